@@ -1,0 +1,91 @@
+//! The fast path: a short list of the drivers in use, tried inside each export.
+
+use core::ffi::c_void;
+use core::ptr;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::sync::{AtomicRef, leak};
+use crate::{ROUTED, Route, Table, general_table};
+
+/// One driver's way past the general path. The table is inline, to save a load.
+#[repr(C)]
+struct Lane {
+    table: Table,
+    /// A mask for the handle, so that one test rules out both NULL and a closed lane.
+    gate: usize,
+    /// The first word of the driver's objects.
+    key: usize,
+    next: AtomicRef<Lane>,
+}
+
+/// Stands first until a lane opens. No handle is dereferenced while it does.
+static CLOSED: Lane = Lane { table: ROUTED, gate: 0, key: 0, next: AtomicRef::none() };
+static FIRST: AtomicRef<Lane> = AtomicRef::new(&CLOSED);
+static PERMITTED: AtomicBool = AtomicBool::new(false);
+
+/// [`ROUTED`], at a fixed address.
+pub const fn routed_table() -> &'static Table {
+    &CLOSED.table
+}
+
+/// The table through which a call on `object` goes.
+///
+/// # Safety
+/// `object` is NULL or a live OpenCL object.
+#[inline(always)]
+pub unsafe fn table_for(object: *mut c_void) -> &'static Table {
+    // SAFETY: `FIRST` starts with a value, and an `AtomicRef` never loses it.
+    let hot = unsafe { FIRST.get().unwrap_unchecked() };
+    if object.addr() & hot.gate == 0 {
+        core::hint::cold_path();
+        return general_table();
+    }
+    // SAFETY: it is not NULL, and lanes open only where every object begins with its table.
+    let key = unsafe { object.cast::<usize>().read() };
+    if key == hot.key {
+        return &hot.table;
+    }
+    core::hint::cold_path();
+    let mut lane = hot;
+    while let Some(next) = lane.next.get() {
+        if key == next.key {
+            return &next.table;
+        }
+        lane = next;
+    }
+    general_table()
+}
+
+/// Lets lanes open from now on.
+///
+/// # Safety
+/// No layer is or will be hooked, and every object begins with a pointer to its table.
+pub unsafe fn permit_lanes() {
+    PERMITTED.store(true, Release);
+}
+
+/// Gives the driver of `object` a lane behind those that are open, if it may have one.
+/// Lanes never close.
+///
+/// # Safety
+/// `object` is a live OpenCL object.
+pub unsafe fn open_lane(object: *mut c_void) {
+    if !PERMITTED.load(Acquire) {
+        return;
+    }
+    // SAFETY: lanes are permitted only where every object begins with its table.
+    let key = unsafe { object.cast::<usize>().read() };
+    let Some(route) = Route::settled(key) else { return };
+    let mut link = &FIRST;
+    loop {
+        match link.get() {
+            Some(lane) if lane.key == key => return,
+            Some(lane) if !ptr::eq(lane, &CLOSED) => link = &lane.next,
+            end => {
+                let table = route.table().clone();
+                link.replace(end, leak(Lane { table, gate: !0, key, next: AtomicRef::none() }));
+            }
+        }
+    }
+}

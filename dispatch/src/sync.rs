@@ -1,0 +1,117 @@
+//! Shared state that readers never wait for.
+//!
+//! Everything stored here lives as long as the process, so a reader needs one atomic load and
+//! no guard. With no lock to inherit, it also stays usable after `fork` and during `exit`.
+
+use alloc::boxed::Box;
+use core::marker::PhantomData;
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use core::{iter, ptr};
+
+/// Moves `value` to memory that is never freed.
+pub fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+/// An atomic `Option<&'static T>`.
+pub struct AtomicRef<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
+
+impl<T> AtomicRef<T> {
+    pub const fn none() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
+    }
+
+    pub const fn new(value: &'static T) -> Self {
+        Self(AtomicPtr::new(ptr::from_ref(value).cast_mut()), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: only NULL and `&'static T` are ever stored.
+        unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    /// There is no way back to `None`.
+    pub fn set(&self, value: &'static T) {
+        self.0.store(ptr::from_ref(value).cast_mut(), Release);
+    }
+
+    /// Stores `new` if `current` is still in place, and says whether it was.
+    pub fn replace(&self, current: Option<&'static T>, new: &'static T) -> bool {
+        let current = current.map_or(ptr::null(), ptr::from_ref).cast_mut();
+        self.0.compare_exchange(current, ptr::from_ref(new).cast_mut(), AcqRel, Acquire).is_ok()
+    }
+}
+
+/// A list that only grows.
+pub struct Chain<T: 'static>(AtomicRef<Link<T>>);
+
+struct Link<T: 'static> {
+    next: Chain<T>,
+    value: T,
+}
+
+impl<T> Chain<T> {
+    pub const fn empty() -> Self {
+        Self(AtomicRef::none())
+    }
+
+    /// The values, newest first.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &'static T> + use<T> {
+        iter::successors(self.0.get(), |link| link.next.0.get()).map(|link| &link.value)
+    }
+
+    pub fn push(&self, value: T) -> &'static T {
+        let link = leak(Link { next: Self::empty(), value });
+        loop {
+            let head = self.0.get();
+            if let Some(head) = head {
+                link.next.0.set(head);
+            }
+            if self.0.replace(head, link) {
+                return &link.value;
+            }
+        }
+    }
+
+    /// An equal value from the list, or else `value`, added. Something that comes and goes again
+    /// and again thus takes its memory once.
+    pub fn intern(&self, value: T) -> &'static T
+    where
+        T: PartialEq,
+    {
+        self.iter().find(|known| **known == value).unwrap_or_else(|| self.push(value))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use alloc::vec::Vec;
+
+    use super::*;
+
+    #[test]
+    fn racing_pushes_all_arrive() {
+        static CHAIN: Chain<u32> = Chain::empty();
+        std::thread::scope(|scope| {
+            for thread in 0..8 {
+                scope.spawn(move || (0..1000).for_each(|n| _ = CHAIN.push(thread * 1000 + n)));
+            }
+        });
+        let mut values: Vec<_> = CHAIN.iter().copied().collect();
+        values.sort_unstable();
+        assert_eq!(values, (0..8000).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn an_equal_value_is_stored_once() {
+        let chain = Chain::empty();
+        assert!(ptr::eq(chain.intern(7), chain.intern(7)));
+        chain.intern(8);
+        assert_eq!(chain.iter().collect::<Vec<_>>(), [&8, &7]);
+    }
+}

@@ -1,0 +1,65 @@
+//! The shared library's symbols and their versions.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::model::{Api, Function, Route, Version};
+
+pub(super) fn emit(api: &Api) -> TokenStream {
+    let exports = api.exports().map(|(function, version)| export(function, version));
+    quote! {
+        //! Each export relies on its caller for the OpenCL contract, and passes that on.
+        #![allow(clippy::undocumented_unsafe_blocks)]
+        use clmux_dispatch::types::*;
+        use clmux_dispatch::{first_of, table_for};
+        use clmux_icd::entry;
+        #(#exports)*
+    }
+}
+
+fn export(function: &Function, version: Version) -> TokenStream {
+    let table = match function.route {
+        Route::Object { .. } | Route::EventList => chosen_by(&quote!(table_for), function),
+        Route::Platform => chosen_by(&quote!(entry::for_platform), function),
+        Route::Name => chosen_by(&quote!(entry::for_name), function),
+        Route::Properties | Route::Loader => quote!(entry::started()),
+    };
+    let call = function.forward(&table);
+    let definition = function.define(&quote!(unsafe { #call }));
+    let symver = format!(".symver {0},{0}@@@{1}", function.name, node(version));
+    quote! {
+        #[unsafe(no_mangle)]
+        #definition
+        #[cfg(symver)]
+        core::arch::global_asm!(#symver);
+    }
+}
+
+fn chosen_by(chooser: &TokenStream, function: &Function) -> TokenStream {
+    let object = function.object();
+    quote!(#chooser(#object))
+}
+
+/// A version script with a line for each symbol, and a node for each version.
+pub(super) fn version_script(api: &Api) -> String {
+    let mut nodes = BTreeMap::<Version, String>::new();
+    for (function, version) in api.exports() {
+        *nodes.entry(version).or_default() += &format!("    {};\n", function.name);
+    }
+    let mut script = String::new();
+    let mut parent = None;
+    for (version, symbols) in nodes {
+        let end = match parent.replace(version) {
+            None => "  local: *;\n};".to_owned(),
+            Some(parent) => format!("}} {};", node(parent)),
+        };
+        script += &format!("{} {{\n  global:\n{symbols}{end}\n", node(version));
+    }
+    script
+}
+
+fn node(version: Version) -> String {
+    format!("OPENCL_{version}")
+}

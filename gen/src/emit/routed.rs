@@ -1,0 +1,66 @@
+//! The general path: each call goes to the driver of the object that it names.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::model::{Api, Function, Route};
+
+pub(super) fn emit(api: &Api) -> TokenStream {
+    let names = api.functions.iter().map(|function| &function.name);
+    let functions = api.functions.iter().map(|function| function.define(&body(function)));
+    quote! {
+        //! Each function relies on its caller for the OpenCL contract, and passes that on.
+        #![allow(unused_variables, clippy::single_match, clippy::undocumented_unsafe_blocks)]
+        use crate::route::resolve;
+        use crate::types::*;
+        use crate::{Slot, Table, fail, first_of, platform_among, signature};
+
+        /// Routes every call by its object. It knows no default platform and lists none.
+        pub const ROUTED: Table = Table { #(#names,)* };
+        #(#functions)*
+    }
+}
+
+fn body(function: &Function) -> TokenStream {
+    let param = |index: usize| &function.params[index].name;
+    match function.route {
+        Route::Object { invalid } => by_object(function, &function.object(), invalid),
+        Route::Platform => by_object(function, &function.object(), "CL_INVALID_PLATFORM"),
+        Route::Properties => {
+            let properties = param(0);
+            let platform = quote!(platform_among(#properties).unwrap_or_default());
+            by_object(function, &platform, "CL_INVALID_PLATFORM")
+        }
+        Route::EventList => {
+            let (count, list) = (param(0), param(1));
+            let call = by_object(function, &function.object(), "CL_INVALID_EVENT");
+            quote!(if #count == 0 || #list.is_null() { return CL_INVALID_VALUE; } #call)
+        }
+        Route::Name | Route::Loader => function.fail("CL_INVALID_OPERATION"),
+    }
+}
+
+fn by_object(function: &Function, object: &TokenStream, invalid: &str) -> TokenStream {
+    let (name, arguments, failure) = (&function.name, function.arguments(), function.fail(invalid));
+    quote! {
+        unsafe {
+            match resolve(#object, Slot::#name) {
+                Some(function) => function.cast::<signature::#name>()(#arguments),
+                None => #failure,
+            }
+        }
+    }
+}
+
+impl Function {
+    /// The object whose driver gets the call.
+    pub(super) fn object(&self) -> TokenStream {
+        let first = &self.params[0].name;
+        if self.route == Route::EventList {
+            let list = &self.params[1].name;
+            quote!(first_of(#first, #list))
+        } else {
+            quote!(#first)
+        }
+    }
+}

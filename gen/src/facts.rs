@@ -1,0 +1,65 @@
+//! What `opencl-sys` does not say. A new OpenCL version adds a line to `RUNS`.
+
+use crate::model::{Route, Version};
+
+/// What a run of neighbouring slots has in common.
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    /// Core functions of this version, exported at it.
+    Core(Version),
+    /// Extension functions that loaders export, at this symbol version.
+    Exported(Version),
+    /// Extension functions that programs fetch by name.
+    Fetched,
+}
+
+/// Each run by its first slot. It lasts until the next one begins.
+pub(crate) const RUNS: &[(&str, Run)] = &[
+    ("clGetPlatformIDs", Run::Core(Version(1, 0))),
+    ("clCreateFromGLBuffer", Run::Exported(Version(1, 0))),
+    ("clGetDeviceIDsFromD3D10KHR", Run::Fetched),
+    ("clSetEventCallback", Run::Core(Version(1, 1))),
+    ("clCreateSubDevicesEXT", Run::Exported(Version(1, 1))),
+    ("clCreateSubDevices", Run::Core(Version(1, 2))),
+    ("clCreateFromGLTexture", Run::Exported(Version(1, 2))),
+    ("clGetDeviceIDsFromD3D11KHR", Run::Fetched),
+    ("clCreateFromEGLImageKHR", Run::Exported(Version(1, 0))),
+    ("clCreateCommandQueueWithProperties", Run::Core(Version(2, 0))),
+    ("clGetKernelSubGroupInfoKHR", Run::Exported(Version(2, 0))),
+    ("clCloneKernel", Run::Core(Version(2, 1))),
+    ("clSetProgramReleaseCallback", Run::Core(Version(2, 2))),
+    ("clCreateBufferWithProperties", Run::Core(Version(3, 0))),
+    ("clGetKernelSuggestedLocalWorkSize", Run::Core(Version(3, 1))),
+];
+
+/// The functions that are not routed by an object in their first argument.
+pub(crate) const ROUTES: &[(&str, Route)] = &[
+    ("clGetPlatformIDs", Route::Loader),
+    ("clUnloadCompiler", Route::Loader),
+    ("clGetExtensionFunctionAddress", Route::Name),
+    ("clCreateContext", Route::Properties),
+    ("clCreateContextFromType", Route::Properties),
+    ("clGetGLContextInfoKHR", Route::Properties),
+    ("clWaitForEvents", Route::EventList),
+];
+
+/// The route that each type of first argument gives.
+pub(crate) const HANDLES: &[(&str, Route)] = &[
+    ("cl_platform_id", Route::Platform),
+    ("cl_device_id", Route::Object { invalid: "CL_INVALID_DEVICE" }),
+    ("cl_context", Route::Object { invalid: "CL_INVALID_CONTEXT" }),
+    ("cl_command_queue", Route::Object { invalid: "CL_INVALID_COMMAND_QUEUE" }),
+    ("cl_mem", Route::Object { invalid: "CL_INVALID_MEM_OBJECT" }),
+    ("cl_sampler", Route::Object { invalid: "CL_INVALID_SAMPLER" }),
+    ("cl_program", Route::Object { invalid: "CL_INVALID_PROGRAM" }),
+    ("cl_kernel", Route::Object { invalid: "CL_INVALID_KERNEL" }),
+    ("cl_event", Route::Object { invalid: "CL_INVALID_EVENT" }),
+];
+
+/// Functions that take a platform, and that `clmux-icd` writes by hand.
+pub(crate) const PLATFORM_CALLS_BY_HAND: &[&str] =
+    &["clGetDeviceIDs", "clUnloadPlatformCompiler", "clGetExtensionFunctionAddressForPlatform"];
+
+pub(crate) fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|(key, _)| *key == name).map(|&(_, fact)| fact)
+}

@@ -1,0 +1,11 @@
+//! Reads the OpenCL API into a small model, and emits every generated file from it.
+
+#![forbid(unsafe_code)]
+
+mod emit;
+mod facts;
+pub mod model;
+mod parse;
+
+pub use emit::{Output, outputs};
+pub use parse::read_api;

@@ -1,0 +1,131 @@
+//! Finding functions by name.
+
+use std::ffi::CStr;
+use std::ptr;
+
+use clmux_dispatch::types::*;
+use clmux_dispatch::{NEWEST_TEXT, RawFn, STUBS, Slot, answer, extension_entry};
+
+use super::{BASE, Target, as_driver, c_string};
+use crate::driver::{GET_FUNCTION, SET_DATA, ask_for};
+use crate::listing::Listing;
+use crate::{Platform, embedded};
+
+const LOADER_INFO: &CStr = c"clGetICDLoaderInfoOCLICD";
+
+/// False for the names that a program asks for before it registers a driver, and for those that
+/// another loader asks for when we are its driver.
+pub(crate) fn needs_discovery(name: &CStr) -> bool {
+    let as_driver = as_driver::platforms().iter().any(|platform| {
+        platform.extensions.patched(name).is_some() || platform.extensions.has_suffix_of(name)
+    });
+    !is_never_a_drivers(name) && !as_driver
+}
+
+fn is_never_a_drivers(name: &CStr) -> bool {
+    let bytes = name.to_bytes();
+    bytes.starts_with(b"clIcd")
+        || bytes.starts_with(b"clmux")
+        || Slot::named(name).is_some_and(|slot| slot.core_since().is_some())
+}
+
+pub(super) unsafe extern "system" fn get_address(name: *const c_char) -> *mut c_void {
+    // SAFETY: the OpenCL contract.
+    let Some(name) = (unsafe { c_string(name) }) else { return ptr::null_mut() };
+    let found = for_programs(name).or_else(|| for_loaders(name)).or_else(|| {
+        if is_never_a_drivers(name) {
+            return None;
+        }
+        let listed = Listing::current().shown.iter().map(|shown| shown.platform);
+        let platforms = listed.chain(as_driver::platforms());
+        Slot::named(name)
+            .and_then(extension_entry)
+            .or_else(|| platforms.clone().find_map(|platform| platform.extensions.patched(name)))
+            .or_else(|| {
+                platforms
+                    .filter(|platform| platform.extensions.has_suffix_of(name))
+                    .find_map(|platform| ask(platform, name))
+            })
+    });
+    found.map_or(ptr::null_mut(), RawFn::as_ptr)
+}
+
+pub(super) unsafe extern "system" fn get_address_for_platform(
+    platform: cl_platform_id,
+    name: *const c_char,
+) -> *mut c_void {
+    // SAFETY: the OpenCL contract.
+    let name = unsafe { c_string(name) };
+    let found = name.zip(Target::named_or_default(platform)).and_then(|(name, target)| {
+        let lacks = |slot| target.table.get(slot) == STUBS.get(slot);
+        let listed = target.listed.map(|shown| shown.platform);
+        let from_driver = || match listed {
+            // Before OpenCL 1.2 a driver has only the call that takes no platform.
+            Some(platform) if lacks(Slot::clGetExtensionFunctionAddressForPlatform) => {
+                ask(platform, name)
+            }
+            // SAFETY: the OpenCL contract.
+            _ => RawFn::new(unsafe {
+                (target.table.clGetExtensionFunctionAddressForPlatform)(
+                    target.handle,
+                    name.as_ptr(),
+                )
+            }),
+        };
+        // The table's extension functions go through us, so that layers see them, if they can.
+        match Slot::named(name).and_then(|slot| Some((slot, extension_entry(slot)?))) {
+            Some((slot, entry)) if lacks(slot) => from_driver().or(Some(entry)),
+            Some((_, entry)) => Some(entry),
+            None => {
+                for_programs(name).or_else(|| listed?.extensions.patched(name)).or_else(from_driver)
+            }
+        }
+    });
+    found.map_or(ptr::null_mut(), RawFn::as_ptr)
+}
+
+pub(super) fn ask(platform: &Platform, name: &CStr) -> Option<RawFn> {
+    // SAFETY: that is what `address_of` holds, and a driver is mapped while its platform is listed.
+    unsafe { ask_for(platform.extensions.address_of?, name) }
+}
+
+fn for_programs(name: &CStr) -> Option<RawFn> {
+    if name == LOADER_INFO {
+        RawFn::new(get_loader_info as *mut c_void)
+    } else {
+        embedded::function(name)
+    }
+}
+
+/// What another loader asks of a driver.
+fn for_loaders(name: &CStr) -> Option<RawFn> {
+    RawFn::new(match name {
+        _ if name == c"clIcdGetPlatformIDsKHR" => as_driver::get_platform_ids as *mut c_void,
+        _ if name == GET_FUNCTION => as_driver::get_function as *mut c_void,
+        _ if name == SET_DATA => as_driver::set_dispatch_data as *mut c_void,
+        _ if name == Slot::clGetPlatformInfo.name() => BASE.clGetPlatformInfo as *mut c_void,
+        _ => return None,
+    })
+}
+
+/// `cl_loader_info`
+unsafe extern "system" fn get_loader_info(
+    query: cl_uint,
+    size: usize,
+    value: *mut c_void,
+    size_ret: *mut usize,
+) -> cl_int {
+    const OCL_VERSION: cl_uint = 1;
+    const VERSION: cl_uint = 2;
+    const NAME: cl_uint = 3;
+    const VENDOR: cl_uint = 4;
+    let text = match query {
+        OCL_VERSION => NEWEST_TEXT,
+        VERSION => env!("CARGO_PKG_VERSION"),
+        NAME => "clmux",
+        VENDOR => "The clmux authors",
+        _ => return CL_INVALID_VALUE,
+    };
+    // SAFETY: the extension's contract.
+    unsafe { answer(&[text.as_bytes(), b"\0"].concat(), size, value, size_ret) }
+}

@@ -1,0 +1,61 @@
+//! Choosing drivers and devices by lists of patterns.
+
+#![forbid(unsafe_code)]
+
+mod devices;
+mod drivers;
+
+pub use devices::DeviceChoice;
+pub use drivers::{DriverChoice, DriverName};
+use wildmatch::WildMatch;
+
+/// One item of a comma-separated list.
+#[derive(Clone, Debug)]
+struct Term<T> {
+    text: String,
+    excludes: bool,
+    selector: T,
+}
+
+/// Splits `list` into terms. `selector` gets each in lower case, without `!` or spaces around it.
+fn parse_terms<T>(
+    list: &str,
+    selector: impl Fn(&str) -> Result<T, &'static str>,
+) -> Result<Vec<Term<T>>, &'static str> {
+    let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
+    let terms = items.map(|text| {
+        let body = text.strip_prefix('!').unwrap_or(text).trim_start();
+        if body.is_empty() {
+            return Err("a pattern after each `!`");
+        }
+        let selector = selector(&body.to_lowercase())?;
+        Ok(Term { text: text.to_owned(), excludes: text.starts_with('!'), selector })
+    });
+    terms.collect()
+}
+
+/// The place in the list of the first term that takes an item, or `None` if it is left out.
+/// An excluding term always wins; a list of nothing else takes all the rest.
+fn rank<T>(terms: &[Term<T>], matches: impl Fn(&T) -> bool) -> Option<usize> {
+    if terms.iter().any(|term| term.excludes && matches(&term.selector)) {
+        None
+    } else if terms.iter().all(|term| term.excludes) {
+        Some(0)
+    } else {
+        terms.iter().position(|term| !term.excludes && matches(&term.selector))
+    }
+}
+
+/// A case-blind pattern with `*` and `?`, over a whole name.
+#[derive(Clone, Debug)]
+struct Pattern(WildMatch);
+
+impl Pattern {
+    fn new(lower_case: &str) -> Self {
+        Self(WildMatch::new(lower_case))
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        self.0.matches(&name.trim().to_lowercase())
+    }
+}

@@ -1,0 +1,85 @@
+//! Telling what kind of driver a library is.
+
+use std::ffi::CStr;
+
+use clmux_dispatch::Slot;
+
+use super::code::Code;
+use super::raw_table::RawTable;
+use super::{Driver, Shape, ask_for};
+use crate::os::{Library, Module};
+use crate::search::Source;
+use crate::{Rejection, embedded};
+
+const ADDRESS_OF: &CStr = c"clGetExtensionFunctionAddress";
+const LIST: &CStr = c"clIcdGetPlatformIDsKHR";
+const TABLE: &CStr = c"gCLIcdDispatchTable";
+
+impl<'a> Driver<'a> {
+    /// Finds the entry points of `library`, as far as `source` allows each kind.
+    pub(crate) fn recognise(library: &'a Library, source: &Source) -> Result<Self, Rejection> {
+        let table = || Self::of_table_library(library);
+        if source.is_guess() {
+            return table().unwrap_or(Err(Rejection::NoTable));
+        }
+        Self::of_icd(library).or_else(|not_icd| match table() {
+            Some(driver) => driver,
+            None if *source == Source::Backend => Self::of_plain(library),
+            None => Err(not_icd),
+        })
+    }
+
+    /// A driver that is no more than its table.
+    pub(crate) fn of_table(table: RawTable, mut code: Code<'a>) -> Result<Self, Rejection> {
+        let address_of = table.function(Slot::clGetExtensionFunctionAddress, &mut code);
+        // SAFETY: it came from that function's slot.
+        let list = address_of.and_then(|address_of| unsafe { ask_for(address_of, LIST) });
+        let list = list.or_else(|| table.function(Slot::clGetPlatformIDs, &mut code));
+        let list = list.ok_or(Rejection::NoEntry("clIcdGetPlatformIDsKHR"))?;
+        Ok(Self { shape: Shape::Table(table), code, address_of, list })
+    }
+
+    fn of_icd(library: &'a Library) -> Result<Self, Rejection> {
+        let no_entry = Rejection::NoEntry("clGetExtensionFunctionAddress");
+        let address_of = library.symbol(ADDRESS_OF).ok_or(no_entry.clone())?;
+        let module = Module::containing(address_of.address()).ok_or(no_entry)?;
+        let exported = library.symbol(LIST).filter(|list| module.has_code_at(list.address()));
+        // A loader must not even be asked: Khronos's deadlocks. No loader exports the ICD entry,
+        // while a driver that doubles as a libOpenCL, as clvk does, has to.
+        if module.is_loader() && exported.is_none() {
+            return Err(if module.is_own() { Rejection::Ourselves } else { Rejection::Loader });
+        }
+        // SAFETY: it was exported under that name.
+        let list = exported.or_else(|| unsafe { ask_for(address_of, LIST) });
+        let list = list.ok_or(Rejection::NoEntry("clIcdGetPlatformIDsKHR"))?;
+        Ok(Self {
+            shape: Shape::Icd,
+            code: Code::of(library, module),
+            address_of: Some(address_of),
+            list,
+        })
+    }
+
+    fn of_table_library(library: &'a Library) -> Option<Result<Self, Rejection>> {
+        let address = library.symbol(TABLE)?.address();
+        let (table, module) = RawTable::at(address, None).zip(Module::containing(address))?;
+        Some(Self::of_table(table, Code::of(library, module)))
+    }
+
+    fn of_plain(library: &'a Library) -> Result<Self, Rejection> {
+        let no_entry = Rejection::NoEntry("clGetPlatformIDs");
+        let list = library.symbol(Slot::clGetPlatformIDs.name()).ok_or(no_entry.clone())?;
+        let module = Module::containing(list.address()).ok_or(no_entry)?;
+        if module.is_own() {
+            return Err(Rejection::Ourselves);
+        }
+        let mut code = Code::of(library, module);
+        let address_of = code.exported(ADDRESS_OF);
+        let mut driver = Self { shape: Shape::Plain, code, address_of, list };
+        // A copy of us would read the same setting, and run every layer a second time.
+        match driver.extension(embedded::UNREGISTER) {
+            Some(_) => Err(Rejection::Ourselves),
+            None => Ok(driver),
+        }
+    }
+}

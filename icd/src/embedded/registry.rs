@@ -1,0 +1,131 @@
+//! The embedded drivers that are registered, by name.
+
+#![forbid(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use clmux_dispatch::Tenure;
+use clmux_dispatch::sync::Chain;
+use clmux_dispatch::types::*;
+use tracing::{info, warn};
+
+use super::image::Image;
+use crate::choice::DriverName;
+use crate::driver::{Driver, Terms};
+use crate::listing::Listing;
+use crate::platform::Precedence;
+use crate::report::{TakenDriver, Verdict};
+use crate::search::{Candidate, Source};
+use crate::{Platform, Rejection, startup};
+
+/// `None` while the name's driver is being loaded.
+static REGISTRY: Mutex<BTreeMap<String, Option<Registration>>> = Mutex::new(BTreeMap::new());
+/// A listing that another thread is reading may point at these, so they are never freed.
+static EVER_REGISTERED: Chain<Platform> = Chain::empty();
+
+#[derive(Default)]
+struct Registration {
+    platforms: Vec<&'static Platform>,
+    _image: Option<Image>,
+}
+
+type Taken = (Vec<Platform>, TakenDriver);
+type Take<'a> = &'a dyn Fn(Driver<'_>) -> Result<Taken, Rejection>;
+
+/// `load` gives its driver to `take`, and returns the result with the image that must stay open.
+pub(super) fn register(
+    name: &str,
+    load: impl FnOnce(Take<'_>) -> Result<(Taken, Option<Image>), Rejection>,
+) -> cl_int {
+    let settings = startup::settings();
+    if Listing::current().members.sole_back_end().is_some() {
+        warn!(
+            "refused embedded driver {name}: a plain back end stands alone; remedy: unset CLMUX_BACKEND"
+        );
+        return CL_INVALID_OPERATION;
+    }
+    if !reserve(name) {
+        warn!("refused embedded driver {name}: the name is taken; remedy: choose another");
+        return CL_INVALID_VALUE;
+    }
+
+    let (driver_name, started) = (DriverName::new(name), Instant::now());
+    let mut registration = Registration::default();
+    let outcome = settings.drivers.rank(&driver_name).and_then(|rank| {
+        let precedence = Precedence { rank, sortable: true };
+        let terms = Terms {
+            name: &driver_name,
+            precedence,
+            tenure: Tenure::Revocable,
+            assume_icd_extension: settings.assume_icd_extension,
+        };
+        let ((mut platforms, taken), image) = load(&|mut driver| driver.take(&terms, |_| Ok(())))?;
+        if settings.devices.is_active() {
+            platforms.iter_mut().for_each(Platform::ask_for_devices);
+        }
+        let platforms =
+            platforms.into_iter().map(|platform| EVER_REGISTERED.intern(platform)).collect();
+        registration = Registration { platforms, _image: image };
+        Ok(taken)
+    });
+    let status = outcome.as_ref().map_or_else(status_of, |_| CL_SUCCESS);
+    let candidate =
+        Candidate { name: driver_name, source: Source::Embedded, library: Ok(name.into()) };
+    Verdict { candidate, outcome, load_time: started.elapsed() }.log();
+
+    let mut registry = registry();
+    if status == CL_SUCCESS {
+        Listing::update(settings, |members| members.embedded.extend(&registration.platforms));
+        registry.insert(name.to_owned(), Some(registration));
+    } else {
+        registry.remove(name);
+    }
+    status
+}
+
+pub(super) fn unregister(name: &str) -> cl_int {
+    let settings = startup::settings();
+    let mut registry = registry();
+    let Some(registration) = registry.get_mut(name).and_then(Option::take) else {
+        return CL_INVALID_VALUE;
+    };
+    registry.remove(name);
+    Listing::update(settings, |members| {
+        members.embedded.retain(|platform| platform.driver.as_str() != name)
+    });
+    drop(registry);
+
+    registration
+        .platforms
+        .iter()
+        .filter_map(|platform| platform.route)
+        .for_each(|route| route.withdraw());
+    info!("unregistered driver {name}");
+    CL_SUCCESS
+}
+
+fn reserve(name: &str) -> bool {
+    let mut registry = registry();
+    !registry.contains_key(name) && registry.insert(name.to_owned(), None).is_none()
+}
+
+fn registry() -> MutexGuard<'static, BTreeMap<String, Option<Registration>>> {
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn status_of(rejection: &Rejection) -> cl_int {
+    match rejection {
+        // The user's choice is no failure of the program's, and it may unregister as usual.
+        Rejection::LeftOut | Rejection::Disabled => CL_SUCCESS,
+        Rejection::NoRoomForImage(_) => CL_OUT_OF_RESOURCES,
+        Rejection::NotALibrary
+        | Rejection::Truncated { .. }
+        | Rejection::WrongArchitecture(_)
+        | Rejection::Missing(_)
+        | Rejection::MissingDependency(_)
+        | Rejection::Unloadable(_) => CL_INVALID_BINARY,
+        _ => CL_PLATFORM_NOT_FOUND_KHR,
+    }
+}

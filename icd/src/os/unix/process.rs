@@ -1,0 +1,58 @@
+//! The process that we are a guest in.
+
+use std::ffi::c_int;
+use std::fs::File;
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+
+use clmux_dispatch::sync::AtomicRef;
+
+/// Whether the process has privileges that the user who started it lacks.
+pub(crate) fn is_privileged() -> bool {
+    // SAFETY: it takes a number and reads the auxiliary vector.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// Puts `errno` back when dropped.
+pub(crate) struct SavedErrno(c_int);
+
+impl SavedErrno {
+    pub(crate) fn now() -> Self {
+        // SAFETY: the C library gives this thread's own, valid, location.
+        Self(unsafe { libc::__errno_location().read() })
+    }
+}
+
+impl Drop for SavedErrno {
+    fn drop(&mut self) {
+        // SAFETY: as in `now`.
+        unsafe { libc::__errno_location().write(self.0) };
+    }
+}
+
+/// Writes without the lock of `std::io::stderr`, which a forked child could inherit held.
+pub(crate) fn write_stderr(text: &str) {
+    // SAFETY: the descriptor is only borrowed; if it is closed, the write fails.
+    let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    _ = stderr.write_all(text.as_bytes());
+}
+
+static AT_UNLOAD: AtomicRef<fn()> = AtomicRef::none();
+
+/// Has `hook` called from this library's destructor, which runs after `atexit` handlers and after
+/// the destructors of everything that links to us.
+pub(crate) fn at_unload(hook: &'static fn()) {
+    AT_UNLOAD.set(hook);
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = {
+    extern "C" fn destructor() {
+        if let Some(hook) = AT_UNLOAD.get() {
+            hook();
+        }
+    }
+    destructor
+};

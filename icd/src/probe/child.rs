@@ -1,0 +1,42 @@
+//! The child's side of a probe.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::thread;
+
+use super::{BEGUN, SURVIVED, role};
+use crate::search::{Candidate, Source};
+use crate::{Discovery, Home, Platform, Settings, library, os};
+
+/// Does to `library` all that start-up would, answers on stdout, and ends the process.
+///
+/// # Safety
+/// The library's code runs.
+pub unsafe fn serve(role_name: &str, library: &Path) -> ! {
+    thread::spawn(|| {
+        _ = io::stdin().read(&mut [0]);
+        os::end_own_family();
+    });
+    say(BEGUN);
+
+    let variable =
+        |name: &str| std::env::var_os(name).filter(|_| name == "OCL_ICD_ASSUME_ICD_EXTENSION");
+    let (settings, home) = (Settings::from_sources(&variable, None, &Vec::new), Home::default());
+    let source =
+        if role_name == role(&Source::Backend) { Source::Backend } else { Source::Filenames };
+    // SAFETY: the caller's promise.
+    let (opened, mut discovery) =
+        unsafe { (library::open(library), Discovery::new(&settings, &home)) };
+    discovery.try_driver(Candidate::of_library(library.into(), source));
+    discovery.platforms.iter_mut().for_each(Platform::ask_for_devices);
+
+    let file = opened.as_ref().ok().and_then(os::Library::file);
+    say(&[SURVIVED, file.as_deref().unwrap_or(library).as_os_str().as_encoded_bytes(), b"\0"]
+        .concat());
+    os::end_own_family()
+}
+
+fn say(words: &[u8]) {
+    let mut stdout = io::stdout();
+    _ = stdout.write_all(words).and_then(|()| stdout.flush());
+}

@@ -1,0 +1,80 @@
+/* The start of every test program. Before main, it checks which loader the program really got. */
+#pragma once
+#include "fake.h"
+
+#define REQUIRE(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(1)))
+
+#ifndef UNLINKED
+__attribute__((constructor(101))) static void require_expected_loader(void) {
+    Dl_info loader;
+    REQUIRE(dladdr(dlsym(RTLD_NEXT, "clGetPlatformIDs"), &loader));
+    char *got = realpath(loader.dli_fname, NULL), *expected = realpath(getenv("EXPECTED_LOADER"), NULL);
+    REQUIRE(got && expected && strcmp(got, expected) == 0);
+    free(got), free(expected);
+}
+#endif
+
+/* Each of these gives text that is good until the same thread's next call. */
+static inline const char *platform_name(cl_platform_id platform) {
+    static __thread char name[256];
+    REQUIRE(clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL) == CL_SUCCESS);
+    return name;
+}
+
+static inline const char *device_name(cl_device_id device) {
+    static __thread char name[256];
+    REQUIRE(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL) == CL_SUCCESS);
+    return name;
+}
+
+static inline cl_uint platform_count(void) {
+    cl_uint count = 99;
+    cl_int status = clGetPlatformIDs(0, NULL, &count);
+    REQUIRE(status == (count ? CL_SUCCESS : CL_PLATFORM_NOT_FOUND_KHR));
+    return count;
+}
+
+static inline cl_platform_id platform_at(cl_uint index) {
+    cl_platform_id platforms[512];
+    cl_uint count;
+    REQUIRE(clGetPlatformIDs(LENGTH(platforms), platforms, &count) == CL_SUCCESS && index < count);
+    return platforms[index];
+}
+
+static inline cl_device_id first_device(cl_platform_id platform) {
+    cl_device_id device = NULL;
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    return device;
+}
+
+static inline cl_context context_on(cl_platform_id platform) {
+    cl_device_id device = first_device(platform);
+    cl_int status = 1;
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    REQUIRE(context && status == CL_SUCCESS);
+    return context;
+}
+
+/* Prints the names of the context's devices on one line. */
+static inline void print_members(cl_context context) {
+    cl_device_id devices[16];
+    size_t size;
+    REQUIRE(clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof devices, devices, &size) == CL_SUCCESS);
+    for (size_t i = 0; i < size / sizeof *devices; i++) printf(i ? " %s" : "%s", device_name(devices[i]));
+    SAY("");
+}
+
+/* Prints each platform's name, having made a context on it and used that. */
+static inline void print_platforms(void) {
+    for (cl_uint index = 0, count = platform_count(); index < count; index++) {
+        cl_platform_id platform = platform_at(index);
+        cl_device_id device = first_device(platform), member;
+        if (device) {
+            cl_context context = context_on(platform);
+            REQUIRE(clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof member, &member, NULL) == CL_SUCCESS);
+            REQUIRE(member == device);
+        }
+        SAY("%s", platform_name(platform));
+    }
+}

@@ -1,0 +1,120 @@
+//! Compiling the C in `tests/c`, and snippets, once for each set of options.
+
+use std::ffi::OsString;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::machine::{dist, output_of, root, target_dir};
+
+/// A C program or shared library, not yet compiled.
+#[derive(Clone, Hash)]
+#[must_use]
+pub struct Build {
+    source: String,
+    flags: Vec<OsString>,
+}
+
+/// The fake driver, whose platform is called `name`. Its options are in `c/fake_driver.c`.
+pub fn driver(name: &str) -> Build {
+    library(r#"#include "fake_driver.c""#).text("NAME", name)
+}
+
+/// The fake layer. Its options are in `c/fake_layer.c`.
+pub fn layer(name: &str) -> Build {
+    library(r#"#include "fake_layer.c""#).text("NAME", name)
+}
+
+pub fn library(source: &str) -> Build {
+    Build::new(source).flag("-shared")
+}
+
+/// A program that begins with `c/client.h` and is linked to libOpenCL in the usual way.
+pub fn program(source: &str) -> Build {
+    Build::new(&format!("#include \"client.h\"\n#line 1\n{source}")).linked()
+}
+
+impl Build {
+    /// A program that is not linked to libOpenCL.
+    pub fn new(source: &str) -> Self {
+        Self { source: source.to_owned(), flags: Vec::new() }
+    }
+
+    /// Defines a macro: `NAME` or `NAME=code`.
+    pub fn with(self, definition: &str) -> Self {
+        self.flag(format!("-D{}", definition.replace('\n', " ")))
+    }
+
+    /// Defines a macro as a string.
+    pub fn text(self, name: &str, text: &str) -> Self {
+        self.with(&format!("{name}={text:?}"))
+    }
+
+    pub fn flag(mut self, flag: impl Into<OsString>) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
+    pub fn linked(self) -> Self {
+        self.flag("-L").flag(dist().join("lib")).flag("-lOpenCL")
+    }
+
+    /// The compiled file, which other tests may share: copy it to change it.
+    pub fn path(&self) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        let path = cache().join(format!("{:016x}", hasher.finish()));
+        if !path.exists() {
+            self.compile(&path);
+        }
+        path
+    }
+
+    fn compile(&self, path: &Path) {
+        let scratch = tempfile::tempdir_in(cache()).unwrap();
+        let (source, output) = (scratch.path().join("test.c"), scratch.path().join("output"));
+        fs::write(&source, &self.source).unwrap();
+        let mut cc = Command::new("cc");
+        cc.args([
+            "-g",
+            "-Wall",
+            "-Werror",
+            "-Wno-unused-function",
+            "-D_GNU_SOURCE",
+            "-fPIC",
+            "-pthread",
+            "-Wl,--no-as-needed",
+        ]);
+        for folder in include_folders() {
+            cc.arg("-I").arg(folder);
+        }
+        output_of(cc.arg(source).args(&self.flags).arg("-ldl").arg("-o").arg(&output));
+        // Another test may have built the same, and be comparing that file's identity by now.
+        _ = fs::hard_link(output, path);
+    }
+}
+
+fn include_folders() -> [PathBuf; 3] {
+    ["tests/c", "icd/cdylib/include", "icd/cdylib/examples"].map(|folder| root().join(folder))
+}
+
+/// A folder that is new whenever any file that a build can include has changed.
+fn cache() -> &'static Path {
+    static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut hasher = DefaultHasher::new();
+        include_folders().iter().for_each(|folder| hash_tree(folder, &mut hasher));
+        let cache = target_dir().join(format!("test-builds/{:016x}", hasher.finish()));
+        fs::create_dir_all(&cache).unwrap();
+        cache
+    });
+    &CACHE
+}
+
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.for_each(|entry| hash_tree(&entry.unwrap().path(), hasher)),
+        Err(_) => fs::read(path).ok().hash(hasher),
+    }
+}

@@ -1,0 +1,13 @@
+//! What black-box tests and benchmarks are made of: C programs and fakes that are built on demand,
+//! and a sandbox in which a child process sees only what the test put there.
+
+#![forbid(unsafe_code)]
+
+mod build;
+pub mod machine;
+mod run;
+mod sandbox;
+
+pub use build::{Build, driver, layer, library, program};
+pub use run::{Outcome, Run};
+pub use sandbox::Sandbox;

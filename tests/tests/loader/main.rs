@@ -1,0 +1,3 @@
+//! The built loader, seen from outside, with fake drivers and layers.
+
+mod forwarding;
