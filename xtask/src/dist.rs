@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::shell::{Run, cargo, target_dir};
+use crate::shell::{Run, cargo, root, target_dir};
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {}
@@ -14,10 +14,15 @@ pub(crate) struct Options {}
 pub(crate) fn run(_options: &Options) -> Result<PathBuf> {
     // Built alone, so that no other package's features reach the loader's dependencies.
     cargo("build --locked --profile library --package clmux-libopencl").run()?;
+    cargo("build --locked --profile library --package clmux-trace").run()?;
+    cargo("build --locked --release --package clmux").run()?;
 
     let prefix = target_dir().join("dist");
     place(&target_dir().join("library/libOpenCL.so"), &prefix.join("lib/libOpenCL.so.1"))?;
     link("libOpenCL.so.1", &prefix.join("lib/libOpenCL.so"))?;
+    place(&target_dir().join("library/libclmux_trace.so"), &prefix.join("lib/libclmux_trace.so"))?;
+    place(&target_dir().join("release/clmux"), &prefix.join("bin/clmux"))?;
+    place(&root().join("icd/cdylib/include/clmux.h"), &prefix.join("include/clmux.h"))?;
     Ok(prefix)
 }
 

@@ -1,0 +1,1 @@
+//! Call tracing, as an ordinary OpenCL layer.
