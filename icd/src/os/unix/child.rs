@@ -7,19 +7,19 @@ use std::process::{Child, ChildStdout, Command, ExitStatus};
 use std::time::Duration;
 
 /// Starts a child at the head of a family of its own, to which its descendants belong.
-pub(crate) fn spawn_family(command: &mut Command) -> io::Result<Child> {
+pub fn spawn_family(command: &mut Command) -> io::Result<Child> {
     command.process_group(0).spawn()
 }
 
 /// Ends the child and its descendants. The status is unknown if the program reaps all children.
-pub(crate) fn end_family(mut child: Child) -> Option<ExitStatus> {
+pub fn end_family(mut child: Child) -> Option<ExitStatus> {
     // SAFETY: it takes numbers. A group's number is not reused while the group has a member.
     unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
     child.wait().ok()
 }
 
 /// Ends this process at once, with its descendants if it heads a family.
-pub(crate) fn end_own_family() -> ! {
+pub fn end_own_family() -> ! {
     // SAFETY: they take numbers. No other group can have this process's number.
     unsafe {
         libc::killpg(libc::getpid(), libc::SIGKILL);

@@ -8,7 +8,7 @@ mod memory_file;
 mod module;
 mod process;
 
-pub(crate) use child::*;
+pub use child::*;
 pub use files::*;
 pub use library::*;
 pub(crate) use memory::*;
