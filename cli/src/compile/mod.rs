@@ -1,8 +1,87 @@
-//! `clmux compile`
+//! `clmux compile`: OpenCL C to SPIR-V, through Intel's offline compiler.
 
+mod build;
+mod ocloc;
+mod output;
+mod query;
+mod quiet;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use ocloc::Ocloc;
+use query::Query;
+
+/// Compile OpenCL C to SPIR-V with no device present, or ask what the compiler supports
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+#[command(
+    override_usage = "clmux compile FILE.cl -o FILE.spv [--device NAME]... [-- BUILD_OPTION...]\n       \
+        clmux compile --query TOPIC [--device NAME]... [--json]\n       \
+        clmux compile [--query TOPIC] --has NAME [--device NAME]...",
+    after_help = "The compiler is Intel's ocloc library, which Debian has in intel-opencl-icd."
+)]
+pub(crate) struct Args {
+    /// The OpenCL C source
+    #[arg(value_name = "FILE.cl", required_unless_present_any = ["query", "has"])]
+    #[arg(requires = "output", conflicts_with_all = ["query", "has", "json"])]
+    source: Option<PathBuf>,
+    /// Where to write the SPIR-V; a failed build leaves it as it was
+    #[arg(short, long, value_name = "FILE.spv", conflicts_with_all = ["query", "has"])]
+    output: Option<PathBuf>,
+    /// An Intel GPU, such as skl or pvc, whose extensions and features may be used
+    #[arg(long = "device", value_name = "NAME", value_delimiter = ',', value_parser = name)]
+    devices: Vec<String>,
+    /// Print what the compiler supports
+    #[arg(long, value_name = "TOPIC", ignore_case = true)]
+    query: Option<Query>,
+    /// Print the answer as JSON
+    #[arg(long, conflicts_with = "has")]
+    json: bool,
+    /// Exit with 0 if the compiler has this extension or feature, 1 if not, 2 if it cannot say
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    has: Option<String>,
+    /// Options as for clBuildProgram, such as -DN=4, -I DIR or -cl-std=CL2.0
+    #[arg(last = true, value_name = "BUILD_OPTION", conflicts_with_all = ["query", "has"])]
+    options: Vec<String>,
+}
 
-pub(crate) fn run(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("this subcommand is not written yet")
+fn name(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|name| !name.is_empty()).ok_or("the name is empty")
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    if let Some(name) = &args.has {
+        // As with grep, a script can tell "no" from a failure.
+        return Ok(query::has(args.query, name, &args.devices).map_or_else(
+            |error| {
+                eprintln!("clmux: {error:#}");
+                ExitCode::from(2)
+            },
+            |found| if found { ExitCode::SUCCESS } else { ExitCode::FAILURE },
+        ));
+    }
+    match (args.query, &args.source, &args.output) {
+        (Some(query), ..) => query::print(query, &args.devices, args.json)?,
+        (None, Some(source), Some(target)) => {
+            output::refuse_to_replace(source, target)?;
+            output::write(target, &build::spirv(source, &args.devices, &args.options)?)?;
+        }
+        _ => unreachable!("clap requires a query, or a source and an output"),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// One line on the compiler library: which it is, or else why there is none and what to install.
+#[allow(dead_code, reason = "for `clmux doctor`")]
+pub(crate) fn availability() -> Result<String, String> {
+    Ocloc::load().map(|ocloc| ocloc.describe()).map_err(|error| error.to_string())
+}
+
+/// Property tests are seeded, so that a failure repeats.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(0x0C10C);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }
