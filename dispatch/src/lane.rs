@@ -11,17 +11,22 @@ use crate::{ROUTED, Route, Table, general_table};
 /// One driver's way past the general path. The table is inline, to save a load.
 #[repr(C)]
 struct Lane {
-    table: Table,
     /// A mask for the handle, so that one test rules out both NULL and a closed lane.
     gate: usize,
     /// The first word of the driver's objects.
     key: usize,
+    /// The next of the warm lanes.
     next: AtomicRef<Lane>,
+    table: Table,
 }
 
-/// Stands first until a lane opens. No handle is dereferenced while it does.
+/// Stands in for the hot lane until one opens. No handle is dereferenced while it does.
 static CLOSED: Lane = Lane { table: ROUTED, gate: 0, key: 0, next: AtomicRef::none() };
-static FIRST: AtomicRef<Lane> = AtomicRef::new(&CLOSED);
+/// The first driver in use.
+static HOT: AtomicRef<Lane> = AtomicRef::new(&CLOSED);
+/// The others, in the order in which they came into use. Were this the hot lane's `next`, LLVM
+/// would fold the hot test into the loop, and make it a taken branch.
+static WARM: AtomicRef<Lane> = AtomicRef::none();
 static PERMITTED: AtomicBool = AtomicBool::new(false);
 
 /// [`ROUTED`], at a fixed address.
@@ -35,8 +40,8 @@ pub const fn routed_table() -> &'static Table {
 /// `object` is NULL or a live OpenCL object.
 #[inline(always)]
 pub unsafe fn table_for(object: *mut c_void) -> &'static Table {
-    // SAFETY: `FIRST` starts with a value, and an `AtomicRef` never loses it.
-    let hot = unsafe { FIRST.get().unwrap_unchecked() };
+    // SAFETY: `HOT` starts with a value, and an `AtomicRef` never loses it.
+    let hot = unsafe { HOT.get().unwrap_unchecked() };
     if object.addr() & hot.gate == 0 {
         core::hint::cold_path();
         return general_table();
@@ -47,12 +52,12 @@ pub unsafe fn table_for(object: *mut c_void) -> &'static Table {
         return &hot.table;
     }
     core::hint::cold_path();
-    let mut lane = hot;
-    while let Some(next) = lane.next.get() {
-        if key == next.key {
-            return &next.table;
+    let mut link = &WARM;
+    while let Some(lane) = link.get() {
+        if key == lane.key {
+            return &lane.table;
         }
-        lane = next;
+        link = &lane.next;
     }
     general_table()
 }
@@ -77,11 +82,13 @@ pub unsafe fn open_lane(object: *mut c_void) {
     // SAFETY: lanes are permitted only where every object begins with its table.
     let key = unsafe { object.cast::<usize>().read() };
     let Some(route) = Route::settled(key) else { return };
-    let mut link = &FIRST;
+    let mut link = &HOT;
     loop {
         match link.get() {
             Some(lane) if lane.key == key => return,
-            Some(lane) if !ptr::eq(lane, &CLOSED) => link = &lane.next,
+            Some(lane) if !ptr::eq(lane, &CLOSED) => {
+                link = if ptr::eq(link, &HOT) { &WARM } else { &lane.next };
+            }
             end => {
                 let table = route.table().clone();
                 link.replace(end, leak(Lane { table, gate: !0, key, next: AtomicRef::none() }));

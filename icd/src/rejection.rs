@@ -46,7 +46,7 @@ pub enum Rejection {
 
     #[error("it is an OpenCL loader, or only links to one, and not a driver")]
     Loader,
-    #[error("it is clmux itself")]
+    #[error("it is clmux itself, or only links to it")]
     Ourselves,
     #[error("it is not an OpenCL driver: it has no {0}")]
     NoEntry(&'static str),

@@ -50,6 +50,12 @@ impl<'a> Code<'a> {
         }
     }
 
+    /// Whether the library's file has `word` in its name.
+    pub(crate) fn has_file_named(&self, word: &str) -> bool {
+        let name = self.modules.first().and_then(|(module, _)| module.path.file_name());
+        name.is_some_and(|name| name.to_string_lossy().contains(word))
+    }
+
     pub(crate) fn owner(&mut self, function: RawFn) -> Owner {
         let address = function.address();
         let known = self.modules.iter().position(|(module, _)| module.span.contains(&address));

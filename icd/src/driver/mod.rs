@@ -72,6 +72,10 @@ impl Driver<'_> {
         let check = |status| match status {
             CL_SUCCESS => Ok(()),
             CL_PLATFORM_NOT_FOUND_KHR => Err(Rejection::NoPlatforms),
+            // This is how Intel's GPU driver says that the machine has no such GPU.
+            CL_OUT_OF_HOST_MEMORY if self.code.has_file_named("igdrcl") => {
+                Err(Rejection::NoPlatforms)
+            }
             error => Err(Rejection::ListingFailed(error)),
         };
         let mut count = 0;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::Barrier;
 use std::thread;
 
 use super::{BEGUN, SURVIVED, role};
@@ -13,10 +14,7 @@ use crate::{Discovery, Home, Platform, Settings, library, os};
 /// # Safety
 /// The library's code runs.
 pub unsafe fn serve(role_name: &str, library: &Path) -> ! {
-    thread::spawn(|| {
-        _ = io::stdin().read(&mut [0]);
-        os::end_own_family();
-    });
+    end_with_the_parent();
     say(BEGUN);
 
     let variable =
@@ -34,6 +32,19 @@ pub unsafe fn serve(role_name: &str, library: &Path) -> ! {
     say(&[SURVIVED, file.as_deref().unwrap_or(library).as_os_str().as_encoded_bytes(), b"\0"]
         .concat());
     os::end_own_family()
+}
+
+/// Watches stdin, whose other end the parent holds. Returns only once the watch has begun: a new
+/// thread may need the dynamic linker's lock, which a driver that hangs while loading would keep.
+pub fn end_with_the_parent() {
+    static WATCHING: Barrier = Barrier::new(2);
+    thread::spawn(|| {
+        let mut stdin = io::stdin().lock();
+        WATCHING.wait();
+        _ = stdin.read(&mut [0]);
+        os::end_own_family();
+    });
+    WATCHING.wait();
 }
 
 fn say(words: &[u8]) {

@@ -12,7 +12,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use cache::Cache;
-pub use child::serve;
+pub use child::{end_with_the_parent, serve};
 use tracing::{debug, warn};
 
 use crate::search::Source;
