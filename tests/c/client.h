@@ -15,6 +15,23 @@ __attribute__((constructor(101))) static void require_expected_loader(void) {
 }
 #endif
 
+/* What the process holds. */
+struct footprint {
+    long descriptors, mappings, heap;
+};
+
+static inline struct footprint footprint(void) {
+    struct footprint held = {0};
+    DIR *descriptors = opendir("/proc/self/fd");
+    while (readdir(descriptors)) held.descriptors++;
+    closedir(descriptors);
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int character; (character = fgetc(maps)) != EOF;) held.mappings += character == '\n';
+    fclose(maps);
+    held.heap = mallinfo2().uordblks;
+    return held;
+}
+
 /* Each of these gives text that is good until the same thread's next call. */
 static inline const char *platform_name(cl_platform_id platform) {
     static __thread char name[256];

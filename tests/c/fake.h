@@ -19,7 +19,10 @@
 #include <windows.h>
 #define EXPORT __declspec(dllexport)
 #else
+#include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -82,6 +82,7 @@ impl Build {
             "-Wall",
             "-Werror",
             "-Wno-unused-function",
+            "-fno-strict-aliasing",
             "-D_GNU_SOURCE",
             "-fPIC",
             "-pthread",
@@ -97,7 +98,7 @@ impl Build {
 }
 
 fn include_folders() -> [PathBuf; 3] {
-    ["tests/c", "icd/cdylib/include", "icd/cdylib/examples"].map(|folder| root().join(folder))
+    ["tests/c", "icd/cdylib/include", "examples"].map(|folder| root().join(folder))
 }
 
 /// A folder that is new whenever any file that a build can include has changed.

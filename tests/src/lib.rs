@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod build;
+pub mod cost;
 pub mod machine;
 mod run;
 mod sandbox;

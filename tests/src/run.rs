@@ -14,7 +14,7 @@ use wait_timeout::ChildExt;
 use crate::machine::root;
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 /// A child process, not yet started. It has no variables but those it is given.
 #[derive(Clone)]

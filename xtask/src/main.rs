@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod codegen;
 mod demo;
 mod dist;
@@ -23,6 +24,8 @@ enum Task {
     Demo,
     /// Run every check and test, installing what they need
     Test(test::Options),
+    /// Measure the library beside other loaders
+    Bench(bench::Options),
 }
 
 fn main() -> Result<()> {
@@ -31,5 +34,6 @@ fn main() -> Result<()> {
         Task::Dist(options) => dist::run(&options).map(drop),
         Task::Demo => demo::run(),
         Task::Test(options) => test::run(&options),
+        Task::Bench(options) => bench::run(&options),
     }
 }

@@ -20,14 +20,15 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut contexts = Vec::new();
     for platform in platforms {
-        let name =
-            platform::get_platform_info(platform, platform::CL_PLATFORM_NAME).map_err(failed)?;
+        let name = platform::get_platform_info(platform, platform::CL_PLATFORM_NAME)
+            .map(String::from)
+            .map_err(failed)?;
         for device in
             device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL).map_err(failed)?
         {
             let context =
                 context::create_context(&[device], null(), None, null_mut()).map_err(failed)?;
-            contexts.push((name.to_string(), device, context));
+            contexts.push((name.clone(), device, context));
         }
     }
     if contexts.is_empty() {

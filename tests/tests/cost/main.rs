@@ -1,0 +1,101 @@
+//! The costs that are the same on every run. Times belong to the benchmark.
+
+use clmux_tests::cost::{Bench, idle_driver, system_calls};
+use clmux_tests::{Sandbox, driver, layer};
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_call_adds_at_most_9_instructions_and_at_most_20_for_a_second_driver() {
+    for (driver, installed) in
+        [(idle_driver(), 1), (idle_driver(), 4), (idle_driver().with("ICD2"), 4)]
+    {
+        let bench = Bench::new(&driver, installed);
+        let added = |in_use| bench.added_instructions(&bench.sandbox.loader(), in_use);
+        let first = added(1);
+        assert!((2.0..=9.0).contains(&first), "{first} with {installed} installed");
+        if installed > 1 {
+            let second = added(2);
+            assert!(first < second && second <= 20.0, "{second} for the second");
+        }
+    }
+}
+
+/// The count above covers four functions; this covers the rest.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn no_export_that_goes_by_an_object_touches_the_stack_or_makes_a_call() {
+    use clmux_gen::model::Route;
+    use clmux_tests::machine::{built_loader, output_of, root};
+
+    let listing = output_of(
+        std::process::Command::new("objdump")
+            .args(["-d", "--no-show-raw-insn"])
+            .arg(built_loader()),
+    );
+    let api = clmux_gen::read_api(root()).unwrap();
+    for (function, _) in
+        api.exports().filter(|(function, _)| matches!(function.route, Route::Object { .. }))
+    {
+        let is_its_label = |label: &str| {
+            label.split(['<', '@', '>']).nth(1).is_some_and(|name| function.name == name)
+        };
+        let code =
+            listing.split("\n\n").find(|block| block.lines().next().is_some_and(is_its_label));
+        let code = code.unwrap_or_else(|| panic!("no code for {}", function.name));
+        let instructions: Vec<_> = code
+            .lines()
+            .filter_map(|line| line.split('\t').nth(1)?.split(['#', '<']).next())
+            .collect();
+        let forbidden = |instruction: &&str| {
+            ["push", "call", "%rsp", "lock"].iter().any(|word| instruction.contains(word))
+        };
+        assert!(instructions.len() > 4 && !instructions.iter().any(forbidden), "{code}");
+    }
+}
+
+/// A lock or an allocation would write to memory that has been made read-only.
+#[test]
+fn no_forwarded_call_writes_to_shared_memory() {
+    let body = r#"cl_platform_id platform = platform_at(2);
+        void *objects[] = {context_on(platform_at(0)), context_on(platform_at(1)), first_device(platform)};
+        char text[999], access[5];
+        uintptr_t starts[99], ends[99], count = 0;
+        FILE *maps = fopen("/proc/self/maps", "r");
+        while (fgets(text, sizeof text, maps)) {
+            sscanf(text, "%lx-%lx %4s", &starts[count], &ends[count], access);
+            int is_this_threads = strstr(text, "[stack]") || (starts[count] <= (uintptr_t)&errno && (uintptr_t)&errno < ends[count]);
+            count += access[1] == 'w' && !is_this_threads;
+        }
+        while (count--) REQUIRE(mprotect((void *)starts[count], ends[count] - starts[count], PROT_READ) == 0);
+        for (int i = 0; i < 3; i++) REQUIRE(!clFinish(objects[i]) && !clWaitForEvents(1, (void *)&objects[i]));
+        REQUIRE(!clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof text, text, NULL) && first_device(NULL));
+        if (argc > 1) free(malloc(99));
+        _exit(0)"#;
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &driver("a"));
+    sandbox.install("b", &driver("b").with("ICD2"));
+    sandbox.install("c", &driver("c"));
+    let run = sandbox.main(body).unchecked().env("LD_BIND_NOW", "1");
+    run.clone().ok();
+    run.clone()
+        .env("OPENCL_LAYERS", sandbox.put("l.so", &layer("l").with("ON_INIT=*slots = 0")))
+        .ok();
+    assert!(!run.arg("allocate").finish().status.success(), "the trap does not work");
+}
+
+#[test]
+fn the_stripped_file_is_at_most_800_kib() {
+    let bench = Bench::new(&idle_driver(), 0);
+    let size = bench.stripped_kib(&bench.sandbox.loader());
+    assert!(size <= 800.0, "{size} KiB");
+}
+
+#[test]
+fn each_further_driver_costs_the_same_few_system_calls() {
+    let count = |drivers| {
+        let bench = Bench::new(&idle_driver(), drivers);
+        system_calls(&bench.sandbox, bench.start(&bench.sandbox.loader())).len()
+    };
+    let (one, many) = (count(1), count(41));
+    assert!(one <= 75 && (many - one) / 40 <= 25, "{one} for one, {many} for 41");
+}

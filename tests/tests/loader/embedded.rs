@@ -1,0 +1,201 @@
+//! Drivers that a program carries, through `clmux.h`.
+
+use std::fs;
+
+use clmux_tests::{Build, Run, Sandbox, driver, library, program};
+
+use crate::between_healthy_drivers;
+
+const FAKE_INSIDE: &str = "#define EMBEDDED\n#include \"fake_driver.c\"\n#include <clmux.h>\n";
+
+/// A program with the fake's `table` inside, and `image(path)`, which reads a file into `bytes`.
+fn carrying(sandbox: &Sandbox, body: &str) -> Run {
+    let source = format!(
+        r#"{FAKE_INSIDE}
+        static char bytes[1 << 20];
+        static size_t image(const char *path) {{
+            FILE *file = fopen(path, "rb");
+            size_t size = fread(bytes, 1, sizeof bytes, file);
+            fclose(file);
+            return size;
+        }}
+        int main(int argc, char **argv) {{ {body}; }}"#
+    );
+    sandbox.run(&program(&source).text("NAME", "inside").text("DEVICES", "g"))
+}
+
+fn plug_in_with_table(name: &str) -> Build {
+    library(&format!("{FAKE_INSIDE}CLMUX_EMBED_TABLE({name}, table, sizeof table)"))
+        .text("NAME", name)
+        .linked()
+}
+
+fn plug_in_with_image(name: &str) -> Build {
+    let bytes = fs::read(driver(name).flag("-s").path()).unwrap();
+    let bytes = format!("{bytes:?}").replace('[', "{").replace(']', "}");
+    let source = format!(
+        "#include \"fake.h\"\n#include <clmux.h>\nstatic const unsigned char bytes[] = {bytes};\nCLMUX_EMBED_IMAGE({name}, bytes, 0)"
+    );
+    library(&source).linked()
+}
+
+#[test]
+fn a_table_registered_before_the_first_listing_starts_no_discovery_and_comes_last() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &driver("a").with(r#"ON_LOAD=SAY("discovery")"#));
+    let body = r#"SAY("%d", clmuxRegisterTable("mine", table, sizeof table)); print_platforms()"#;
+    let outcome =
+        carrying(&sandbox, body).logging("info").prints(&["0", "discovery", "a", "inside"]);
+    outcome.logs(&["took driver mine (from the program)"]);
+}
+
+#[test]
+fn after_unregistering_its_handles_are_invalid_and_it_is_never_called() {
+    let body = r#"REQUIRE(platform_count() == 0 && clmuxRegisterTable("mine", table, sizeof table) == CL_SUCCESS);
+        cl_platform_id platform = platform_at(0);
+        cl_context context = context_on(platform);
+        REQUIRE(clRetainContext(context) == CL_SUCCESS && clGetExtensionFunctionAddress("clWhoseFAKE"));
+        REQUIRE(clmuxUnregister("mine") == CL_SUCCESS);
+        record.echo = 1; record.slot = -1;
+        SAY("%u %d %d", platform_count(), clRetainContext(context), clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &(cl_uint){0}));
+        REQUIRE(!clGetExtensionFunctionAddress("clWhoseFAKE") && record.slot == -1);
+        record.echo = 0;
+        REQUIRE(clmuxRegisterTable("mine", table, sizeof table) == CL_SUCCESS);
+        print_platforms()"#;
+    carrying(&Sandbox::new(), body).prints(&["0 -34 -32", "inside"]);
+}
+
+#[test]
+fn a_table_is_read_only_as_far_as_its_size() {
+    let body = r#"REQUIRE(clmuxRegisterTable("mine", table, SLOT_clFinish * sizeof *table) == CL_SUCCESS);
+        void *object = context_on(platform_at(0));
+        SAY("%d %d", clFlush(object), clFinish(object))"#;
+    carrying(&Sandbox::new(), body).prints(&["0 -59"]);
+}
+
+#[test]
+fn bad_arguments_and_names_are_refused() {
+    let body = r#"static void *empty[SLOTS];
+        SAY("%d %d %d", clmuxRegisterTable(NULL, table, sizeof table), clmuxRegisterTable("", table, sizeof table), clmuxRegisterTable("x", NULL, 8));
+        SAY("%d %d %d", clmuxRegisterTable("x", table, 0), clmuxRegisterImage("x", NULL, 8), clmuxUnregister("x"));
+        SAY("%d", clmuxRegisterTable("x", empty, sizeof empty));
+        SAY("%d", clmuxRegisterTable("x", table, sizeof table));
+        SAY("%d", clmuxRegisterTable("x", table, sizeof table))"#;
+    carrying(&Sandbox::new(), body).prints(&["-30 -30 -30", "-30 -30 -30", "-1001", "0", "-30"]);
+}
+
+#[test]
+fn it_obeys_the_choice_of_drivers_and_devices() {
+    let sandbox = between_healthy_drivers();
+    let body = r#"REQUIRE(clmuxRegisterTable("mine", table, sizeof table) == CL_SUCCESS);
+        print_platforms(); REQUIRE(clmuxUnregister("mine") == CL_SUCCESS)"#;
+    let with = |name, value| carrying(&sandbox, body).env(name, value).logging("warn");
+    assert_eq!(with("CLMUX_DRIVERS", "z,mine,a").prints(&["z", "inside", "a"]).stderr, "");
+    with("CLMUX_DRIVERS", "!mine").prints(&["a", "z"]);
+    with("CLMUX_DEVICES", "gpu").prints(&["inside"]);
+}
+
+#[test]
+fn images_load_with_or_without_a_size_one_after_another_and_leave_nothing() {
+    let sandbox = Sandbox::new();
+    let body = r#"platform_count(); footprint();
+        struct footprint before = footprint();
+        for (int i = 1; i < argc; i++) {
+            size_t size = image(argv[i]);
+            REQUIRE(clmuxRegisterImage("mine", bytes, i % 2 ? size : 0) == CL_SUCCESS);
+            memset(bytes, 0, size);
+            print_platforms();
+            REQUIRE(clmuxUnregister("mine") == CL_SUCCESS);
+        }
+        SAY("%ld left", footprint().descriptors - before.descriptors)"#;
+    let images = [driver("one"), driver("two").with("ICD2"), driver("three").with("ANGLE")];
+    carrying(&sandbox, body)
+        .args(images.map(|image| image.path()))
+        .prints(&["one", "two", "three", "0 left"]);
+}
+
+#[test]
+fn an_image_that_cannot_be_unmapped_is_not_taken_for_the_next() {
+    let body = r#"for (int i = 1; i < argc; i++) {
+            REQUIRE(clmuxRegisterImage("mine", bytes, image(argv[i])) == CL_SUCCESS);
+            print_platforms(); clmuxUnregister("mine");
+        }"#;
+    let images = [driver("sticky").flag("-Wl,-z,nodelete").path(), driver("next").path()];
+    carrying(&Sandbox::new(), body).args(images).prints(&["sticky", "next"]);
+}
+
+#[test]
+fn a_bad_image_gives_an_error_and_a_reason() {
+    let sandbox = Sandbox::new();
+    let good = fs::read(driver("x").path()).unwrap();
+    let mut foreign = good.clone();
+    foreign[18..20].copy_from_slice(&243_u16.to_le_bytes());
+    let no_driver = fs::read(library("int x;").path()).unwrap();
+    let cases = [
+        (&good[..good.len() - 1], "-42", "cut short"),
+        (&foreign, "-42", "RISC-V"),
+        (b"text", "-42", "not a shared library"),
+        (&no_driver, "-1001", "not an OpenCL driver"),
+    ];
+    // The image ends at the edge of readable memory, where only its headers tell its size.
+    let body = r#"size_t size = image(argv[1]);
+        char *pages = mmap(NULL, 2 * sizeof bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(pages + sizeof bytes, sizeof bytes, PROT_NONE);
+        char *start = memcpy(pages + sizeof bytes - size, bytes, size);
+        SAY("%d", clmuxRegisterImage("mine", start, argc > 2 ? size : 0)); REQUIRE(platform_count() == 0)"#;
+    for (bytes, status, cause) in cases {
+        let run = carrying(&sandbox, body).arg(sandbox.write("image", bytes)).logging("warn");
+        run.clone().prints(&[status]).warns_once(&["mine", cause]);
+        run.arg("sized").prints(&[status]).warns_once(&["mine", cause]);
+    }
+}
+
+#[test]
+fn plug_ins_come_and_go_many_times_and_leave_nothing() {
+    let sandbox = between_healthy_drivers();
+    let plug_ins = [
+        sandbox.put("t.so", &plug_in_with_table("t")),
+        sandbox.put("i.so", &plug_in_with_image("i")),
+    ];
+    let body = r#"struct footprint settled;
+        for (int round = 0; round < 100; round++) {
+            void *first = dlopen(argv[1], RTLD_NOW), *second = dlopen(argv[2], RTLD_NOW);
+            if (round == 99) print_platforms();
+            cl_platform_id gone = platform_at(2);
+            REQUIRE(platform_count() == 4 && clRetainContext(context_on(gone)) == CL_SUCCESS);
+            dlclose(first);
+            REQUIRE(platform_count() == 3 && !dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD));
+            REQUIRE(clGetDeviceIDs(gone, CL_DEVICE_TYPE_ALL, 0, NULL, &(cl_uint){0}) == CL_INVALID_PLATFORM);
+            dlclose(second);
+            REQUIRE(platform_count() == 2);
+            if (round == 49) SAY("half"), settled = footprint();
+        }
+        struct footprint now = footprint();
+        SAY("%ld %ld %d", now.descriptors - settled.descriptors, now.mappings - settled.mappings, now.heap - settled.heap < 4096)"#;
+    sandbox.main(body).args(plug_ins).unchecked().prints(&["half", "a", "z", "t", "i", "0 0 1"]);
+}
+
+#[test]
+fn plug_ins_load_on_several_threads_while_another_discovers_and_calls() {
+    let sandbox = Sandbox::new();
+    sandbox.install("slow", &driver("slow").with("ON_LIST_PLATFORMS=usleep(20000)"));
+    sandbox.install("z", &driver("z"));
+    let source = r#"static void *cycle(void *path) {
+            for (int round = 0; round < 30; round++) dlclose(dlopen(path, RTLD_NOW));
+            return dlopen(path, RTLD_NOW);
+        }
+        int main(int argc, char **argv) {
+            pthread_t threads[9];
+            for (int i = 1; i < argc; i++) pthread_create(&threads[i], NULL, cycle, argv[i]);
+            for (int i = 0; i < 1000; i++) REQUIRE(clRetainContext(context_on(platform_at(i % 2))) == CL_SUCCESS);
+            for (int i = 1; i < argc; i++) pthread_join(threads[i], NULL);
+            SAY("%u", platform_count());
+        }"#;
+    let plug_ins = [
+        plug_in_with_table("t"),
+        plug_in_with_table("u"),
+        plug_in_with_image("i"),
+        plug_in_with_image("j"),
+    ];
+    sandbox.run(&program(source)).args(plug_ins.map(|plug_in| plug_in.path())).prints(&["6"]);
+}
