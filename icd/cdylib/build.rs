@@ -1,4 +1,4 @@
-//! The link flags that make this file a `libOpenCL.so.1`.
+//! The link flags that make this file a `libOpenCL.so.1`, or the same under another system's name.
 
 use std::error::Error;
 use std::path::Path;
@@ -9,12 +9,28 @@ const EXPORTS: &str = "src/generated/exports.map";
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={EXPORTS}");
     println!("cargo::rustc-check-cfg=cfg(symver)");
-    if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
-        return Ok(());
+    match &*env::var("CARGO_CFG_TARGET_OS")? {
+        "linux" => {
+            version_symbols()?;
+            name_elf_library("libOpenCL.so.1");
+        }
+        "android" => name_elf_library("libOpenCL.so"),
+        "macos" => link_with("-install_name,@rpath/libOpenCL.1.dylib"),
+        _ => {}
     }
+    Ok(())
+}
 
-    // rustc passes a version script of its own, which already claims every symbol. So ours only
-    // declares the versions, and a `.symver` beside each export assigns one.
+fn name_elf_library(soname: &str) {
+    link_with(&format!("-soname,{soname}"));
+    link_with("-Bsymbolic-functions");
+    // Programs call OpenCL from late destructors, and thread-locals crash after `dlclose`.
+    link_with("-z,nodelete");
+}
+
+/// rustc passes a version script of its own, which already claims every symbol. So ours only
+/// declares the versions, and a `.symver` beside each export assigns one.
+fn version_symbols() -> Result<(), Box<dyn Error>> {
     let nodes: String = fs::read_to_string(EXPORTS)?
         .split_inclusive('\n')
         .filter(|line| !line.starts_with(' '))
@@ -22,10 +38,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let script = Path::new(&env::var("OUT_DIR")?).join("versions.map");
     fs::write(&script, nodes)?;
     println!("cargo::rustc-cfg=symver");
-    println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}", script.display());
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libOpenCL.so.1");
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic-functions");
-    // Programs call OpenCL from late destructors, and thread-locals crash after `dlclose`.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    link_with(&format!("--version-script={}", script.display()));
     Ok(())
+}
+
+fn link_with(option: &str) {
+    println!("cargo::rustc-cdylib-link-arg=-Wl,{option}");
 }

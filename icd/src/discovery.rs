@@ -51,6 +51,12 @@ impl<'a> Discovery<'a> {
         }
         if self.settings.backend.is_none() {
             self.find_backing_library();
+            if self.platforms.is_empty()
+                && let Some(library) =
+                    self.settings.last_resort.clone().filter(|file| file.exists())
+            {
+                self.try_driver(Candidate::of_library(library, Source::LastResort));
+            }
         }
         self.sort();
     }

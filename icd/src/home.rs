@@ -3,8 +3,9 @@
 #![forbid(unsafe_code)]
 
 use std::env::consts::EXE_SUFFIX;
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use crate::os;
 
 #[derive(Default)]
 pub struct Home {
@@ -17,7 +18,7 @@ pub struct Home {
 impl Home {
     /// The home of the loader at `path`, which is absolute.
     pub fn of(path: &Path) -> Self {
-        let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let real = os::real_path(path).unwrap_or_else(|_| path.to_owned());
         let mut folders: Vec<_> =
             [path, &real].iter().filter_map(|file| Some(file.parent()?.into())).collect();
         folders.dedup();

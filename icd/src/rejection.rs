@@ -24,6 +24,10 @@ pub enum Rejection {
     LeftOut,
     #[error("it is disabled in the settings")]
     Disabled,
+    #[error("its registry value is switched off")]
+    SwitchedOff,
+    #[error("its device is waiting for the machine to restart")]
+    AwaitsRestart,
 
     #[error("the library was not found ({0})")]
     Missing(String),
@@ -92,6 +96,7 @@ impl Rejection {
             Self::Hidden(_)
                 | Self::LeftOut
                 | Self::Disabled
+                | Self::SwitchedOff
                 | Self::NoTable
                 | Self::NoBackingLibrary
                 | Self::NoPlatforms
@@ -106,6 +111,8 @@ impl Rejection {
             Self::Hidden(_) => "rename either file to use both",
             Self::LeftOut => "add its name to the list to use it",
             Self::Disabled => "run `clmux enable` with its name to use it",
+            Self::SwitchedOff => "make the value a DWORD of 0 to use it",
+            Self::AwaitsRestart => "restart the machine",
             Self::Missing(_) => "install the library, or remove what names it",
             Self::MissingDependency(_) => "install the package that has that library",
             Self::NotALibrary | Self::NoEntry(_) | Self::NotALayer(_) => {

@@ -29,6 +29,8 @@ thread_local! {
 
 /// Runs `work`, [`contained`], once no other thread has the turn; not at all if this one has it.
 pub(crate) fn in_turn(work: impl FnOnce()) {
+    // On Windows, even using a thread-local changes the last error.
+    let _errno = SavedErrno::now();
     if HAS_TURN.replace(true) {
         return;
     }

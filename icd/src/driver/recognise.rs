@@ -24,7 +24,7 @@ impl<'a> Driver<'a> {
         }
         Self::of_icd(library).or_else(|not_icd| match table() {
             Some(driver) => driver,
-            None if *source == Source::Backend => Self::of_plain(library),
+            None if source.admits_plain() => Self::of_plain(library),
             None => Err(not_icd),
         })
     }

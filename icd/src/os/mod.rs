@@ -4,10 +4,19 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use crate::Rejection;
+
+#[cfg(any(windows, target_vendor = "apple"))]
+mod temporary;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
+
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 
 /// A program or shared library that is mapped into this process.
 pub(crate) struct Module {
@@ -50,11 +59,18 @@ pub(crate) enum LoadError {
     Other(String),
 }
 
-/// A library that the system lists outside the file system, as Windows does in its registry.
+/// A list of libraries that the system keeps outside the file system, as Windows does in its registry.
+pub(crate) struct Roster {
+    pub(crate) place: String,
+    pub(crate) entries: Vec<Registered>,
+}
+
 pub(crate) struct Registered {
     /// Where it is listed.
     pub(crate) place: String,
     pub(crate) library: PathBuf,
+    /// Why the entry does not count.
+    pub(crate) refusal: Option<Rejection>,
 }
 
 /// No system maps memory in smaller units.

@@ -30,7 +30,7 @@ const TAIL: usize = 16 * 1024;
 
 /// The `ROLE` for a library named by `source`: the back end alone may be a plain library.
 fn role(source: &Source) -> &'static str {
-    if *source == Source::Backend { "backend" } else { "driver" }
+    if source.admits_plain() { "backend" } else { "driver" }
 }
 
 pub(crate) struct Prober<'a> {
@@ -82,7 +82,7 @@ impl<'a> Prober<'a> {
             Answer::Ended if !begun => unable(&"it does not answer"),
             Answer::Ended => {
                 return Err(Rejection::Died(status.map_or("crashed or exited".into(), |status| {
-                    match status.code() {
+                    match os::exit_code(status) {
                         Some(code) => format!("exited with status {code}"),
                         None => format!("crashed ({status})"),
                     }

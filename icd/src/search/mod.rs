@@ -27,8 +27,10 @@ pub enum Source {
     File(PathBuf),
     /// A key of the Windows registry.
     Registry(String),
-    /// `CLMUX_BACKEND`, which alone may name a plain library.
+    /// `CLMUX_BACKEND`, which may name a plain library.
     Backend,
+    /// The system's own plain library, when nothing else gave a platform.
+    LastResort,
     /// The backing library's name, in the loader's folder.
     BesideLoader,
     /// The backing library's name, on the system path.
@@ -42,6 +44,11 @@ impl Source {
     pub fn is_guess(&self) -> bool {
         matches!(self, Self::BesideLoader | Self::SystemPath)
     }
+
+    /// Whether the candidate may be a plain library.
+    pub fn admits_plain(&self) -> bool {
+        matches!(self, Self::Backend | Self::LastResort)
+    }
 }
 
 impl fmt::Display for Source {
@@ -52,6 +59,7 @@ impl fmt::Display for Source {
             Self::File(path) => path.display().fmt(f),
             Self::Registry(key) => f.write_str(key),
             Self::Backend => f.write_str("CLMUX_BACKEND"),
+            Self::LastResort => f.write_str("the system, as a last resort"),
             Self::BesideLoader => f.write_str("the loader's folder"),
             Self::SystemPath => f.write_str("the system path"),
             Self::Embedded => f.write_str("the program"),
@@ -86,11 +94,11 @@ impl fmt::Display for Candidate {
     }
 }
 
-/// A folder that was searched.
+/// A folder or a registry key that was searched.
 #[derive(Clone, Debug)]
 pub struct Place {
     pub folder: PathBuf,
-    /// What was looked for: `*.icd`, `*.lay` or the backing library's name.
+    /// What was looked for: `*.icd`, `*.lay`, the backing library's name or, in a key, `libraries`.
     pub pattern: String,
     /// The number of such files there.
     pub found: Result<usize, FileFault>,
@@ -152,7 +160,9 @@ impl Search {
                 search.add_library(&library, Source::BesideLoader);
             }
         }
-        search.add_library(Path::new(os::BACKING_NAME), Source::SystemPath);
+        if let Some(library) = os::system_backing() {
+            search.add_library(&library, Source::SystemPath);
+        }
         search
     }
 
@@ -174,9 +184,18 @@ impl Search {
         self.candidates.push(Candidate::of_library(library.to_owned(), source));
     }
 
-    fn add_registered(&mut self, entries: Vec<os::Registered>) {
-        for os::Registered { place, library } in entries {
-            self.add_library(&library, Source::Registry(place));
+    fn add_registered(&mut self, rosters: Vec<os::Roster>) {
+        for os::Roster { place, entries } in rosters {
+            let (pattern, found) = ("libraries".into(), Ok(entries.len()));
+            self.places.push(Place { folder: place.into(), pattern, found });
+            for os::Registered { place, library, refusal } in entries {
+                let name = DriverName::of_library(&library);
+                let (place, library) = match refusal {
+                    Some(refusal) => (format!("{} in {place}", library.display()), Err(refusal)),
+                    None => (place, Ok(library)),
+                };
+                self.candidates.push(Candidate { name, source: Source::Registry(place), library });
+            }
         }
     }
 

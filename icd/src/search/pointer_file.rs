@@ -1,6 +1,5 @@
 //! A vendor file or a layer file: a line of text that names a library.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::library::is_bare;
@@ -13,7 +12,7 @@ pub fn read(file: &Path) -> Result<PathBuf, Rejection> {
     if library.is_absolute() || is_bare(&library) {
         return Ok(library);
     }
-    Ok(fs::canonicalize(file).as_deref().unwrap_or(file).with_file_name(library))
+    Ok(os::real_path(file).as_deref().unwrap_or(file).with_file_name(library))
 }
 
 /// The first line that is neither blank nor a comment. A NUL ends a line, as it does in C loaders.

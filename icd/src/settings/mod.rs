@@ -51,6 +51,8 @@ pub struct Settings {
     pub user_folder: Option<PathBuf>,
     pub system_folder: Option<PathBuf>,
     pub cache_folder: Option<PathBuf>,
+    /// The plain library that is the back end when no driver gives a platform.
+    pub last_resort: Option<PathBuf>,
     /// Each value that was used, and where it came from.
     pub in_force: Vec<Given>,
     /// What was ignored, and why.
@@ -122,6 +124,7 @@ impl Settings {
             user_folder,
             system_folder,
             cache_folder: os::cache_folder(variable),
+            last_resort: os::LAST_RESORT.map(PathBuf::from),
             in_force: offers.in_force,
             complaints: offers.complaints,
         }

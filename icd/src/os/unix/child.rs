@@ -27,6 +27,11 @@ pub fn end_own_family() -> ! {
     }
 }
 
+/// The status that the process gave itself, unless it crashed.
+pub(crate) fn exit_code(status: ExitStatus) -> Option<i32> {
+    status.code()
+}
+
 /// Waits at most `patience`, and says whether a read would now return at once.
 pub(crate) fn await_output(pipe: &ChildStdout, patience: Duration) -> bool {
     let mut request = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };

@@ -1,21 +1,21 @@
 //! Names, folders and files.
 
 use std::ffi::{OsStr, OsString};
+pub use std::fs::canonicalize as real_path;
 use std::fs::{self, OpenOptions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::os::Registered;
+use super::system::SYSTEM_FOLDER;
+use crate::os::Roster;
 
-/// The file name of the loader that programs ask for.
-pub const LOADER_NAME: &str = "libOpenCL.so.1";
-/// The file name of the backing library.
-pub const BACKING_NAME: &str = "libGLESv2.so";
+/// The folder of a prefix that has its shared libraries.
+pub const LIBRARY_FOLDER: &str = "lib";
 
 /// The machine's folder for `vendors/`, `layers/` and `clmux.toml`.
 pub fn system_folder() -> Option<PathBuf> {
-    Some("/etc/OpenCL".into())
+    Some(SYSTEM_FOLDER.into())
 }
 
 /// The user's folder for `vendors/` and `clmux.toml`.
@@ -39,12 +39,12 @@ fn xdg_folder(
 }
 
 /// The drivers that the system lists by other means than vendor files.
-pub(crate) fn registered_drivers() -> Vec<Registered> {
+pub(crate) fn registered_drivers() -> Vec<Roster> {
     Vec::new()
 }
 
 /// The layers that the system lists by other means than layer files.
-pub(crate) fn registered_layers() -> Vec<Registered> {
+pub(crate) fn registered_layers() -> Vec<Roster> {
     Vec::new()
 }
 

@@ -8,11 +8,8 @@ use std::{env, fs};
 use clmux_dispatch::RawFn;
 use libloading::os::unix as dl;
 
-use crate::binary::Format;
-use crate::os::{LoadError, file_identity, path_from_bytes};
-
-/// The format of this system's libraries, if it is one that [`crate::binary`] reads.
-pub(crate) const LIBRARY_FORMAT: Option<Format> = Some(Format::Elf);
+use super::system::{self, BACKING_NAME, LIBRARY_PATH, USUAL_FOLDERS};
+use crate::os::{LoadError, file_identity};
 
 /// An open shared library. Dropping it closes it.
 pub struct Library(*mut c_void);
@@ -26,6 +23,8 @@ impl Library {
     /// # Safety
     /// The library's constructors run, and later its destructors.
     pub(crate) unsafe fn open(name: &Path) -> Result<Self, LoadError> {
+        let nowhere = || LoadError::NotFound(format!("{}: no such file", name.display()));
+        let name = &system::for_linker(name).ok_or_else(nowhere)?;
         // Lazy binding, as under ocl-icd: some drivers name functions that they never call.
         // SAFETY: the caller's promise.
         let opened = unsafe { dl::Library::open(Some(name), dl::RTLD_LAZY | dl::RTLD_LOCAL) };
@@ -55,6 +54,7 @@ impl Library {
     }
 
     /// The file that the dynamic linker chose.
+    #[cfg(target_os = "linux")]
     pub fn file(&self) -> Option<PathBuf> {
         let mut map = std::ptr::null::<[*const libc::c_char; 2]>();
         // SAFETY: the handle is open, and the second word of a link map is its name.
@@ -62,7 +62,15 @@ impl Library {
             let found = libc::dlinfo(self.0, libc::RTLD_DI_LINKMAP, (&raw mut map).cast()) == 0;
             found.then(|| CStr::from_ptr((*map)[1]))?
         };
-        Some(path_from_bytes(name.to_bytes()))
+        Some(super::path_from_bytes(name.to_bytes()))
+    }
+
+    /// The file that the dynamic linker chose. Here it tells only of addresses, not of handles.
+    #[cfg(not(target_os = "linux"))]
+    pub fn file(&self) -> Option<PathBuf> {
+        let entries = [c"clGetExtensionFunctionAddress", c"gCLIcdDispatchTable", c"clGetLayerInfo"];
+        let entry = entries.into_iter().find_map(|name| self.symbol(name))?;
+        Some(crate::os::Module::containing(entry.address())?.path)
     }
 
     /// Keeps the library mapped for the life of the process.
@@ -78,21 +86,26 @@ impl Drop for Library {
     }
 }
 
-/// glibc's message is translated, but always begins with the object that is at fault.
 fn explain(name: &Path, message: String) -> LoadError {
-    if message.starts_with(&format!("{}: ", name.display())) {
-        return if name.is_absolute() && name.exists() {
-            LoadError::Other(message)
-        } else {
-            LoadError::NotFound(message)
-        };
-    }
-    match message.split_once(": ") {
-        Some((culprit, _)) if culprit.contains(".so") && !Path::new(culprit).exists() => {
+    let is_library = |culprit: &str| culprit.contains(env::consts::DLL_SUFFIX);
+    match system::culprit(&message, &name.to_string_lossy()) {
+        Some(culprit) if culprit == name.to_string_lossy() => {
+            if name.is_absolute() && name.exists() {
+                LoadError::Other(message)
+            } else {
+                LoadError::NotFound(message)
+            }
+        }
+        Some(culprit) if is_library(culprit) && !Path::new(culprit).exists() => {
             LoadError::Dependency(culprit.to_owned())
         }
         _ => LoadError::Other(message),
     }
+}
+
+/// The backing library on the system path.
+pub(crate) fn system_backing() -> Option<PathBuf> {
+    Some(BACKING_NAME.into())
 }
 
 /// Folders where a library of a bare name may lie, for this architecture or another.
@@ -100,7 +113,7 @@ pub fn library_folders() -> Vec<PathBuf> {
     let multiarch = fs::read_dir("/usr/lib").into_iter().flatten().flatten();
     let multiarch =
         multiarch.filter(|entry| entry.file_name().to_string_lossy().contains("-linux-"));
-    let usual = ["/usr/local/lib", "/usr/lib", "/usr/lib64", "/usr/lib32"].map(PathBuf::from);
+    let usual = USUAL_FOLDERS.iter().map(PathBuf::from);
     library_path().into_iter().chain(multiarch.map(|entry| entry.path())).chain(usual).collect()
 }
 
@@ -112,5 +125,5 @@ pub(crate) fn linker_state() -> String {
 
 /// The folders that the user has put in front of the dynamic linker's own.
 pub(crate) fn library_path() -> Vec<PathBuf> {
-    env::var_os("LD_LIBRARY_PATH").iter().flat_map(env::split_paths).collect()
+    env::var_os(LIBRARY_PATH).iter().flat_map(env::split_paths).collect()
 }

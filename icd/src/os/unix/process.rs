@@ -8,11 +8,7 @@ use std::os::fd::FromRawFd;
 
 use clmux_dispatch::sync::AtomicRef;
 
-/// Whether the process has privileges that the user who started it lacks.
-pub(crate) fn is_privileged() -> bool {
-    // SAFETY: it takes a number and reads the auxiliary vector.
-    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
-}
+use super::system::{arrange_destructor, errno_location};
 
 /// Puts `errno` back when dropped.
 pub(crate) struct SavedErrno(c_int);
@@ -20,14 +16,14 @@ pub(crate) struct SavedErrno(c_int);
 impl SavedErrno {
     pub(crate) fn now() -> Self {
         // SAFETY: the C library gives this thread's own, valid, location.
-        Self(unsafe { libc::__errno_location().read() })
+        Self(unsafe { errno_location().read() })
     }
 }
 
 impl Drop for SavedErrno {
     fn drop(&mut self) {
         // SAFETY: as in `now`.
-        unsafe { libc::__errno_location().write(self.0) };
+        unsafe { errno_location().write(self.0) };
     }
 }
 
@@ -43,16 +39,11 @@ static AT_UNLOAD: AtomicRef<fn()> = AtomicRef::none();
 /// Has `hook` called from this library's destructor, which runs after `atexit` handlers and after
 /// the destructors of everything that links to us.
 pub(crate) fn at_unload(hook: &'static fn()) {
-    AT_UNLOAD.set(hook);
+    if AT_UNLOAD.replace(None, hook) {
+        arrange_destructor();
+    }
 }
 
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static DESTRUCTOR: extern "C" fn() = {
-    extern "C" fn destructor() {
-        if let Some(hook) = AT_UNLOAD.get() {
-            hook();
-        }
-    }
-    destructor
-};
+pub(super) extern "C" fn destructor() {
+    AT_UNLOAD.get().inspect(|hook| hook());
+}

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::SavedErrno;
+use crate::os::SavedErrno;
 
 /// A futex wait reads one word in the kernel, has no other effect, and is allowed in every sandbox.
 pub(crate) fn is_page_readable(page: usize) -> bool {

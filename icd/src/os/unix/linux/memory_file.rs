@@ -11,8 +11,9 @@ pub(crate) struct MemoryFile(File);
 impl MemoryFile {
     pub(crate) fn new(bytes: &[u8]) -> io::Result<Self> {
         let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
-        // SAFETY: the name is a C string.
-        let descriptor = checked(unsafe { libc::memfd_create(c"clmux-image".as_ptr(), flags) })?;
+        // SAFETY: the name is a C string. Older C libraries have no function for this call.
+        let made = unsafe { libc::syscall(libc::SYS_memfd_create, c"clmux-image".as_ptr(), flags) };
+        let descriptor = checked(made as libc::c_int)?;
         // SAFETY: the descriptor is new, and ours alone.
         let mut file = unsafe { File::from_raw_fd(descriptor) };
         file.write_all(bytes)?;

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::{ptr, slice};
 
-use libc::{PF_X, PT_DYNAMIC, PT_LOAD, dl_phdr_info};
+use libc::{PT_DYNAMIC, PT_LOAD, dl_phdr_info};
 
 use crate::os::{Module, path_from_bytes};
 
+const PF_X: u32 = 1;
 const DT_NULL: usize = 0;
 const DT_STRTAB: usize = 5;
 const DT_SONAME: usize = 14;
