@@ -28,7 +28,7 @@ pub fn end_own_family() -> ! {
 }
 
 /// The status that the process gave itself, unless it crashed.
-pub(crate) fn exit_code(status: ExitStatus) -> Option<i32> {
+pub fn exit_code(status: ExitStatus) -> Option<i32> {
     status.code()
 }
 

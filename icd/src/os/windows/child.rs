@@ -23,7 +23,7 @@ use super::checked;
 const GLANCE: Duration = Duration::from_millis(2);
 
 /// Starts a child at the head of a family of its own, to which its descendants belong.
-pub(crate) fn spawn_family(command: &mut Command) -> io::Result<Child> {
+pub fn spawn_family(command: &mut Command) -> io::Result<Child> {
     let child = command.creation_flags(DETACHED_PROCESS).spawn()?;
     // Where jobs are forbidden, the child alone can still be ended.
     _ = found_family(&child);
@@ -59,20 +59,20 @@ fn found_family(head: &Child) -> io::Result<()> {
 }
 
 /// Ends the child and its descendants.
-pub(crate) fn end_family(mut child: Child) -> Option<ExitStatus> {
+pub fn end_family(mut child: Child) -> Option<ExitStatus> {
     _ = child.kill();
     child.wait().ok()
 }
 
 /// Ends this process at once, with its descendants if it heads a family.
-pub(crate) fn end_own_family() -> ! {
+pub fn end_own_family() -> ! {
     // SAFETY: it takes numbers. Unlike an exit, it runs no DLL's code.
     unsafe { TerminateProcess(GetCurrentProcess(), 1) };
     std::process::abort()
 }
 
 /// The status that the process gave itself, unless it crashed: exceptions have codes from 0xC0000000.
-pub(crate) fn exit_code(status: ExitStatus) -> Option<i32> {
+pub fn exit_code(status: ExitStatus) -> Option<i32> {
     status.code().filter(|&code| code.cast_unsigned() >> 28 != 0xC)
 }
 

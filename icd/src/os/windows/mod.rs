@@ -15,7 +15,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 
-pub(crate) use child::*;
+pub use child::*;
 pub use files::*;
 pub use library::*;
 pub(crate) use memory::*;
