@@ -8,16 +8,17 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 use crate::sync::{AtomicRef, leak};
 use crate::{ROUTED, Route, Table, general_table};
 
-/// One driver's way past the general path. The table is inline, to save a load.
+/// One driver's way past the general path. The table is inline and first: that saves a load
+/// and an addition.
 #[repr(C)]
 struct Lane {
+    table: Table,
     /// A mask for the handle, so that one test rules out both NULL and a closed lane.
     gate: usize,
     /// The first word of the driver's objects.
     key: usize,
     /// The next of the warm lanes.
     next: AtomicRef<Lane>,
-    table: Table,
 }
 
 /// Stands in for the hot lane until one opens. No handle is dereferenced while it does.

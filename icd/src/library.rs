@@ -7,7 +7,7 @@ use crate::os::{self, Library, LoadError};
 use crate::{FileFault, Rejection, small_file};
 
 /// Linkers put the headers well within this many bytes.
-const HEADER_ROOM: u64 = 4096;
+const HEADER_ROOM: u64 = 2048;
 
 /// Whether `name` has no folder part, and so goes to the dynamic linker's search.
 pub fn is_bare(name: &Path) -> bool {

@@ -9,7 +9,7 @@ use std::fmt::{self, Write as _};
 use std::io::Write as _;
 use std::path::{self, PathBuf};
 
-use tracing::field::Field;
+use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Metadata, Subscriber, span};
 
@@ -35,7 +35,10 @@ impl Log {
         let Some(path) = &self.file else { return os::write_stderr(line) };
         let file = os::without_waiting().append(true).create(true).open(path);
         if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
-            os::write_stderr(&format!("{} (not written to {path:?}: {error})\n", line.trim_end()));
+            os::write_stderr(&format!(
+                "{} (not written to the log file: {error})\n",
+                line.trim_end()
+            ));
         }
     }
 }
@@ -52,7 +55,7 @@ impl Subscriber for Log {
     fn event(&self, event: &Event<'_>) {
         let level = event.metadata().level().as_str().to_ascii_lowercase();
         let mut line = OneLine(format!("clmux: {level}: "));
-        event.record(&mut |_: &Field, value: &dyn fmt::Debug| _ = write!(line, "{value:?}"));
+        event.record(&mut line);
         self.write(&(line.0 + "\n"));
     }
 
@@ -68,6 +71,15 @@ impl Subscriber for Log {
 
 /// Escapes control characters, so that no file name can forge a line or steer a terminal.
 struct OneLine(String);
+
+impl Visit for OneLine {
+    fn record_debug(&mut self, _: &Field, value: &dyn fmt::Debug) {
+        _ = write!(self, "{value:?}");
+    }
+
+    // Our events are messages alone, and the default would link 20 KiB of float formatting.
+    fn record_f64(&mut self, _: &Field, _: f64) {}
+}
 
 impl fmt::Write for OneLine {
     fn write_str(&mut self, text: &str) -> fmt::Result {

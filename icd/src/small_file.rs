@@ -44,9 +44,16 @@ impl FileFault {
         }
     }
 
-    pub(crate) fn of(path: &Path, error: &io::Error) -> Self {
+    /// Tells a dangling link from no file. That takes a system call, so it is for files that
+    /// ought to be there.
+    pub(crate) fn explained(self, path: &Path) -> Self {
+        if self == Self::Absent && path.is_symlink() { Self::DanglingLink } else { self }
+    }
+}
+
+impl From<io::Error> for FileFault {
+    fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::NotFound if path.is_symlink() => Self::DanglingLink,
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Self::Absent,
             io::ErrorKind::PermissionDenied => Self::Forbidden,
             _ => Self::Unreadable(error.to_string()),
@@ -57,7 +64,7 @@ impl FileFault {
 /// At most `limit` bytes from the start of a regular file, and the length of the whole.
 pub(crate) fn read_start(path: &Path, limit: u64) -> Result<(Vec<u8>, u64), FileFault> {
     let (file, length) = open(path)?;
-    Ok((read(path, file, length.min(limit))?, length))
+    Ok((read(file, length.min(limit))?, length))
 }
 
 /// The bytes of a text file, less any UTF-8 byte-order mark.
@@ -66,7 +73,7 @@ pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>, FileFault> {
     if length > LIMIT {
         return Err(FileFault::TooLarge);
     }
-    match read(path, file, length)?.as_slice() {
+    match read(file, length)?.as_slice() {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, _, 0, 1..=255, ..] | [1..=255, 0, _, 0, ..] => {
             Err(FileFault::Utf16)
         }
@@ -75,17 +82,16 @@ pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>, FileFault> {
 }
 
 fn open(path: &Path) -> Result<(File, u64), FileFault> {
-    let fault = |error| FileFault::of(path, &error);
-    let file = os::without_waiting().read(true).open(path).map_err(fault)?;
-    match file.metadata().map_err(fault)? {
+    let file = os::without_waiting().read(true).open(path)?;
+    match file.metadata()? {
         metadata if metadata.is_file() => Ok((file, metadata.len())),
         metadata if metadata.is_dir() => Err(FileFault::Folder),
         _ => Err(FileFault::Special),
     }
 }
 
-fn read(path: &Path, file: File, length: u64) -> Result<Vec<u8>, FileFault> {
+fn read(file: File, length: u64) -> Result<Vec<u8>, FileFault> {
     let mut bytes = Vec::with_capacity(length as usize);
-    file.take(length).read_to_end(&mut bytes).map_err(|error| FileFault::of(path, &error))?;
+    file.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -9,9 +9,8 @@ use crate::{Device, Platform, Settings};
 
 /// One sentence for each such pattern of `CLMUX_DRIVERS`, with the names there are.
 pub fn about_drivers(settings: &Settings, names: &[&DriverName]) -> Vec<String> {
-    let mut listed: Vec<_> = names.iter().map(|name| name.as_str()).collect();
-    listed.sort_unstable();
-    listed.dedup();
+    let firsts = names.iter().enumerate().filter(|(index, name)| !names[..*index].contains(name));
+    let listed: Vec<_> = firsts.map(|(_, name)| name.as_str()).collect();
     let unmatched = settings.drivers.unmatched(names);
     unmatched.map(|pattern| sentence("CLMUX_DRIVERS", pattern, "driver", &listed)).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use clmux_dispatch::Slot;
+use clmux_dispatch::{RawFn, Slot};
 
 use super::code::Code;
 use super::raw_table::RawTable;
@@ -43,14 +43,17 @@ impl<'a> Driver<'a> {
         let no_entry = Rejection::NoEntry("clGetExtensionFunctionAddress");
         let address_of = library.symbol(ADDRESS_OF).ok_or(no_entry.clone())?;
         let module = Module::containing(address_of.address()).ok_or(no_entry)?;
-        let exported = library.symbol(LIST).filter(|list| module.has_code_at(list.address()));
+        let is_own = |list: &RawFn| module.has_code_at(list.address());
+        let exported = || library.symbol(LIST).filter(is_own);
         // A loader must not even be asked: Khronos's deadlocks. No loader exports the ICD entry,
         // while a driver that doubles as a libOpenCL, as clvk does, has to.
-        if module.is_loader() && exported.is_none() {
+        if module.is_loader() && exported().is_none() {
             return Err(if module.is_own() { Rejection::Ourselves } else { Rejection::Loader });
         }
         // SAFETY: it was exported under that name.
-        let list = exported.or_else(|| unsafe { ask_for(address_of, LIST) });
+        let answer = unsafe { ask_for(address_of, LIST) };
+        // An answer from elsewhere may be another driver's export, which displaced this one's.
+        let list = answer.filter(is_own).or_else(exported).or(answer);
         let list = list.ok_or(Rejection::NoEntry("clIcdGetPlatformIDsKHR"))?;
         Ok(Self {
             shape: Shape::Icd,

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -20,10 +19,15 @@ use crate::report::{TakenDriver, Verdict};
 use crate::search::{Candidate, Source};
 use crate::{Platform, Rejection, startup};
 
-/// `None` while the name's driver is being loaded.
-static REGISTRY: Mutex<BTreeMap<String, Option<Registration>>> = Mutex::new(BTreeMap::new());
+static REGISTRY: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 /// A listing that another thread is reading may point at these, so they are never freed.
 static EVER_REGISTERED: Chain<Platform> = Chain::empty();
+
+struct Entry {
+    name: String,
+    /// `None` while the driver is being loaded.
+    registration: Option<Registration>,
+}
 
 #[derive(Default)]
 struct Registration {
@@ -76,11 +80,10 @@ pub(super) fn register(
     Verdict { candidate, outcome, load_time: started.elapsed() }.log();
 
     let mut registry = registry();
+    registry.retain(|entry| entry.name != name);
     if status == CL_SUCCESS {
         Listing::update(settings, |members| members.embedded.extend(&registration.platforms));
-        registry.insert(name.to_owned(), Some(registration));
-    } else {
-        registry.remove(name);
+        registry.push(Entry { name: name.to_owned(), registration: Some(registration) });
     }
     status
 }
@@ -88,10 +91,11 @@ pub(super) fn register(
 pub(super) fn unregister(name: &str) -> cl_int {
     let settings = startup::settings();
     let mut registry = registry();
-    let Some(registration) = registry.get_mut(name).and_then(Option::take) else {
+    let entry = registry.iter_mut().find(|entry| entry.name == name);
+    let Some(registration) = entry.and_then(|entry| entry.registration.take()) else {
         return CL_INVALID_VALUE;
     };
-    registry.remove(name);
+    registry.retain(|entry| entry.name != name);
     Listing::update(settings, |members| {
         members.embedded.retain(|platform| platform.driver.as_str() != name)
     });
@@ -108,10 +112,14 @@ pub(super) fn unregister(name: &str) -> cl_int {
 
 fn reserve(name: &str) -> bool {
     let mut registry = registry();
-    !registry.contains_key(name) && registry.insert(name.to_owned(), None).is_none()
+    let free = registry.iter().all(|entry| entry.name != name);
+    if free {
+        registry.push(Entry { name: name.to_owned(), registration: None });
+    }
+    free
 }
 
-fn registry() -> MutexGuard<'static, BTreeMap<String, Option<Registration>>> {
+fn registry() -> MutexGuard<'static, Vec<Entry>> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

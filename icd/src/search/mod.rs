@@ -4,8 +4,6 @@
 
 pub mod pointer_file;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -109,8 +107,6 @@ pub struct Place {
 pub struct Search {
     pub places: Vec<Place>,
     pub candidates: Vec<Candidate>,
-    /// The first file of each stem, which hides the same in later folders.
-    claimed: BTreeMap<OsString, PathBuf>,
 }
 
 impl Search {
@@ -221,14 +217,20 @@ impl Search {
         let files = list(folder, extension);
         let found = files.as_ref().map(Vec::len).map_err(Clone::clone);
         self.places.push(Place { folder: folder.into(), pattern: format!("*.{extension}"), found });
+        let earlier = self.candidates.len();
         for file in files.unwrap_or_default() {
-            let stem = file.file_stem().unwrap_or_default().to_owned();
-            let first = self.claimed.entry(stem).or_insert_with(|| file.clone());
-            if first.parent() == file.parent() {
-                self.add_file(file);
-            } else {
-                let hidden = Rejection::Hidden(first.clone());
-                self.candidates.push(Candidate::of_file(file, Err(hidden)));
+            let hider =
+                self.candidates[..earlier].iter().find_map(|candidate| match &candidate.source {
+                    Source::File(first) if first.file_stem() == file.file_stem() => {
+                        Some(first.clone())
+                    }
+                    _ => None,
+                });
+            match hider {
+                Some(first) => {
+                    self.candidates.push(Candidate::of_file(file, Err(Rejection::Hidden(first))))
+                }
+                None => self.add_file(file),
             }
         }
     }
@@ -251,7 +253,7 @@ pub fn vendor_folders(settings: &Settings, home: &Home) -> Vec<PathBuf> {
 
 /// The folder's entries with this extension, in name order.
 fn list(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, FileFault> {
-    let entries = fs::read_dir(folder).map_err(|error| FileFault::of(folder, &error))?;
+    let entries = fs::read_dir(folder)?;
     let paths = entries.map_while(Result::ok).map(|entry| entry.path());
     let mut files: Vec<_> = paths.filter(|path| has_extension(path, extension)).collect();
     files.sort_unstable();

@@ -7,7 +7,8 @@ use crate::{Rejection, os, small_file};
 
 /// The library that `file` names. A relative path is relative to the file, past any link to it.
 pub fn read(file: &Path) -> Result<PathBuf, Rejection> {
-    let text = small_file::read_text(file).map_err(Rejection::BadFile)?;
+    let text =
+        small_file::read_text(file).map_err(|fault| Rejection::BadFile(fault.explained(file)))?;
     let library = os::path_from_bytes(first_name(&text).ok_or(Rejection::NoLibraryNamed)?);
     if library.is_absolute() || is_bare(&library) {
         return Ok(library);

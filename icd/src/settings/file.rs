@@ -53,6 +53,8 @@ pub(super) fn read(path: &Path, program: &dyn Fn() -> Vec<String>) -> Contents {
     }
 }
 
+#[cold]
+#[inline(never)]
 pub(super) fn parse(path: &Path, text: &str, program: &dyn Fn() -> Vec<String>) -> Contents {
     let mut reader = Reader { path, text, contents: Contents::default() };
     match DeTable::parse(text) {

@@ -106,6 +106,7 @@ impl<'a> Offers<'a> {
     }
 
     /// An empty variable counts as unset.
+    #[inline(never)]
     fn offered(&self, name: &'static str) -> Vec<Given> {
         let text = (self.variable)(name).filter(|text| !text.is_empty());
         let variable = text.map(|text| Given { name, text, origin: Origin::Environment });

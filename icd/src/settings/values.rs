@@ -43,7 +43,7 @@ pub(super) fn index(text: &OsStr) -> Parsed<usize> {
     word(text).parse().or(Err("a number from 0 up"))
 }
 
-/// To the millisecond. Parsing a float would add a tenth to the size of the library.
+/// To the millisecond, without the large code and tables that parse a float.
 pub(super) fn seconds(text: &OsStr) -> Parsed<Duration> {
     let word = word(text);
     let (whole, fraction) = word.split_once('.').unwrap_or((&word, ""));
