@@ -1,29 +1,53 @@
 //! The prefix whose libraries this command uses.
 
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
-use clmux_icd::os;
+use anyhow::{Context, Result};
+use clmux_icd::Home;
+use clmux_icd::os::LOADER_NAME;
 
-pub(crate) struct Prefix(PathBuf);
+use crate::os;
+
+/// What our loader answers to `CL_ICDL_VENDOR`, by which it is known without being loaded.
+const VENDOR: &[u8] = b"The clmux authors";
+
+pub(crate) struct Prefix {
+    libraries: PathBuf,
+}
 
 impl Prefix {
     /// The one that the command itself is installed in.
     pub(crate) fn locate() -> Result<Self> {
         let command = env::current_exe()?;
-        let prefix =
-            Self(command.ancestors().nth(2).context("the command lies in no prefix")?.into());
-        ensure!(prefix.loader().is_file(), "{} is missing", prefix.loader().display());
-        Ok(prefix)
+        let root = command.ancestors().nth(2).context("the command lies in no prefix")?;
+        let libraries = os::library_folders_of(root)
+            .into_iter()
+            .find(|folder| is_our_loader(&folder.join(LOADER_NAME)))
+            .with_context(|| {
+                format!("clmux's {LOADER_NAME} is missing from {}; reinstall it", root.display())
+            })?;
+        Ok(Self { libraries })
     }
 
     /// The folder of the shared libraries.
     pub(crate) fn libraries(&self) -> PathBuf {
-        self.0.join("lib")
+        self.libraries.clone()
     }
 
     pub(crate) fn loader(&self) -> PathBuf {
-        self.libraries().join(os::LOADER_NAME)
+        self.libraries().join(LOADER_NAME)
     }
+
+    /// Where the loader takes itself to be.
+    pub(crate) fn home(&self) -> Home {
+        Home::of(&self.loader())
+    }
+}
+
+/// A prefix such as `/usr` may hold other loaders, and ours for other architectures.
+fn is_our_loader(file: &Path) -> bool {
+    file.is_file()
+        && clmux_icd::library::vet(file).is_ok()
+        && fs::read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, VENDOR).is_some())
 }

@@ -1,0 +1,60 @@
+//! Which loader programs really get.
+
+use std::path::Path;
+
+use clmux_icd::os::LOADER_NAME;
+
+use super::Patient;
+use super::report::{Driver, Finding, Loader, Report, Role, Severity};
+use crate::os::{self, Remedy};
+
+/// Each loader once, the one in use first.
+pub(super) fn examine(patient: &Patient<'_>, drivers: &[Driver]) -> Vec<Loader> {
+    let asked_for = os::LOADER_NAMES.iter().map(|&name| {
+        (name.into(), if name == LOADER_NAME { Role::InUse } else { Role::ByOtherName })
+    });
+    let behind =
+        os::files_named(Path::new(LOADER_NAME)).into_iter().map(|file| (file, Role::Shadowed));
+
+    let mut loaders: Vec<Loader> = Vec::new();
+    for (name, role) in asked_for.chain(behind).chain([(patient.prefix.loader(), Role::UnderRun)]) {
+        let Some(identity) = patient.trials.identify(&name) else { continue };
+        if loaders.iter().all(|known| known.identity.file != identity.file) {
+            let comparable = role == Role::InUse
+                && !identity.is_clmux()
+                && !drivers.iter().any(|driver| driver.subject.is_fatal());
+            let platforms = comparable.then(|| patient.trials.count_platforms().ok()).flatten();
+            loaders.push(Loader { role, identity, platforms });
+        }
+    }
+    loaders
+}
+
+pub(super) fn findings(report: &Report) -> Vec<Finding> {
+    let under_run =
+        || Remedy::new("run a program on clmux", format!("{} run -- clinfo", os::own_name()));
+    let Some(in_use) = report.loader_in_use() else {
+        let cause = format!("programs find no {LOADER_NAME} that loads, so they cannot use OpenCL");
+        return vec![Severity::Fault.finding("no_loader", cause, under_run())];
+    };
+    if in_use.identity.is_clmux() {
+        return Vec::new();
+    }
+    let title = in_use.identity.title();
+    let ours = report
+        .loaders
+        .iter()
+        .find(|loader| loader.role == Role::Shadowed && loader.identity.is_clmux());
+    if let Some(Loader { identity: ours, .. }) = ours {
+        let cause = format!("{} ({title}) shadows clmux's {}", in_use.identity.path, ours.path);
+        let remedy = Remedy::new("put clmux's first", os::prefer_loader(Path::new(&ours.path)));
+        return vec![Severity::Fault.finding("shadowed", cause, remedy)];
+    }
+    let blind = in_use.platforms == Some(0) && !report.order.is_empty();
+    let cause = if blind {
+        format!("programs get {title}, which finds none of these platforms")
+    } else {
+        format!("programs get {title}, which heeds none of clmux's own settings")
+    };
+    vec![Severity::fault_if(blind).finding("other_loader", cause, under_run())]
+}

@@ -1,0 +1,127 @@
+//! `clmux doctor`: examine → [`Report`] → findings → a screen, or JSON.
+
+#![forbid(unsafe_code)]
+
+mod drivers;
+mod faults;
+mod loaders;
+mod report;
+mod screen;
+mod traps;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clmux_icd::Settings;
+use clmux_icd::search::Search;
+use report::{Compiler, Layer, Place, Report, Setting};
+
+use crate::prefix::Prefix;
+use crate::refusal::Refusal;
+use crate::trial::Trials;
+use crate::{installed, text};
+
+/// Say what OpenCL programs get on this machine, what is wrong, and how to mend it
+///
+/// Shows the loader, the settings, the places searched, each driver and layer, and the order of
+/// the platforms. Each driver is tried in a child process, for at most CLMUX_PROBE_TIMEOUT seconds,
+/// and then all together. A small kernel is run on each device. The exit status is 0 if some
+/// device ran it, and otherwise 1.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print JSON, for programs
+    #[arg(long)]
+    json: bool,
+}
+
+/// What every step of the examination needs.
+struct Patient<'a> {
+    prefix: &'a Prefix,
+    settings: &'a Settings,
+    trials: Trials<'a>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    let (prefix, settings) = (&Prefix::locate()?, &Settings::read());
+    let report = examine(&Patient { prefix, settings, trials: Trials::new(prefix, settings) });
+    if args.json {
+        text::print_json(&report)?;
+    } else {
+        text::print(&screen::of(&report))?;
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn examine(patient: &Patient<'_>) -> Report {
+    let Patient { prefix, settings, trials } = patient;
+    let (for_drivers, for_layers) =
+        (installed::search(settings, &prefix.home()), Search::for_layers(settings));
+    let examined = drivers::examine(patient, for_drivers.candidates);
+    let layers = try_layers(trials, &for_layers, &examined.survivors);
+    let _busy = Busy::with("the loaders and the compiler");
+    let mut report = Report {
+        version: 1,
+        ok: false,
+        loaders: loaders::examine(patient, &examined.drivers),
+        settings: settings.in_force.iter().map(Setting::from).collect(),
+        places: for_drivers.places.iter().chain(&for_layers.places).map(Place::from).collect(),
+        drivers: examined.drivers,
+        clashes: examined.clashes,
+        layers,
+        order: examined.order,
+        offline_compiler: Compiler::from(trials.compiler()),
+        findings: Vec::new(),
+    };
+    report.ok = report.working_devices() > 0;
+    report.findings = [
+        faults::of(&report, settings),
+        traps::of(&report, patient, examined.warnings),
+        loaders::findings(&report),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    report.findings.sort_by_key(|finding| finding.severity);
+    report
+}
+
+/// Each layer is tried on top of those before it that work.
+fn try_layers(trials: &Trials<'_>, search: &Search, drivers: &str) -> Vec<Layer> {
+    let mut chain: Vec<&Path> = Vec::new();
+    let layers = search.candidates.iter().map(|candidate| {
+        let _busy = Busy::with(&candidate.name);
+        let outcome = candidate.library.as_deref().map_err(Refusal::from).and_then(|library| {
+            let title = trials.layers(drivers, &[&chain[..], &[library]].concat())?;
+            chain.push(library);
+            Ok(title)
+        });
+        let subject = report::Subject::new(candidate.clone(), outcome.as_ref().err().cloned());
+        Layer { subject, title: outcome.ok().flatten() }
+    });
+    layers.collect()
+}
+
+/// While it lives, a terminal shows what is being tried: a driver that hangs takes long.
+struct Busy;
+
+impl Busy {
+    fn with(what: impl Display) -> Self {
+        Self::show(&text::plain(format_args!("trying {what:.60}...")));
+        Self
+    }
+
+    fn show(line: &str) {
+        if io::stderr().is_terminal() {
+            eprint!("\r{line:70}\r");
+        }
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        Self::show("");
+    }
+}

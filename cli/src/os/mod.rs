@@ -1,0 +1,28 @@
+//! Every difference between systems. Each system's module offers the same names.
+
+use std::path::PathBuf;
+
+#[cfg(unix)]
+mod unix;
+#[cfg(unix)]
+pub(crate) use unix::*;
+
+/// A well-known driver's library that is on the machine, registered or not.
+pub(crate) struct KnownDriver {
+    /// What its own package calls it.
+    pub(crate) name: &'static str,
+    pub(crate) library: PathBuf,
+}
+
+/// What to do about something.
+pub(crate) struct Remedy {
+    pub(crate) advice: String,
+    /// A line that is safe to paste into the system's shell.
+    pub(crate) command: Option<String>,
+}
+
+impl Remedy {
+    pub(crate) fn new(advice: impl Into<String>, command: impl Into<Option<String>>) -> Self {
+        Self { advice: advice.into(), command: command.into() }
+    }
+}

@@ -1,0 +1,43 @@
+//! Folders and permissions.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use crate::scope::Scope;
+
+/// A path at which no loader finds a folder or a vendor file.
+pub(crate) const NOWHERE: &str = "/dev/null/none.icd";
+
+/// The folders in which a prefix may keep its shared libraries.
+pub(crate) fn library_folders_of(prefix: &Path) -> Vec<PathBuf> {
+    let multiarch = entries(&prefix.join("lib"), |name| name.contains("-linux-"));
+    ["lib", "lib64", "lib32"].map(|name| prefix.join(name)).into_iter().chain(multiarch).collect()
+}
+
+/// Makes a folder and those above it. The system's are open to all, whatever the umask.
+pub(crate) fn make_folder(folder: &Path, scope: Scope) -> io::Result<()> {
+    let new: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(folder)?;
+    let open_up = |folder| fs::set_permissions(folder, Permissions::from_mode(0o755));
+    new.into_iter().filter(|_| scope.system).try_for_each(open_up)
+}
+
+/// Gives a file the owner and permissions of the one that it replaces, or else lets all read it.
+pub(crate) fn give_access(file: &File, old: Option<&Metadata>) -> io::Result<()> {
+    if let Some(old) = old {
+        // Only root can give a file away, and only root is likely to edit another's.
+        _ = fchown(file, Some(old.uid()), Some(old.gid()));
+    }
+    file.set_permissions(old.map_or(Permissions::from_mode(0o644), Metadata::permissions))
+}
+
+/// The folder's entries whose names are `wanted`, in order.
+pub(super) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let all = fs::read_dir(folder).into_iter().flatten().flatten();
+    let chosen = all.filter(|entry| wanted(&entry.file_name().to_string_lossy()));
+    let mut paths: Vec<_> = chosen.map(|entry| entry.path()).collect();
+    paths.sort_unstable();
+    paths
+}

@@ -1,0 +1,61 @@
+//! Where the dynamic linker finds libraries.
+
+#![forbid(unsafe_code)]
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use clmux_icd::library::vet;
+use clmux_icd::os::{LOADER_NAME, library_folders};
+
+use super::{output_of, set_variable};
+use crate::os::KnownDriver;
+
+/// The loader's name for linking, which some programs also ask for, and first.
+pub(super) const LINK_NAME: &str = "libOpenCL.so";
+
+/// The names by which programs ask for a loader.
+pub(crate) const LOADER_NAMES: &[&str] = &[LOADER_NAME, LINK_NAME];
+
+/// Each driver's usual name, and the places of its library: on the library path, or elsewhere.
+const DRIVERS: [(&str, &[&str]); 7] = [
+    ("nvidia", &["libnvidia-opencl.so.1", "/usr/local/nvidia/lib64/libnvidia-opencl.so.1"]),
+    ("amdocl64", &["libamdocl64.so", "/opt/rocm/lib/libamdocl64.so"]),
+    ("intel", &["intel-opencl/libigdrcl.so"]),
+    ("intel64", &["libintelocl.so"]),
+    ("rusticl", &["libRusticlOpenCL.so.1"]),
+    ("mesa", &["libMesaOpenCL.so.1"]),
+    ("pocl", &["libpocl.so.2"]),
+];
+
+/// The files of this name that this architecture can load, in the dynamic linker's order.
+pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
+    static CACHE: LazyLock<String> =
+        LazyLock::new(|| output_of("ldconfig", ["-p"]).unwrap_or_default());
+    let by_variable = library_path().into_iter().map(|folder| folder.join(name));
+    let cached = CACHE.lines().filter_map(|line| Some(PathBuf::from(line.split_once(" => ")?.1)));
+    let usual = library_folders().into_iter().map(|folder| folder.join(name));
+    let files = by_variable.chain(cached.filter(|file| file.ends_with(name))).chain(usual);
+    files.filter(|file| file.is_file() && vet(file).is_ok()).collect()
+}
+
+pub(crate) fn known_drivers() -> Vec<KnownDriver> {
+    let found = DRIVERS.into_iter().filter_map(|(name, places)| {
+        let library = places.iter().flat_map(|place| files_named(Path::new(place))).next()?;
+        Some(KnownDriver { name, library })
+    });
+    found.collect()
+}
+
+/// A line that has programs get `loader` before any other on the library path.
+pub(crate) fn prefer_loader(loader: &Path) -> Option<String> {
+    let folders = loader.parent().map(Path::to_owned).into_iter().chain(library_path());
+    Some(set_variable("LD_LIBRARY_PATH", env::join_paths(folders).ok()?))
+}
+
+/// The folders of `LD_LIBRARY_PATH`.
+pub(super) fn library_path() -> Vec<PathBuf> {
+    let list = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
+    list.iter().flat_map(env::split_paths).collect()
+}

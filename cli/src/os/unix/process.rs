@@ -1,0 +1,37 @@
+//! This process, and the system's tools.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+/// Becomes `command`, and so returns only if that cannot be run.
+pub(crate) fn hand_over(command: &mut Command) -> io::Result<ExitCode> {
+    Err(command.exec())
+}
+
+/// Sees to it that a crash leaves no core file, and gives a stdout that no driver can redirect.
+pub(crate) fn prepare_to_crash() -> io::Result<File> {
+    // SAFETY: the limit outlives the call.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+pub(super) fn is_root() -> bool {
+    // SAFETY: it takes nothing and cannot fail.
+    unsafe { libc::geteuid() == 0 }
+}
+
+/// What one of the system's tools prints, if it is there and succeeds.
+pub(super) fn output_of(
+    tool: &str,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Option<String> {
+    let mut command = Command::new(tool);
+    // A user's own path often lacks `sbin`.
+    command.args(arguments).env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").env("LC_ALL", "C");
+    let output = command.output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}

@@ -1,0 +1,55 @@
+//! Where a registration is stored: in a vendor file.
+
+#![forbid(unsafe_code)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use clmux_icd::search::Source;
+
+use super::package_of;
+use crate::atomic;
+use crate::scope::Scope;
+
+/// Stores a registration, and gives what the search will call it.
+pub(crate) fn register(scope: Scope, name: &str, library: &Path) -> Result<Source> {
+    let line = library.as_os_str().as_encoded_bytes();
+    ensure!(
+        line == line.trim_ascii() && !line.contains(&b'\n') && !line.contains(&b'\r'),
+        "a vendor file cannot name {library:?}: it has a line break, or a space at its end"
+    );
+    let file = vendor_folder(scope)?.join(format!("{name}.icd"));
+    // Other loaders read this too, and know no comments.
+    atomic::replace(&file, &[line, b"\n"].concat(), scope)?;
+    Ok(Source::File(file))
+}
+
+pub(crate) fn unregister(source: &Source, scope: Scope) -> Result<()> {
+    let Source::File(file) = source else { bail!("{source} is not a vendor file") };
+    fs::remove_file(file).map_err(|error| atomic::explain(error, "remove", file, scope))
+}
+
+/// Whose registration this is, if it is stored where [`register`] stores them.
+pub(crate) fn scope_of(source: &Source) -> Option<Scope> {
+    let Source::File(file) = source else { return None };
+    let folder = file.parent()?;
+    [Scope::SYSTEM, Scope::USER].into_iter().find(|&scope| holds_registrations(folder, scope))
+}
+
+/// The package that made this registration.
+pub(crate) fn package_behind(source: &Source) -> Option<String> {
+    let Source::File(file) = source else { return None };
+    // Packages' scripts make links that no package lists. A user's own link is the user's.
+    let target = fs::canonicalize(file).ok().filter(|_| scope_of(source) == Some(Scope::SYSTEM));
+    package_of(file).or_else(|| package_of(&target.filter(|target| target != file)?))
+}
+
+/// Whether a search of `folder` finds the registrations of `scope`.
+pub(crate) fn holds_registrations(folder: &Path, scope: Scope) -> bool {
+    vendor_folder(scope).is_ok_and(|own| own == folder)
+}
+
+fn vendor_folder(scope: Scope) -> Result<PathBuf> {
+    Ok(scope.folder()?.join("vendors"))
+}

@@ -1,0 +1,87 @@
+//! Lines for the user to paste into a shell.
+
+#![forbid(unsafe_code)]
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::{env, fs};
+
+use super::is_root;
+
+/// `word` as one word of the shell, with no control character in it.
+pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
+    let bare = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-+:,@".contains(&byte);
+    match word.as_ref().to_str() {
+        Some(text) if !text.is_empty() && text.bytes().all(bare) => text.into(),
+        Some(text) if !text.contains(char::is_control) => {
+            format!("'{}'", text.replace('\'', r"'\''"))
+        }
+        _ => format!("$'{}'", word.as_ref().as_encoded_bytes().escape_ascii()),
+    }
+}
+
+/// The word that starts this very command.
+pub(crate) fn own_name() -> String {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let first =
+        env::split_paths(&path).find_map(|folder| fs::canonicalize(folder.join("clmux")).ok());
+    if first == env::current_exe().ok() { "clmux".into() } else { own_path() }
+}
+
+/// The same for an administrator, whose search path may be another.
+pub(crate) fn own_path() -> String {
+    if let Ok(path) = env::current_exe() { quote(path) } else { "clmux".into() }
+}
+
+pub(crate) fn as_administrator(command: &str) -> String {
+    if is_root() { command.into() } else { format!("sudo {command}") }
+}
+
+pub(crate) fn set_variable(name: &str, value: impl AsRef<OsStr>) -> String {
+    format!("export {name}={}", quote(value))
+}
+
+pub(crate) fn unset_variable(name: &str) -> String {
+    format!("unset {name}")
+}
+
+pub(crate) fn make_readable(path: &Path) -> String {
+    as_administrator(&format!("chmod a+rX {}", quote(path)))
+}
+
+pub(crate) fn edit(file: &Path) -> String {
+    let command = format!("${{EDITOR:-vi}} {}", quote(file));
+    if file.starts_with("/etc") { as_administrator(&command) } else { command }
+}
+
+/// Takes a file out of the search without losing it.
+pub(crate) fn set_aside(file: &Path) -> String {
+    let command = format!("mv -i {} {}", quote(file), quote(file.with_added_extension("off")));
+    if file.starts_with("/etc") { as_administrator(&command) } else { command }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::ffi::OsStrExt;
+    use std::process::Command;
+
+    use proptest::prelude::*;
+    use proptest::string::bytes_regex;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
+
+        #[test]
+        fn the_shell_reads_back_what_was_quoted(
+            word in bytes_regex(r"(?-u)[ -~]{0,12}|[\x01-\xff]{0,12}").unwrap(),
+        ) {
+            let quoted = quote(OsStr::from_bytes(&word));
+            prop_assert!(!quoted.contains(char::is_control));
+            let script = format!("printf '[%s]' {quoted}");
+            let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+            prop_assert_eq!(output.stdout, [b"[", &*word, b"]"].concat());
+        }
+    }
+}

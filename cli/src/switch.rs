@@ -1,0 +1,75 @@
+//! `clmux disable` and `clmux enable`
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clmux_icd::Settings;
+use clmux_icd::choice::DriverName;
+use clmux_icd::settings::{FILE_NAME, Given};
+
+use crate::prefix::Prefix;
+use crate::scope::{self, Scope};
+use crate::trial::Trials;
+use crate::{atomic, installed, settings_file, text};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The driver's name, as `clmux list` shows it
+    name: String,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub(crate) fn run(args: &Args, enabled: bool) -> Result<ExitCode> {
+    let (prefix, settings) = (Prefix::locate()?, Settings::read());
+    let path = args.scope.folder()?.join(FILE_NAME);
+    let untouched = || format!("{} is left as it is", path.display());
+
+    let turn = atomic::take_turn(args.scope);
+    let old = settings_file::read(&path).with_context(untouched)?;
+    let mentions = |name| settings_file::mentions(&old, name).with_context(untouched);
+    let known = installed::known(&settings, &prefix.home());
+    let name = match known.iter().find(|known| installed::is_called(known, &args.name)) {
+        Some(candidate) => candidate.name.as_str(),
+        // A driver may have been removed since it was disabled.
+        None if mentions(args.name.trim())? => args.name.trim(),
+        None => return Err(installed::unknown_name(&args.name, &known)),
+    };
+    let inherited = !args.scope.system && disabling(&settings, name).is_some();
+    let needless = enabled && !mentions(name)? && !inherited;
+    let new = settings_file::with_switch(&old, name, enabled).with_context(untouched)?;
+
+    let state = if enabled { "enabled" } else { "disabled" };
+    if needless || new == old {
+        text::print_line(format_args!("{name} is already {state}"))?;
+    } else {
+        atomic::replace(&path, &new, args.scope)?;
+        text::print_line(format_args!("{state} {name} in {}", path.display()))?;
+    }
+    drop(turn);
+    remark_if_overruled(name, enabled, &path);
+    scope::remark_on_other_loader(&Trials::new(&prefix, &settings));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The line in force that disables this driver.
+fn disabling<'a>(settings: &'a Settings, name: &str) -> Option<&'a Given> {
+    let name = name.to_lowercase();
+    settings.in_force.iter().find(|given| given.name == "disabled" && given.text == *name)
+}
+
+fn remark_if_overruled(name: &str, enabled: bool, path: &Path) {
+    let settings = Settings::read();
+    match (settings.drivers.rank(&DriverName::new(name)), enabled) {
+        (Err(reason), true) => text::remark(format_args!("{name} is still not used: {reason}")),
+        (Ok(_), false) if disabling(&settings, name).is_some() => {
+            text::remark(format_args!("{name} is still used here: CLMUX_DRIVERS asks for it"));
+        }
+        (Ok(_), false) => text::remark(format_args!(
+            "{name} is still used for you: your own {FILE_NAME} enables it, which beats {}",
+            path.display()
+        )),
+        _ => {}
+    }
+}

@@ -1,0 +1,187 @@
+//! The child's side of a trial. This process exists to run other people's code.
+
+use std::ffi::{CStr, OsString, c_char};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::ptr::null_mut;
+use std::sync::Barrier;
+use std::{env, fs, thread};
+
+use anyhow::Result;
+use cl3::device::{
+    CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_CUSTOM, CL_DEVICE_TYPE_GPU,
+};
+use clmux_icd::layers::Chain;
+use clmux_icd::search::{Candidate, Source};
+use clmux_icd::{Discovery, Home, Settings, library, warnings};
+use serde_json::to_string as json;
+
+use super::watch::MARK;
+use super::{
+    Device, Discovered, Identity, Job, Kernel, Loaded, Placed, Platform, Role, Taken, kernel,
+};
+use crate::refusal::Refusal;
+use crate::{compile, os};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    job: String,
+}
+
+/// Does the job and answers on stdout. The parent then ends this process.
+pub(crate) fn serve(args: &Args) -> Result<ExitCode> {
+    let job = serde_json::from_str(&args.job)?;
+    let mut parent = os::prepare_to_crash()?;
+    die_with_parent();
+    let answer = match job {
+        Job::Load { library, role } => json(&load(library, &role)),
+        Job::Discover { loader } => json(&discover(Path::new(&loader))),
+        Job::Kernel { loader } => json(&kernel::on_only_device(Path::new(&loader))),
+        Job::Kernels { loader, devices } => {
+            kernel::on_each(Path::new(&loader), &devices).map_err(anyhow::Error::msg)?;
+            json(&())
+        }
+        Job::Layers { libraries } => json(&hook(libraries)),
+        Job::Identify { loader } => json(&identify(Path::new(&loader))),
+        Job::CountPlatforms { loader } => json(&count_platforms(Path::new(&loader)).unwrap_or(0)),
+        Job::Compiler => json(&compile::availability()),
+    };
+    parent.write_all(format!("\n{MARK}{}\n", answer?).as_bytes())?;
+    loop {
+        thread::park();
+    }
+}
+
+fn die_with_parent() {
+    // A thread cannot start while a driver that hangs in its constructor holds the linker's lock.
+    static WATCHING: Barrier = Barrier::new(2);
+    thread::spawn(|| {
+        let mut stdin = io::stdin().lock();
+        WATCHING.wait();
+        _ = stdin.read(&mut [0]);
+        clmux_icd::os::end_own_family();
+    });
+    WATCHING.wait();
+}
+
+/// Settings that choose nothing, since the parent has chosen.
+fn neutral_settings() -> Settings {
+    let kept = ["OCL_ICD_ASSUME_ICD_EXTENSION", "OCL_ICD_FORCE_LEGACY_TERMINATION"];
+    Settings::from_sources(
+        &|name| env::var_os(name).filter(|_| kept.contains(&name)),
+        None,
+        &Vec::new,
+    )
+}
+
+fn load(library: OsString, role: &Role) -> Loaded {
+    let source = match role {
+        Role::Driver => Source::Filenames,
+        Role::Backend => Source::Backend,
+        Role::BesideLoader => Source::BesideLoader,
+        Role::SystemPath => Source::SystemPath,
+    };
+    let (settings, home) = (neutral_settings(), Home::default());
+    // SAFETY: this process exists to run the library's code.
+    let mut discovery = unsafe { Discovery::new(&settings, &home) };
+    let verdict = discovery.try_driver(Candidate::of_library(library.into(), source));
+    let load_ms = Some(verdict.load_time.as_micros() as f64 / 1000.0);
+    let refusals = (verdict.outcome.as_ref())
+        .map(|taken| taken.refusals.iter().map(Refusal::from).collect())
+        .map_err(Refusal::from);
+    let platforms = discovery.platforms.iter_mut().map(describe).collect();
+    Loaded { outcome: refusals.map(|refusals| Taken { platforms, refusals }), load_ms }
+}
+
+fn describe(platform: &mut clmux_icd::Platform) -> Platform {
+    const TYPES: [(u64, &str); 4] = [
+        (CL_DEVICE_TYPE_GPU, "gpu"),
+        (CL_DEVICE_TYPE_CPU, "cpu"),
+        (CL_DEVICE_TYPE_ACCELERATOR, "accelerator"),
+        (CL_DEVICE_TYPE_CUSTOM, "custom"),
+    ];
+    platform.ask_for_devices();
+    let devices = platform.devices.iter().map(|device| {
+        let known = TYPES.iter().find(|(bit, _)| device.counts_as(*bit));
+        let device_type = known.map_or("other", |(_, word)| word).into();
+        Device { name: device.name.trim().into(), device_type, kernel: Kernel::NotTried }
+    });
+    let about = platform.about.clone();
+    let kind = about.kind.to_string();
+    Platform { name: about.name, version: about.version, kind, devices: devices.collect() }
+}
+
+fn discover(loader: &Path) -> Discovered {
+    let (settings, home) = (Settings::read(), Home::of(loader));
+    // SAFETY: this process exists to run the drivers' code.
+    let mut discovery = unsafe { Discovery::new(&settings, &home) };
+    discovery.run();
+    discovery.platforms.iter_mut().for_each(clmux_icd::Platform::ask_for_devices);
+
+    let all: Vec<_> = discovery.platforms.iter().flat_map(|platform| &platform.devices).collect();
+    let seen = |device: &clmux_icd::Device| {
+        (device.name.trim().into(), settings.devices.takes(device, &all))
+    };
+    let platforms = discovery.platforms.iter().map(|platform| Placed {
+        driver: platform.driver.to_string(),
+        name: platform.about.name.clone(),
+        devices: platform.devices.iter().map(seen).collect(),
+    });
+    let verdicts = discovery.report.verdicts.iter().map(|verdict| {
+        (verdict.candidate.to_string(), verdict.outcome.as_ref().err().map(Refusal::from))
+    });
+    Discovered {
+        verdicts: verdicts.collect(),
+        platforms: platforms.collect(),
+        warnings: warnings::about_devices(&settings, &all),
+    }
+}
+
+fn hook(libraries: Vec<OsString>) -> Result<Option<String>, Refusal> {
+    let layers = libraries.into_iter().map(Into::into).collect();
+    // SAFETY: this process exists to run the layers' code.
+    let mut chain = unsafe { Chain::load(&Settings { layers, ..neutral_settings() }) };
+    let last = chain.report.verdicts.pop().ok_or_else(Refusal::not_reached)?;
+    last.outcome.map(|layer| layer.name).map_err(|rejection| Refusal::from(&rejection))
+}
+
+fn identify(loader: &Path) -> Option<Identity> {
+    type GetInfo = unsafe extern "system" fn(u32, usize, *mut u8, *mut usize) -> i32;
+    type GetAddress = unsafe extern "system" fn(*const c_char) -> Option<GetInfo>;
+    const CL_ICDL_VERSION: u32 = 2;
+    const CL_ICDL_NAME: u32 = 3;
+
+    let loader = open_for_good(loader)?;
+    let get_info = loader.symbol(c"clGetExtensionFunctionAddress").and_then(|get_address| {
+        // SAFETY: the function of that name has this type.
+        unsafe { get_address.cast::<GetAddress>()(c"clGetICDLoaderInfoOCLICD".as_ptr()) }
+    });
+    let text = |query| {
+        let mut bytes = [0; 256];
+        // SAFETY: `cl_loader_info` gives it this type, and there is room for the answer.
+        let status = unsafe { get_info?(query, bytes.len(), bytes.as_mut_ptr(), null_mut()) };
+        let text = CStr::from_bytes_until_nul(&bytes).ok().filter(|_| status == 0)?;
+        Some(text.to_string_lossy().into_owned())
+    };
+    let path = loader.file()?;
+    Some(Identity {
+        file: fs::canonicalize(&path).ok()?.display().to_string(),
+        path: path.display().to_string(),
+        name: text(CL_ICDL_NAME),
+        version: text(CL_ICDL_VERSION),
+    })
+}
+
+fn count_platforms(loader: &Path) -> Option<u32> {
+    type GetPlatforms = unsafe extern "system" fn(u32, *mut usize, &mut u32) -> i32;
+    let (get, mut count) = (open_for_good(loader)?.symbol(c"clGetPlatformIDs")?, 0);
+    // SAFETY: the function of that name has this type, and is asked for the count alone.
+    (unsafe { get.cast::<GetPlatforms>()(0, null_mut(), &mut count) } == 0).then_some(count)
+}
+
+/// Not every loader survives being closed.
+fn open_for_good(loader: &Path) -> Option<&'static clmux_icd::os::Library> {
+    // SAFETY: this process exists to run the library's code.
+    Some(Box::leak(Box::new(unsafe { library::open(loader) }.ok()?)))
+}
