@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Barrier;
 use std::thread;
+use std::time::Duration;
 
 use super::{BEGUN, SURVIVED, role};
 use crate::search::{Candidate, Source};
@@ -41,6 +42,8 @@ pub fn end_with_the_parent() {
     thread::spawn(|| {
         let mut stdin = io::stdin().lock();
         WATCHING.wait();
+        // On Windows, a read that blocks would block a DLL that asks what its stdin is.
+        while !os::await_output(&stdin, Duration::MAX) {}
         _ = stdin.read(&mut [0]);
         os::end_own_family();
     });

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 /// Starts a child at the head of a family of its own, to which its descendants belong.
@@ -33,7 +33,7 @@ pub fn exit_code(status: ExitStatus) -> Option<i32> {
 }
 
 /// Waits at most `patience`, and says whether a read would now return at once.
-pub(crate) fn await_output(pipe: &ChildStdout, patience: Duration) -> bool {
+pub(crate) fn await_output(pipe: &impl AsRawFd, patience: Duration) -> bool {
     let mut request = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     // SAFETY: there is one request.
     unsafe { libc::poll(&mut request, 1, patience.as_millis().try_into().unwrap_or(i32::MAX)) > 0 }
