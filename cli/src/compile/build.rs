@@ -114,7 +114,7 @@ fn tidy(log: &str, name: &str) -> String {
             continue;
         }
         // The compiler puts `./` before a relative name.
-        let rest = rest.strip_prefix("./").unwrap_or(rest);
+        let rest = rest.strip_prefix("./").filter(|_| !rest.starts_with(name)).unwrap_or(rest);
         match rest.strip_prefix(&wrapper_place).and_then(|rest| rest.split_once(':')) {
             // The file as a whole was refused, as one in UTF-16 is. The rest shows the wrapper.
             Some((_column, message)) => return format!("{tidied}{name}:{message}\n"),
