@@ -1,0 +1,83 @@
+//! What the doctor says when nothing failed, and yet something is missing.
+
+use clmux_tests::machine::ocl_icd;
+use clmux_tests::{Sandbox, driver};
+
+use crate::support::{Report, computing, doctor, shell};
+
+#[test]
+fn nvidias_library_without_a_vendor_file_is_found_and_the_remedy_works_in_any_environment() {
+    for redirected in [false, true] {
+        let sandbox = Sandbox::new();
+        sandbox.put("nv idia/libnvidia-opencl.so.1", &computing("H100").text("DEVICES", "g"));
+        let in_container = |script: &str| {
+            shell(&sandbox, &format!("{script}\nclmux doctor --json"))
+                .env_list(
+                    "LD_LIBRARY_PATH",
+                    ["prefix/lib", "nv idia"].map(|name| sandbox.path(name)),
+                )
+                .env("OCL_ICD_VENDORS", if redirected { "/nowhere.icd" } else { "" })
+        };
+        let report = Report::of(in_container(""));
+        assert!(!report.is_ok());
+        let remedy = report.remedy("no_vendor_file", &["libnvidia-opencl.so.1", "H100-g0"]);
+        let mended = Report::of(in_container(&format!("{remedy} >&2")));
+        assert!(mended.is_ok() && !mended.faults().contains(&"no_vendor_file"), "{remedy}");
+    }
+}
+
+#[test]
+fn a_variable_that_hides_drivers_is_named_with_them() {
+    let sandbox = Sandbox::new();
+    sandbox.point("config/OpenCL/vendors/mine.icd", driver("mine").path());
+    let report = Report::of(doctor(&sandbox).env("OCL_ICD_VENDORS", sandbox.path("prefix")));
+    assert_eq!(report.remedy("hidden_by_variable", &["mine", "pocl"]), "unset OCL_ICD_VENDORS");
+    assert_eq!(report.faults(), ["hidden_by_variable"]);
+}
+
+#[test]
+fn the_remedy_for_rusticl_gives_it_a_device() {
+    let sandbox = Sandbox::new();
+    sandbox.install_real("rusticl");
+    let report = Report::of(doctor(&sandbox));
+    let remedy = report.remedy("rusticl_not_enabled", &["not set"]);
+    let listing = shell(&sandbox, &format!("{remedy}; clinfo -l")).ok();
+    assert!(listing.stdout.contains("Device #0"), "{listing}");
+}
+
+#[test]
+fn bad_settings_and_idle_patterns_are_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    sandbox.write("config/OpenCL/clmux.toml", "\n\ndrivers = pocl\n");
+    let run = doctor(&sandbox).env("CLMUX_PROBE", "maybe").env("CLMUX_DEVICES", "gpu");
+    let report = Report::of(run.env("CLMUX_DRIVERS", "a,zz"));
+    assert!(!report.is_ok());
+    report.remedy("bad_setting", &["clmux.toml, line 3"]);
+    assert_eq!(report.remedy("bad_setting", &["maybe"]), "unset CLMUX_PROBE");
+    report.remedy("no_match", &["`gpu`", "a-c0"]);
+    report.remedy("no_match", &["`zz`", "are: a"]);
+}
+
+#[test]
+fn a_loader_that_shadows_ours_is_named() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.link("cuda/libOpenCL.so.1", ocl_icd());
+    let shadowed = |script: &str| {
+        shell(&sandbox, &format!("{script}\nclmux doctor --json"))
+            .env_list("LD_LIBRARY_PATH", ["cuda", "prefix/lib"].map(|name| sandbox.path(name)))
+    };
+    let report = Report::of(shadowed(""));
+    let remedy = report.remedy("shadowed", &[other.to_str().unwrap(), "ocl-icd"]);
+    assert_eq!(Report::of(shadowed(remedy)).column("loaders", "name")[0], "clmux");
+}
+
+#[test]
+fn under_another_loader_the_doctor_says_what_that_one_misses() {
+    let sandbox = Sandbox::new();
+    sandbox.point("config/OpenCL/vendors/mine.icd", computing("mine").path());
+    let other = sandbox.link("other/libOpenCL.so.1", ocl_icd());
+    let report = Report::of(doctor(&sandbox).on_loader(&other));
+    assert!(report.is_ok());
+    assert_eq!(report.remedy("other_loader", &["ocl-icd", "finds none"]), "clmux run -- clinfo");
+}
