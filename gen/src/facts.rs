@@ -60,6 +60,43 @@ pub(crate) const HANDLES: &[(&str, Route)] = &[
 pub(crate) const PLATFORM_CALLS_BY_HAND: &[&str] =
     &["clGetDeviceIDs", "clUnloadPlatformCompiler", "clGetExtensionFunctionAddressForPlatform"];
 
+/// Each type of handle, with the tracer's word for it.
+pub(crate) const KINDS: &[(&str, &str)] = &[
+    ("cl_platform_id", "Platform"),
+    ("cl_device_id", "Device"),
+    ("cl_context", "Context"),
+    ("cl_command_queue", "Queue"),
+    ("cl_mem", "Mem"),
+    ("cl_sampler", "Sampler"),
+    ("cl_program", "Program"),
+    ("cl_kernel", "Kernel"),
+    ("cl_event", "Event"),
+];
+
+/// Flags that may be combined. `opencl-sys` files some under a neighbour's type, so it takes
+/// both the prefix and the types to find them.
+pub(crate) struct FlagSet {
+    pub(crate) name: &'static str,
+    pub(crate) prefix: &'static str,
+    pub(crate) types: &'static [&'static str],
+}
+
+/// A parameter has the first set that lists its type.
+pub(crate) const FLAG_SETS: &[FlagSet] = &[
+    FlagSet { name: "DEVICE_TYPES", prefix: "CL_DEVICE_TYPE_", types: &["cl_device_type"] },
+    FlagSet { name: "QUEUE_FLAGS", prefix: "CL_QUEUE_", types: &["cl_command_queue_properties"] },
+    FlagSet { name: "MAP_FLAGS", prefix: "CL_MAP_", types: &["cl_map_flags"] },
+    FlagSet { name: "MEM_FLAGS", prefix: "CL_MEM_", types: &["cl_mem_flags", "cl_svm_mem_flags"] },
+    FlagSet {
+        name: "MIGRATION_FLAGS",
+        prefix: "CL_MIGRATE_",
+        types: &["cl_mem_migration_flags", "cl_svm_mem_flags"],
+    },
+];
+
+/// Where the registry numbers queries, properties and modes, so that a value has one meaning.
+pub(crate) const ENUMERANTS: std::ops::Range<i64> = 0x900..0x10000;
+
 pub(crate) fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|(key, _)| *key == name).map(|&(_, fact)| fact)
 }

@@ -7,6 +7,8 @@ use syn::{Ident, ReturnType, Type};
 pub struct Api {
     /// One function per slot of `cl_icd_dispatch`, in table order.
     pub functions: Vec<Function>,
+    /// The constants with a plain value: those of the core API first, each in header order.
+    pub constants: Vec<Constant>,
 }
 
 impl Api {
@@ -14,6 +16,19 @@ impl Api {
     pub fn exports(&self) -> impl Iterator<Item = (&Function, Version)> {
         self.functions.iter().filter_map(|function| Some((function, function.export?)))
     }
+}
+
+pub struct Constant {
+    pub name: String,
+    pub type_name: String,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    Number(i64),
+    /// A flag, written as `1 << n`.
+    Bit(u32),
 }
 
 pub struct Function {

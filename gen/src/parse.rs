@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use cargo_metadata::MetadataCommand;
 use syn::visit_mut::VisitMut;
-use syn::{Abi, GenericArgument, Ident, Item, PathArguments, ReturnType, Type, TypeFnPtr};
+use syn::{
+    Abi, BinOp, Expr, GenericArgument, Ident, Item, Lit, PathArguments, ReturnType, Type,
+    TypeFnPtr, UnOp,
+};
 
 use crate::facts::{self, Run};
-use crate::model::{Api, Function, Param, Returns, Route, Width};
+use crate::model::{Api, Constant, Function, Param, Returns, Route, Value, Width};
 
 /// Reads the API that the workspace at `root` is built against.
 pub fn read_api(root: &Path) -> Result<Api> {
@@ -23,7 +26,7 @@ pub fn read_api(root: &Path) -> Result<Api> {
         let function = read_function(&aliases, slot, &name, run);
         functions.push(function.with_context(|| format!("in {name}"))?);
     }
-    Ok(Api { functions })
+    Ok(Api { functions, constants: items.iter().filter_map(read_constant).collect() })
 }
 
 fn locate_sources(root: &Path) -> Result<PathBuf> {
@@ -82,6 +85,28 @@ fn read_function(aliases: &Aliases, slot: usize, name: &Ident, run: Run) -> Resu
 fn route(name: &Ident, params: &[Param]) -> Option<Route> {
     facts::look_up(facts::ROUTES, &name.to_string())
         .or_else(|| facts::look_up(facts::HANDLES, &type_name(&params.first()?.ty)?))
+}
+
+fn read_constant(item: &Item) -> Option<Constant> {
+    let Item::Const(item) = item else { return None };
+    let value = match &*item.expr {
+        Expr::Binary(shift) if matches!(shift.op, BinOp::Shl(_)) && number(&shift.left)? == 1 => {
+            Value::Bit(number(&shift.right)?.try_into().ok()?)
+        }
+        other => Value::Number(number(other)?),
+    };
+    Some(Constant { name: item.ident.to_string(), type_name: type_name(&item.ty)?, value })
+}
+
+fn number(expression: &Expr) -> Option<i64> {
+    match expression {
+        Expr::Lit(literal) => match &literal.lit {
+            Lit::Int(integer) => integer.base10_parse().ok(),
+            _ => None,
+        },
+        Expr::Unary(minus) if matches!(minus.op, UnOp::Neg(_)) => Some(-number(&minus.expr)?),
+        _ => None,
+    }
 }
 
 /// The last word of a type's path: `cl_mem`, or `Option` for `Option<T>`.

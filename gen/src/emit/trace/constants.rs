@@ -1,0 +1,47 @@
+//! Tables from values to names. Where a value has several names, the first in the headers wins.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use crate::facts::{ENUMERANTS, FLAG_SETS, FlagSet};
+use crate::model::{Api, Constant, Value};
+
+pub(in crate::emit) fn emit(api: &Api) -> TokenStream {
+    let statuses = table(api, "STATUSES", |constant| match constant.value {
+        Value::Number(code @ ..=0) if constant.type_name == "cl_int" => Some(code),
+        _ => None,
+    });
+    let enumerants = table(api, "ENUMERANTS", |constant| match constant.value {
+        Value::Number(value) if ENUMERANTS.contains(&value) => Some(value),
+        _ => None,
+    });
+    let flags = FLAG_SETS.iter().map(|set| table(api, set.name, |constant| flag(set, constant)));
+    quote! {
+        //! Each table is sorted by value.
+        use crate::api::Names;
+        #statuses
+        #enumerants
+        #(#flags)*
+    }
+}
+
+fn flag(set: &FlagSet, constant: &Constant) -> Option<i64> {
+    let belongs =
+        constant.name.starts_with(set.prefix) && set.types.contains(&&*constant.type_name);
+    match constant.value {
+        Value::Bit(bit) if belongs => Some(1 << bit),
+        Value::Number(all) if belongs && constant.name.ends_with("_ALL") => Some(all),
+        _ => None,
+    }
+}
+
+fn table(api: &Api, name: &str, value_of: impl Fn(&Constant) -> Option<i64>) -> TokenStream {
+    let last_to_first = api.constants.iter().rev();
+    let names: BTreeMap<_, _> =
+        last_to_first.filter_map(|constant| Some((value_of(constant)?, &constant.name))).collect();
+    let values = names.keys().map(|&value| Literal::i64_unsuffixed(value));
+    let (table, names) = (format_ident!("{name}"), names.values());
+    quote!(pub(crate) static #table: Names = Names(&[#((#values, #names)),*]);)
+}

@@ -1,0 +1,98 @@
+//! `clmux trace`, and the variables that it sets.
+
+use clmux_tests::layer;
+
+use crate::{Tracing, calls_in, scene, spans, with_fake};
+
+#[test]
+fn calls_to_stderr_are_the_default_and_stdout_and_the_status_are_the_programs() {
+    let sandbox = with_fake();
+    let program = scene(r#"launch(), SAY("%s", argv[1]); return 42"#);
+    let run = sandbox.clmux_trace(&["--"]).arg(program.path()).arg("--leaks");
+    // What an outer trace left in the environment does not count.
+    let stale = [
+        ("CLMUX_TRACE", "summary"),
+        ("CLMUX_TRACE_FILE", "stale"),
+        ("CLMUX_TRACE_TIMELINE", "stale"),
+    ];
+    let outcome = stale.iter().fold(run, |run, (name, value)| run.env(name, value)).finish();
+    assert_eq!((outcome.status.code(), outcome.lines()), (Some(42), vec!["--leaks"]), "{outcome}");
+    assert!(calls_in(&outcome.stderr).last().unwrap().starts_with("clEnqueueNDRangeKernel("));
+    assert!(!sandbox.path("stale").exists());
+}
+
+#[test]
+fn a_second_run_replaces_the_files() {
+    let sandbox = with_fake();
+    let options = ["--summary", "--leaks", "-o", "out", "--timeline", "timeline.json", "--"];
+    for _ in 0..2 {
+        assert_eq!(sandbox.clmux_trace(&options).arg(scene("launch()").path()).ok().stderr, "");
+    }
+    let text = sandbox.text("out");
+    assert_eq!(
+        ["] summary: ", "] leaks: ", "] cl"].map(|words| text.matches(words).count()),
+        [1, 1, 0]
+    );
+    assert_eq!(spans(&sandbox.timeline(), "kernel").len(), 1);
+}
+
+#[test]
+fn an_output_that_cannot_be_written_stops_everything_and_loses_nothing() {
+    let sandbox = with_fake();
+    sandbox.write("earlier", "{kept}");
+    sandbox.write("program", "#!/bin/sh");
+    for (options, words) in [
+        (["-o", "no/out", "--timeline", "earlier"], ["cannot write no/out", "No such file"]),
+        (["-o", "vendors", "--timeline", "earlier"], ["cannot write vendors", "directory"]),
+        (["-o", "/dev/full", "--timeline", "earlier"], ["cannot write /dev/full", "No space"]),
+        (["-o", "earlier", "--timeline", "no/t.json"], ["cannot write no/t.json", "No such file"]),
+        (["-o", "earlier", "--timeline", "/dev/null"], ["cannot write /dev/null", "regular file"]),
+        (
+            ["-o", "earlier", "--timeline", "program"],
+            ["cannot write program", "other than a timeline"],
+        ),
+        (["-o", "earlier", "--timeline", "./earlier"], ["cannot both", "earlier"]),
+    ] {
+        let outcome = sandbox.clmux_trace(&options).args(["--", "echo", "started"]).finish();
+        assert!(!outcome.logs(&words).status.success() && outcome.stdout.is_empty(), "{outcome}");
+        assert_eq!([sandbox.text("earlier"), sandbox.text("program")], ["{kept}", "#!/bin/sh"]);
+    }
+}
+
+#[test]
+fn the_users_layers_stay_and_ours_is_named_once() {
+    let sandbox = with_fake();
+    let theirs = sandbox.put("theirs.so", &layer("theirs"));
+    let run = sandbox.clmux_trace(&["--", "printenv", "OPENCL_LAYERS"]);
+    let expected = format!("{}:{}", theirs.display(), sandbox.layer().display());
+    run.env_list("OPENCL_LAYERS", [sandbox.layer(), theirs]).prints(&[&expected]);
+}
+
+#[test]
+fn a_layer_that_is_named_twice_traces_once() {
+    let sandbox = with_fake();
+    let run = sandbox
+        .traced(" Calls ,", &scene("launch()"))
+        .env_list("OPENCL_LAYERS", [sandbox.layer(), sandbox.layer()]);
+    for run in sandbox.on_both_loaders(run) {
+        assert_eq!(run.ok().stderr.matches("clEnqueueNDRangeKernel(").count(), 1);
+    }
+}
+
+#[test]
+fn with_a_bad_variable_the_layer_says_why_and_the_program_runs_untraced() {
+    let sandbox = with_fake();
+    let run = sandbox.traced("calls", &scene(r#"launch(), SAY("alive")"#));
+    for (name, value, words) in [
+        ("CLMUX_TRACE", "calls,leeks", "\"leeks\""),
+        ("CLMUX_TRACE", "timeline", "CLMUX_TRACE_TIMELINE"),
+        ("CLMUX_TRACE_FILE", "no/out", "cannot write \"no/out\""),
+    ] {
+        for run in sandbox.on_both_loaders(run.clone().env(name, value)) {
+            let outcome = run.prints(&["alive"]);
+            assert!(
+                !outcome.logs(&["clmux: trace: not tracing", words]).stderr.contains("clEnqueue")
+            );
+        }
+    }
+}
