@@ -46,6 +46,8 @@ pub(crate) fn ensure(needs: &[Need]) -> Result<()> {
 fn apt_get() -> Command {
     let mut command = as_root("env");
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    // A freshly started machine may be busy with updates of its own.
+    command.args(["-o", "DPkg::Lock::Timeout=600"]);
     command
 }
 
@@ -58,6 +60,6 @@ fn as_root(program: &str) -> Command {
     sudo
 }
 
-fn succeeds(script: &str) -> bool {
+pub(crate) fn succeeds(script: &str) -> bool {
     Command::new("sh").args(["-c", script]).output().is_ok_and(|output| output.status.success())
 }

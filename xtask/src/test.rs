@@ -1,5 +1,10 @@
 //! `cargo xtask test`
 
+mod clients;
+
+use std::path::Path;
+use std::process::Command;
+
 use anyhow::Result;
 
 use crate::packages::{
@@ -24,17 +29,44 @@ const NEEDS: &[Need] = &[
 ];
 
 #[derive(clap::Args)]
-pub(crate) struct Options {}
+pub(crate) struct Options {
+    /// Also run the tests on conda-forge's PoCL (500 MB; needs micromamba, mamba or conda)
+    #[arg(long)]
+    conda: bool,
+    /// Run only the real programs, but all of them (3 GB; needs what --conda does)
+    #[arg(long)]
+    clients: bool,
+}
 
-pub(crate) fn run(_options: &Options) -> Result<()> {
+pub(crate) fn run(options: &Options) -> Result<()> {
+    // First, since it is what a machine is most likely to be unable to install.
+    if options.conda || options.clients {
+        clients::install_conda_pocl()?;
+    }
     packages::ensure(NEEDS)?;
+    clients::install_quick()?;
+    if options.clients {
+        clients::install_heavy()?;
+        let prefix = dist::run(&dist::Options::default())?;
+        return tests(&prefix, "--test clients -- --include-ignored --nocapture").run();
+    }
+
     cargo("fmt --all --check").run()?;
     cargo("clippy --locked --workspace --all-targets -- --deny warnings").run()?;
     codegen::run(&codegen::Options { check: true })?;
 
     let prefix = dist::run(&dist::Options::default())?;
-    cargo("test --locked --workspace").env("CLMUX_TEST_DIST", &prefix).run()?;
+    tests(&prefix, "--no-fail-fast").run()?;
+    if options.conda {
+        tests(&prefix, "--test clients -- --ignored conda::").run()?;
+    }
     eprintln!("The loader's tests again, under Valgrind:");
-    let mut again = cargo("test --locked --workspace --test loader");
-    again.env("CLMUX_TEST_DIST", &prefix).env("CLMUX_TEST_VALGRIND", "1").run()
+    tests(&prefix, "--test loader").env("CLMUX_TEST_VALGRIND", "1").run()
+}
+
+/// `cargo test WORDS`, on the files in `prefix`.
+fn tests(prefix: &Path, words: &str) -> Command {
+    let mut command = cargo(&format!("test --locked --workspace {words}"));
+    command.env("CLMUX_TEST_DIST", prefix);
+    command
 }

@@ -1,0 +1,59 @@
+//! conda-forge's PoCL 7.1: a real ICD 2.0 driver, and one that takes SPIR-V.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use clmux_tests::machine::{output_of, target_dir};
+use clmux_tests::{Run, program};
+
+use crate::stage::{Stage, installed, on_both};
+
+/// A program that has this driver, and on its PATH the tools that the driver calls.
+pub(crate) fn on_conda_pocl(stage: &Stage, program: impl AsRef<Path>) -> Run {
+    let (prefix, path) = (installed("pocl"), env::var_os("PATH").unwrap());
+    stage.sandbox.copy("vendors/pocl.icd", &prefix.join("etc/OpenCL/vendors/pocl.icd"));
+    let path = [prefix.join("bin")].into_iter().chain(env::split_paths(&path));
+    stage.command(program.as_ref()).env_list("PATH", path)
+}
+
+#[test]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+fn spirv_from_clmux_compile_gives_the_right_numbers() {
+    let numbers = on_both(&[], |stage| {
+        stage.sandbox.write("source/square.h", "#define SQUARE(x) ((x) * (x))\n");
+        let source = r#"#include "square.h"
+            kernel void fill(global int *n) { n[get_global_id(0)] = SQUARE(get_global_id(0)) + BASE; }"#;
+        stage.sandbox.write("source/fill.cl", source);
+        let clmux = stage.command(stage.sandbox.path("prefix/bin/clmux"));
+        clmux.args(["compile", "source/fill.cl", "-o", "fill.spv", "--", "-DBASE=100"]).ok();
+        let client = program(include_str!("run_spirv.c")).path();
+        stage.output(on_conda_pocl(stage, client).args(["fill.spv", "fill"]))
+    });
+    assert_eq!(numbers, "100 101 104 109 116 125 136 149\n");
+}
+
+#[test]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+fn placed_in_the_prefix_ours_finds_its_driver_and_the_systems() {
+    let Stage { sandbox, loader: built } = Stage::ours(&["oclgrind"]);
+    // A twin made of hard links, since other tests are using the prefix.
+    let scratch = tempfile::tempdir_in(target_dir()).unwrap();
+    let prefix = scratch.path().join("pocl");
+    output_of(Command::new("cp").arg("-al").arg(installed("pocl")).arg(&prefix));
+    let loader = prefix.join("lib/libOpenCL.so.1").canonicalize().unwrap();
+    fs::remove_file(&loader).unwrap();
+    fs::copy(built, &loader).unwrap();
+    let stage = Stage { sandbox, loader };
+
+    let kernels = stage.finish(stage.command(env!("CARGO_BIN_EXE_run-kernel")).logging("info"));
+    let right = |platform| format!("{platform}: 256 squares are right");
+    let expected = ["loader: clmux", &right("Portable Computing Language"), &right("Oclgrind")];
+    assert_eq!(kernels.lines(), expected, "{kernels}");
+    kernels.logs(&["libpocl", "ICD 2.0"]);
+
+    // A program of the prefix finds the loader by itself.
+    let poclcc = stage.command(prefix.join("bin/poclcc")).without("LD_LIBRARY_PATH").arg("-l");
+    let devices = stage.output(poclcc);
+    assert!(devices.contains("PoCL"), "{devices}");
+}

@@ -1,0 +1,80 @@
+//! The real programs of `tests/tests/clients`: Debian's, and those installed in `target/clients`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::packages::{self, Need, need};
+use crate::shell::{Run, target_dir};
+
+const QUICK: &[Need] = &[
+    need("clblast-tests", "command -v clblast_test_xaxpy"),
+    need("clpeak", "command -v clpeak"),
+    need("ffmpeg", "command -v ffmpeg"),
+    need("python3-pyopencl", "/usr/bin/python3 -c 'import pyopencl'"),
+    need("python3-venv", "/usr/bin/python3 -c 'import ensurepip'"),
+];
+
+const HEAVY: &[Need] = &[
+    need("hashcat", "command -v hashcat"),
+    need("iproute2", "command -v ip"),
+    need("piglit", "command -v piglit"),
+];
+
+const FROM_PYPI: &[&str] = &["pyopencl==2026.1.5"];
+const FROM_CONDA_FORGE: &[&str] = &["pocl-cpu=7.1", "pocl-remote=7.1"];
+
+/// Those that every run of the tests uses.
+pub(super) fn install_quick() -> Result<()> {
+    packages::ensure(QUICK)?;
+    install_once("pyopencl", FROM_PYPI, |folder| {
+        Command::new("/usr/bin/python3").args(["-m", "venv"]).arg(folder).run()?;
+        let mut pip = Command::new(folder.join("bin/pip"));
+        // Only the wheel carries a loader of its own.
+        pip.args(["install", "--quiet", "--only-binary=pyopencl"]).args(FROM_PYPI).run()
+    })
+}
+
+pub(super) fn install_heavy() -> Result<()> {
+    packages::ensure(HEAVY)
+}
+
+pub(super) fn install_conda_pocl() -> Result<()> {
+    install_once("pocl", FROM_CONDA_FORGE, |folder| {
+        let mut installers = ["micromamba", "mamba", "conda"].into_iter();
+        let installer = installers.find(|name| packages::succeeds(&format!("command -v {name}")));
+        let installer = installer.context(
+            "conda-forge's PoCL needs micromamba, mamba or conda on the PATH: install one, or run \
+             `cargo xtask test` with no flag, which needs none",
+        )?;
+        Command::new(installer)
+            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
+            .arg("--prefix")
+            .arg(folder)
+            .args(FROM_CONDA_FORGE)
+            .run()
+    })
+}
+
+/// Has `install` make `target/clients/NAME`, unless it already holds all of `contents`.
+fn install_once(
+    name: &str,
+    contents: &[&str],
+    install: impl FnOnce(&Path) -> Result<()>,
+) -> Result<()> {
+    let folder = target_dir().join("clients").join(name);
+    // With the path, since neither kind of environment survives a move.
+    let description = format!("{} into {}", contents.join(" "), folder.display());
+    let receipt = folder.join("installed.txt");
+    if fs::read_to_string(&receipt).is_ok_and(|text| text == description) {
+        return Ok(());
+    }
+    eprintln!("About to install {description}");
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    install(&folder)?;
+    Ok(fs::write(receipt, description)?)
+}
