@@ -7,11 +7,17 @@
 
 #ifndef UNLINKED
 __attribute__((constructor(101))) static void require_expected_loader(void) {
+#ifdef _WIN32
+    clFinish(NULL); /* A program imports only what it calls. */
+    HMODULE loader = GetModuleHandleW(L"OpenCL.dll");
+    REQUIRE(loader && loader == GetModuleHandleW(_wgetenv(L"EXPECTED_LOADER")));
+#else
     Dl_info loader;
     REQUIRE(dladdr(dlsym(RTLD_NEXT, "clGetPlatformIDs"), &loader));
     char *got = realpath(loader.dli_fname, NULL), *expected = realpath(getenv("EXPECTED_LOADER"), NULL);
     REQUIRE(got && expected && strcmp(got, expected) == 0);
     free(got), free(expected);
+#endif
 }
 #endif
 
@@ -22,6 +28,13 @@ struct footprint {
 
 static inline struct footprint footprint(void) {
     struct footprint held = {0};
+#ifdef _WIN32
+    for (uintptr_t handle = 4; handle < 1024; handle += 4) held.descriptors += GetHandleInformation((HANDLE)handle, &(DWORD){0});
+    MEMORY_BASIC_INFORMATION region;
+    for (char *at = NULL; VirtualQuery(at, &region, sizeof region); at += region.RegionSize) held.mappings += region.Type == MEM_IMAGE;
+    for (PROCESS_HEAP_ENTRY block = {0}; HeapWalk(GetProcessHeap(), &block);)
+        if (block.wFlags & PROCESS_HEAP_ENTRY_BUSY) held.heap += block.cbData;
+#else
     DIR *descriptors = opendir("/proc/self/fd");
     while (readdir(descriptors)) held.descriptors++;
     closedir(descriptors);
@@ -29,6 +42,7 @@ static inline struct footprint footprint(void) {
     for (int character; (character = fgetc(maps)) != EOF;) held.mappings += character == '\n';
     fclose(maps);
     held.heap = mallinfo2().uordblks;
+#endif
     return held;
 }
 

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #ifdef _WIN32
-#include <windows.h>
+#include "on_windows.h"
 #define EXPORT __declspec(dllexport)
 #else
 #include <dirent.h>

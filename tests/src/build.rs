@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::machine::{dist, output_of, root, target_dir};
+use crate::target;
 
 /// A C program or shared library, not yet compiled.
 #[derive(Clone, Hash)]
@@ -20,6 +20,11 @@ pub struct Build {
 /// The fake driver, whose platform is called `name`. Its options are in `c/fake_driver.c`.
 pub fn driver(name: &str) -> Build {
     library(r#"#include "fake_driver.c""#).text("NAME", name)
+}
+
+/// The same, but it gets the doctor's kernel right.
+pub fn computing(name: &str) -> Build {
+    library(r#"#include "fake_computing.c""#).text("NAME", name)
 }
 
 /// The fake layer. Its options are in `c/fake_layer.c`.
@@ -65,33 +70,43 @@ impl Build {
     pub fn path(&self) -> PathBuf {
         let mut hasher = DefaultHasher::new();
         self.hash(&mut hasher);
-        let path = cache().join(format!("{:016x}", hasher.finish()));
+        let path = cache().join(format!("{:016x}{}", hasher.finish(), self.suffix()));
         if !path.exists() {
             self.compile(&path);
         }
         path
     }
 
+    fn suffix(&self) -> &str {
+        match (cfg!(wine), self.flags.contains(&"-shared".into())) {
+            (false, _) => "",
+            (true, false) => ".exe",
+            (true, true) => ".dll",
+        }
+    }
+
     fn compile(&self, path: &Path) {
         let scratch = tempfile::tempdir_in(cache()).unwrap();
-        let (source, output) = (scratch.path().join("test.c"), scratch.path().join("output"));
+        // A DLL goes by the name that it had when it was linked.
+        let soname = self.flags.iter().find_map(|flag| flag.to_str()?.strip_prefix("-Wl,-soname,"));
+        let name = soname.map_or(format!("output{}", self.suffix()), str::to_owned);
+        let (source, output) = (scratch.path().join("test.c"), scratch.path().join(name));
         fs::write(&source, &self.source).unwrap();
-        let mut cc = Command::new("cc");
-        cc.args([
-            "-g",
-            "-Wall",
-            "-Werror",
-            "-Wno-unused-function",
-            "-fno-strict-aliasing",
-            "-D_GNU_SOURCE",
-            "-fPIC",
-            "-pthread",
-            "-Wl,--no-as-needed",
-        ]);
+        let mut cc = target::tool("gcc");
+        cc.args(["-g", "-Wall", "-Werror", "-Wno-unused-function", "-fno-strict-aliasing"]);
         for folder in include_folders() {
             cc.arg("-I").arg(folder);
         }
-        output_of(cc.arg(source).args(&self.flags).arg("-ldl").arg("-o").arg(&output));
+        if cfg!(wine) {
+            // MinGW may have OpenCL's headers, and none of the host's others.
+            std::os::unix::fs::symlink("/usr/include/CL", scratch.path().join("CL")).unwrap();
+            cc.arg("-I").arg(scratch.path()).arg(source).args(&self.flags);
+            cc.args(["-static-libgcc", "-l:libwinpthread.a"]);
+        } else {
+            cc.args(["-D_GNU_SOURCE", "-fPIC", "-pthread", "-Wl,--no-as-needed"]);
+            cc.arg(source).args(&self.flags).arg("-ldl");
+        }
+        output_of(cc.arg("-o").arg(&output));
         // Another test may have built the same, and be comparing that file's identity by now.
         _ = fs::hard_link(output, path);
     }
@@ -105,6 +120,7 @@ fn include_folders() -> [PathBuf; 3] {
 fn cache() -> &'static Path {
     static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
         let mut hasher = DefaultHasher::new();
+        target::triple().hash(&mut hasher);
         include_folders().iter().for_each(|folder| hash_tree(folder, &mut hasher));
         let cache = target_dir().join(format!("test-builds/{:016x}", hasher.finish()));
         fs::create_dir_all(&cache).unwrap();

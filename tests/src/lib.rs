@@ -8,7 +8,9 @@ pub mod cost;
 pub mod machine;
 mod run;
 mod sandbox;
+pub mod target;
+pub mod wine;
 
-pub use build::{Build, driver, layer, library, program};
+pub use build::{Build, computing, driver, layer, library, program};
 pub use run::{Outcome, Run};
 pub use sandbox::Sandbox;

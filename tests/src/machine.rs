@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use crate::target;
+
 /// The workspace.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the tests lie in the workspace")
@@ -19,8 +21,10 @@ pub fn dist() -> &'static Path {
     static DIST: LazyLock<PathBuf> = LazyLock::new(|| {
         env::var_os("CLMUX_TEST_DIST").map_or_else(
             || {
-                output_of(Command::new(env!("CARGO")).args(["xtask", "dist"]).current_dir(root()));
-                target_dir().join("dist")
+                let mut dist = Command::new(env!("CARGO"));
+                dist.args(["xtask", "dist"]).current_dir(root());
+                output_of(dist.args(target::triple().map(|triple| format!("--target={triple}"))));
+                target_dir().join(target::triple().unwrap_or_default()).join("dist")
             },
             PathBuf::from,
         )
@@ -30,7 +34,7 @@ pub fn dist() -> &'static Path {
 
 /// The loader under test.
 pub fn built_loader() -> PathBuf {
-    dist().join("lib/libOpenCL.so.1")
+    dist().join(if cfg!(wine) { "bin/OpenCL.dll" } else { "lib/libOpenCL.so.1" })
 }
 
 /// Debian's ocl-icd.

@@ -12,6 +12,7 @@ use std::{env, fmt};
 use wait_timeout::ChildExt;
 
 use crate::machine::root;
+use crate::target;
 
 /// Only a hang takes this long.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -52,7 +53,8 @@ impl Run {
 
     /// Sets a variable to a list of paths.
     pub fn env_list(self, name: &str, paths: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.env(name, env::join_paths(paths).unwrap())
+        let paths: Vec<_> = paths.into_iter().map(target::spelt).collect();
+        self.env(name, paths.join(OsStr::new(target::SEPARATOR)))
     }
 
     pub fn without(mut self, name: &str) -> Self {
@@ -103,13 +105,8 @@ impl Run {
                 &suppressions,
             ]);
         }
-        let mut command = Command::new(&self.words[0]);
-        command
-            .args(&self.words[1..])
-            .env_clear()
-            .envs(self.variables)
-            .current_dir(self.folder)
-            .stdin(Stdio::null());
+        let mut command = target::command(&self.words, self.variables);
+        command.current_dir(self.folder).stdin(Stdio::null());
         command
     }
 
@@ -155,6 +152,12 @@ fn text_of(mut file: File) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// A path in `words` may have slashes where Windows has backslashes.
+fn has_all(line: &str, words: &[&str]) -> bool {
+    let slashed = if cfg!(wine) { line.replace('\\', "/") } else { String::new() };
+    words.iter().all(|word| line.contains(word) || slashed.contains(word))
+}
+
 pub struct Outcome {
     pub status: ExitStatus,
     pub stdout: String,
@@ -173,14 +176,14 @@ impl Outcome {
     /// Requires exactly one warning, with all of `words` in it.
     #[track_caller]
     pub fn warns_once(&self, words: &[&str]) {
-        let right = matches!(self.warnings()[..], [warning] if words.iter().all(|word| warning.contains(word)));
+        let right = matches!(self.warnings()[..], [warning] if has_all(warning, words));
         assert!(right, "expected one warning with {words:?}: {self}");
     }
 
     /// Requires a line on stderr with all of `words` in it.
     #[track_caller]
     pub fn logs(&self, words: &[&str]) -> &Self {
-        let found = self.stderr.lines().any(|line| words.iter().all(|word| line.contains(word)));
+        let found = self.stderr.lines().any(|line| has_all(line, words));
         assert!(found, "expected a line with {words:?}: {self}");
         self
     }

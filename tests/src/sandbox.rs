@@ -8,7 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::machine::{dist, output_of, packaged_file};
-use crate::{Build, Run, program};
+use crate::{Build, Run, program, target};
 
 /// Inside it, `prefix/` is the copy; `vendors/` and `layers/` stand for those in `/etc/OpenCL`;
 /// and `config/` and `cache/` are the user's.
@@ -25,11 +25,23 @@ impl Sandbox {
         let sandbox = Self(TempDir::with_prefix("clmux-").unwrap());
         // By another process: a file that this one has open for writing could not be run.
         output_of(Command::new("cp").arg("-a").arg(dist()).arg(sandbox.path("prefix")));
+        if cfg!(qemu) {
+            sandbox.emulate_the_command();
+        }
         sandbox
     }
 
+    /// The kernel cannot start an Arm program, so a script stands in the command's place.
+    fn emulate_the_command(&self) {
+        let script = format!("#!/bin/sh\nexec {} \"$0.arm\" \"$@\"", target::QEMU.join(" "));
+        let install = r#"mv "$0" "$0.arm" && echo "$1" > "$0" && chmod +x "$0""#;
+        output_of(
+            Command::new("sh").args(["-c", install]).arg(self.path("prefix/bin/clmux")).arg(script),
+        );
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.0.path().join(target::file(name))
     }
 
     /// The loader that programs in the sandbox get.
@@ -52,7 +64,7 @@ impl Sandbox {
 
     /// Writes a vendor file or a layer file.
     pub fn point(&self, name: impl AsRef<Path>, library: impl AsRef<OsStr>) -> PathBuf {
-        self.write(name, [library.as_ref().as_encoded_bytes(), b"\n"].concat())
+        self.write(name, [target::spelt(library).as_encoded_bytes(), b"\n"].concat())
     }
 
     pub fn copy(&self, name: impl AsRef<Path>, file: &Path) -> PathBuf {

@@ -2,7 +2,8 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use clmux_tests::{Build, Outcome, Run, Sandbox, library};
+pub(crate) use clmux_tests::computing;
+use clmux_tests::{Outcome, Run, Sandbox};
 use serde_json::Value;
 
 /// The sandbox's own command.
@@ -14,30 +15,6 @@ pub(crate) fn clmux(sandbox: &Sandbox, arguments: &[&str]) -> Run {
 pub(crate) fn shell(sandbox: &Sandbox, script: &str) -> Run {
     let path = format!("{}:/usr/sbin:/usr/bin:/sbin:/bin", sandbox.path("prefix/bin").display());
     sandbox.command("bash").args(["-ec", script]).env("PATH", path)
-}
-
-/// A fake driver that gets the doctor's kernel right.
-pub(crate) fn computing(name: &str) -> Build {
-    let source = r#"
-        #include "fake.h"
-        static void *behaviour[SLOTS];
-        static cl_int read_back(void *queue, void *buffer, cl_bool wait, size_t at, size_t size, cl_uint *n) {
-            for (size_t i = 0; i < size / sizeof *n; i++) n[i] = n[i] * n[i] + 1;
-            return CL_SUCCESS;
-        }
-        static void *on_context(void *context, void *a, void *b, void *c, cl_int *status) { return *status = 0, context; }
-        static void *queue(void *context, void *device, cl_ulong flags, cl_int *status) { return *status = 0, context; }
-        static void *kernel(void *program, void *name, cl_int *status) { return *status = 0, program; }
-        __attribute__((constructor(150))) static void learn(void) {
-            behaviour[SLOT_clCreateProgramWithSource] = behaviour[SLOT_clCreateBuffer] = on_context;
-            behaviour[SLOT_clCreateCommandQueue] = queue;
-            behaviour[SLOT_clCreateKernel] = kernel;
-        #ifndef WRONG
-            behaviour[SLOT_clEnqueueReadBuffer] = read_back;
-        #endif
-        }
-        #include "fake_driver.c""#;
-    library(source).text("NAME", name)
 }
 
 /// The doctor's JSON.

@@ -1,0 +1,16 @@
+//! Tells the tests, which are always programs of the host, what they are to test.
+
+use std::env;
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=CLMUX_TEST_TARGET");
+    println!("cargo::rustc-check-cfg=cfg(cross, qemu, wine)");
+    let conditions: &[_] = match &*env::var("CLMUX_TEST_TARGET").unwrap_or_default() {
+        "" => &[],
+        "i686-unknown-linux-gnu" => &["cross"],
+        "aarch64-unknown-linux-gnu" => &["cross", "qemu"],
+        "x86_64-pc-windows-gnu" => &["cross", "wine"],
+        other => panic!("CLMUX_TEST_TARGET: the tests cannot run programs of {other}"),
+    };
+    conditions.iter().for_each(|condition| println!("cargo::rustc-cfg={condition}"));
+}
