@@ -13,6 +13,8 @@ use crate::{FileFault, Home, Rejection, Settings, os};
 
 const VENDOR_FILE: &str = "icd";
 const LAYER_FILE: &str = "lay";
+const PREFIX_VENDORS: &str =
+    if cfg!(windows) { r"etc\OpenCL\vendors" } else { "etc/OpenCL/vendors" };
 
 /// What named a candidate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -169,7 +171,9 @@ impl Search {
         if let Some(folder) = settings.layer_path.clone().or_else(usual) {
             search.add_folder(&folder, LAYER_FILE);
         }
-        search.add_registered(os::registered_layers());
+        if settings.layer_path.is_none() {
+            search.add_registered(os::registered_layers());
+        }
         for library in &settings.layers {
             search.add_library(library, Source::Variable("OPENCL_LAYERS"));
         }
@@ -241,7 +245,7 @@ pub fn vendor_folders(settings: &Settings, home: &Home) -> Vec<PathBuf> {
     let under = |folder: &Option<PathBuf>, name| folder.as_ref().map(|folder| folder.join(name));
     let system = under(&settings.system_folder, "vendors");
     // In the prefix `/` this is the system's folder, which `OPENCL_VENDOR_PATH` must replace.
-    let own = under(&home.prefix, "etc/OpenCL/vendors").filter(|own| Some(own) != system.as_ref());
+    let own = under(&home.prefix, PREFIX_VENDORS).filter(|own| Some(own) != system.as_ref());
     let folders = [
         under(&settings.user_folder, "vendors"),
         own,

@@ -20,7 +20,7 @@ pub use files::*;
 pub use library::*;
 pub(crate) use memory::*;
 pub(crate) use memory_file::*;
-pub(crate) use process::*;
+pub use process::*;
 pub use registry::*;
 
 /// In UTF-16 units, with the NUL.

@@ -25,7 +25,7 @@ use super::module;
 /// Whether the process has privileges that its user's other processes lack: they can set its
 /// variables, and write to its user's folders. Without UAC an administrator is like root, and has
 /// no such lesser processes. Wine calls every process elevated, and gives none any privilege.
-pub(crate) fn is_privileged() -> bool {
+pub fn is_privileged() -> bool {
     /// What `GetCurrentProcessToken`, an inline function, gives.
     const OWN_TOKEN: HANDLE = ptr::without_provenance_mut(-4_isize as usize);
     let (mut kind, mut length) = (TokenElevationTypeFull, 0);

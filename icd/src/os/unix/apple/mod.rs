@@ -27,7 +27,7 @@ pub(super) const LIBRARY_PATH: &str = "DYLD_LIBRARY_PATH";
 pub(super) const USUAL_FOLDERS: &[&str] = &["/opt/homebrew/lib", "/usr/local/lib", "/usr/lib"];
 
 /// Whether the process has privileges that the user who started it lacks.
-pub(crate) fn is_privileged() -> bool {
+pub fn is_privileged() -> bool {
     // SAFETY: it takes nothing.
     unsafe { libc::issetugid() != 0 }
 }

@@ -41,7 +41,7 @@ pub(super) const USUAL_FOLDERS: &[&str] = if ANDROID {
 };
 
 /// Whether the process has privileges that the user who started it lacks.
-pub(crate) fn is_privileged() -> bool {
+pub fn is_privileged() -> bool {
     const AT_SECURE: libc::c_ulong = 23;
     unsafe extern "C" {
         /// The `libc` crate lacks it for 32-bit Android.
