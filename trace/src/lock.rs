@@ -5,6 +5,8 @@
 use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 
+use crate::os::SavedError;
+
 thread_local! {
     static HOLDING: Cell<bool> = const { Cell::new(false) };
 }
@@ -33,5 +35,7 @@ impl<T> Lock<T> {
 /// Whether this thread holds a lock already. On the way into the tracer that means a signal
 /// handler, such as one that calls `exit`, and taking a lock then could hang the program.
 pub(crate) fn is_interrupted() -> bool {
+    // On Windows, reading a thread-local may clear the last error.
+    let _error = cfg!(windows).then(SavedError::now);
     HOLDING.get()
 }
