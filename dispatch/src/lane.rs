@@ -5,7 +5,7 @@ use core::ptr;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::sync::{AtomicRef, leak};
+use crate::sync::AtomicRef;
 use crate::{ROUTED, Route, Table, general_table};
 
 /// One driver's way past the general path. The table is inline and first: that saves a load
@@ -92,7 +92,7 @@ pub unsafe fn open_lane(object: *mut c_void) {
             }
             end => {
                 let table = route.table().clone();
-                link.replace(end, leak(Lane { table, gate: !0, key, next: AtomicRef::none() }));
+                link.offer(end, Lane { table, gate: !0, key, next: AtomicRef::none() });
             }
         }
     }

@@ -97,8 +97,8 @@ pub fn set_sole_back_end(table: &'static Table) {
 }
 
 /// Says where the loader's exports lie, so that an unknown table cannot lead a call back to them.
-pub fn set_own_code(code: &'static Range<usize>) {
-    OWN_CODE.set(code);
+pub fn set_own_code(code: Range<usize>) {
+    OWN_CODE.offer(None, code);
 }
 
 /// The driver's function for a call on `object`; `None` if the object is invalid.

@@ -37,6 +37,19 @@ impl<T> AtomicRef<T> {
         self.0.store(ptr::from_ref(value).cast_mut(), Release);
     }
 
+    /// As [`Self::replace`], for a value that is dropped if another thread was first.
+    pub fn offer(&self, current: Option<&'static T>, new: T) -> Option<&'static T> {
+        let current = current.map_or(ptr::null(), ptr::from_ref).cast_mut();
+        let new = Box::into_raw(Box::new(new));
+        if self.0.compare_exchange(current, new, AcqRel, Acquire).is_ok() {
+            // SAFETY: once stored, the box is never freed or written to.
+            return Some(unsafe { &*new });
+        }
+        // SAFETY: no other thread has seen the box.
+        drop(unsafe { Box::from_raw(new) });
+        None
+    }
+
     /// Stores `new` if `current` is still in place, and says whether it was.
     pub fn replace(&self, current: Option<&'static T>, new: &'static T) -> bool {
         let current = current.map_or(ptr::null(), ptr::from_ref).cast_mut();
@@ -90,6 +103,7 @@ impl<T> Chain<T> {
 mod tests {
     extern crate std;
 
+    use alloc::sync::Arc;
     use alloc::vec::Vec;
 
     use super::*;
@@ -105,6 +119,14 @@ mod tests {
         let mut values: Vec<_> = CHAIN.iter().copied().collect();
         values.sort_unstable();
         assert_eq!(values, (0..8000).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_late_offer_is_dropped() {
+        let (slot, value) = (AtomicRef::none(), Arc::new(()));
+        assert!(slot.offer(None, value.clone()).is_some());
+        assert!(slot.offer(None, value.clone()).is_none());
+        assert_eq!(Arc::strong_count(&value), 2);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use clmux_dispatch::sync::{AtomicRef, leak};
+use clmux_dispatch::sync::AtomicRef;
 use tracing::level_filters::LevelFilter;
 use tracing::{debug, error, info, warn};
 
@@ -25,9 +25,9 @@ pub(crate) fn settings() -> &'static Settings {
             return settings;
         }
         // No lock: a constructor that registers a driver must never wait for discovery.
-        let settings = leak(Settings::read());
-        log::start(settings);
-        if SETTINGS.replace(None, settings) {
+        let settings = Settings::read();
+        log::start(&settings);
+        if let Some(settings) = SETTINGS.offer(None, settings) {
             settings.complaints.iter().for_each(|complaint| warn!("{complaint}"));
             for given in &settings.in_force {
                 debug!("{}={}, from {}", given.name, given.text.display(), given.origin);
@@ -39,7 +39,7 @@ pub(crate) fn settings() -> &'static Settings {
 /// Finds out where we are, for the work that loads drivers.
 pub(crate) fn locate() -> Home {
     let Some(module) = Module::own() else { return Home::default() };
-    clmux_dispatch::set_own_code(leak(module.span.clone()));
+    clmux_dispatch::set_own_code(module.span.clone());
     module.absolute_path().map_or_else(Home::default, |path| Home::of(&path))
 }
 

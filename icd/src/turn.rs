@@ -10,7 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process;
 use std::sync::{Mutex, PoisonError};
 
-use clmux_dispatch::sync::{AtomicRef, leak};
+use clmux_dispatch::sync::AtomicRef;
 
 use crate::os::SavedErrno;
 
@@ -52,7 +52,7 @@ fn own_lock() -> &'static Lock {
     loop {
         match LOCK.get() {
             Some(lock) if lock.process == process => return lock,
-            inherited => _ = LOCK.replace(inherited, leak(Lock { process, mutex: Mutex::new(()) })),
+            inherited => _ = LOCK.offer(inherited, Lock { process, mutex: Mutex::new(()) }),
         }
     }
 }

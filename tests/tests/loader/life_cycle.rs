@@ -45,7 +45,9 @@ fn the_first_call_may_come_from_a_constructor_or_a_destructor() {
     let sandbox = between_healthy_drivers();
     for attribute in ["constructor", "destructor"] {
         let library = sandbox.put("libhook.so", &lists_in(attribute));
-        sandbox.main("").env("LD_PRELOAD", &library).logging("debug").prints(&["a", "z"]);
+        // It would be preloaded into Valgrind's launcher too.
+        let preloaded = sandbox.main("").unchecked().env("LD_PRELOAD", &library);
+        preloaded.logging("debug").prints(&["a", "z"]);
         sandbox.main("dlclose(dlopen(argv[1], RTLD_NOW))").arg(&library).prints(&["a", "z"]);
     }
 }
