@@ -44,7 +44,7 @@ pub(super) fn findings(report: &Report) -> Vec<Finding> {
     let ours = report
         .loaders
         .iter()
-        .find(|loader| loader.role == Role::Shadowed && loader.identity.is_clmux());
+        .find(|loader| loader.role != Role::UnderRun && loader.identity.is_clmux());
     if let Some(Loader { identity: ours, .. }) = ours {
         let cause = format!("{} ({title}) shadows clmux's {}", in_use.identity.path, ours.path);
         let remedy = Remedy::new("put clmux's first", os::prefer_loader(Path::new(&ours.path)));

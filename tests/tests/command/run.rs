@@ -77,7 +77,7 @@ fn other_preloads_stay_and_a_second_run_adds_nothing() {
 #[test]
 fn programs_with_their_own_way_to_a_loader_get_ours_from_any_prefix() {
     for (prefix, libraries) in
-        [("plain", "lib"), ("a b:c;$LIB", "lib"), ("usr", "lib/x86_64-linux-gnu")]
+        [("plain", "lib"), ("a b:c;d", "lib"), ("$LIB", "lib"), ("usr", "lib/x86_64-linux-gnu")]
     {
         let sandbox = Sandbox::new();
         sandbox.install("a", &computing("a"));
@@ -95,7 +95,8 @@ fn programs_with_their_own_way_to_a_loader_get_ours_from_any_prefix() {
         let run = clmux.clone().args(["run", "--probe"]);
         run.clone().arg(with_private_loader(&sandbox).path()).prints(&["a"]);
         run.arg(opener().path()).prints(&[loader.to_str().unwrap()]);
-        assert!(Report::of(clmux.args(["doctor", "--json"])).is_ok());
+        // The doctor opens the loader by its path, in which the dynamic linker expands `$LIB`.
+        assert_eq!(Report::of(clmux.args(["doctor", "--json"])).is_ok(), !prefix.contains("$LIB"));
     }
 }
 

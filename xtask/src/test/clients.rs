@@ -23,7 +23,7 @@ const HEAVY: &[Need] = &[
     need("piglit", "command -v piglit"),
 ];
 
-const FROM_PYPI: &[&str] = &["pyopencl==2026.1.5"];
+const FROM_PYPI: &[&str] = &["pyopencl==2026.1.5", "mako==1.4.3"];
 const FROM_CONDA_FORGE: &[&str] = &["pocl-cpu=7.1", "pocl-remote=7.1"];
 
 /// Those that every run of the tests uses.
