@@ -1,9 +1,12 @@
 //! The `clmux` command. Each subcommand has a file, with its `Args` and its `run`.
 
 mod atomic;
+mod bundle;
 mod compile;
 mod completions;
 mod doctor;
+#[cfg(unix)]
+mod install;
 mod installed;
 mod launch;
 mod list;
@@ -16,10 +19,13 @@ mod register;
 mod run;
 mod scope;
 mod settings_file;
+mod supply;
 mod switch;
 mod text;
 mod trace;
 mod trial;
+#[cfg(unix)]
+mod uninstall;
 mod unregister;
 
 use std::process::ExitCode;
@@ -52,6 +58,10 @@ enum Command {
     Enable(switch::Args),
     Trace(trace::Args),
     Compile(compile::Args),
+    #[cfg(unix)]
+    Install(install::Args),
+    #[cfg(unix)]
+    Uninstall(uninstall::Args),
     Completions(completions::Args),
     /// Print the manual page, in roff
     Man,
@@ -72,6 +82,10 @@ fn main() -> ExitCode {
         Command::Enable(args) => switch::run(&args, true),
         Command::Trace(args) => trace::run(args),
         Command::Compile(args) => compile::run(args),
+        #[cfg(unix)]
+        Command::Install(args) => install::run(&args),
+        #[cfg(unix)]
+        Command::Uninstall(args) => uninstall::run(&args),
         Command::Completions(args) => completions::run(&args),
         Command::Man => man::run(),
         Command::Probe(args) => probe::run(&args),

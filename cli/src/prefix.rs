@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clmux_icd::Home;
 use clmux_icd::os::LOADER_NAME;
 
-use crate::os;
+use crate::{bundle, os};
 
 /// What our loader answers to `CL_ICDL_VENDOR`, by which it is known without being loaded.
 const VENDOR: &[u8] = b"The clmux authors";
@@ -17,10 +17,17 @@ pub(crate) struct Prefix {
 }
 
 impl Prefix {
-    /// The one that the command itself is installed in.
+    /// The one that the command itself is installed in, or else the one that it carries.
     pub(crate) fn locate() -> Result<Self> {
         let command = env::current_exe()?;
         let root = command.ancestors().nth(2).context("the command lies in no prefix")?;
+        match Self::at(root) {
+            Err(_) if bundle::is_carried() => Self::at(&bundle::unpack()?),
+            own => own,
+        }
+    }
+
+    fn at(root: &Path) -> Result<Self> {
         let libraries = os::library_folders_of(root)
             .into_iter()
             .find(|folder| is_our_loader(&folder.join(LOADER_NAME)))
@@ -45,9 +52,15 @@ impl Prefix {
     }
 }
 
-/// A prefix such as `/usr` may hold other loaders, and ours for other architectures.
+/// A prefix such as `/usr` may hold other loaders, and ours for other architectures. A command
+/// that carries a loader takes no older one that was installed beside it.
 fn is_our_loader(file: &Path) -> bool {
-    file.is_file()
-        && clmux_icd::library::vet(file).is_ok()
-        && fs::read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, VENDOR).is_some())
+    let fits = |bytes: Vec<u8>| {
+        if bundle::is_carried() {
+            bundle::holds(&bytes)
+        } else {
+            memchr::memmem::find(&bytes, VENDOR).is_some()
+        }
+    };
+    file.is_file() && clmux_icd::library::vet(file).is_ok() && fs::read(file).is_ok_and(fits)
 }

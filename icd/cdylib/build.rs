@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::path::Path;
+use std::process::Command;
 use std::{env, fs};
 
 const EXPORTS: &str = "src/generated/exports.map";
@@ -37,9 +38,24 @@ fn version_symbols() -> Result<(), Box<dyn Error>> {
         .collect();
     let script = Path::new(&env::var("OUT_DIR")?).join("versions.map");
     fs::write(&script, nodes)?;
-    println!("cargo::rustc-cfg=symver");
-    link_with(&format!("--version-script={}", script.display()));
+    let option = format!("--version-script={}", script.display());
+    if linker_takes(&option)? {
+        println!("cargo::rustc-cfg=symver");
+        link_with(&option);
+    } else {
+        println!("cargo::warning=with this linker, symbols get their versions only in a prefix");
+    }
     Ok(())
+}
+
+/// lld takes a second version script. GNU ld does not, and `clmux-pack` then links the file anew.
+fn linker_takes(option: &str) -> Result<bool, Box<dyn Error>> {
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    rustc.args(["-", "--crate-type=cdylib", "--target", &env::var("TARGET")?]);
+    rustc.args(["--out-dir", &env::var("OUT_DIR")?, &format!("-Clink-arg=-Wl,{option}")]);
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(env::var("CARGO_ENCODED_RUSTFLAGS")?.split_terminator('\x1f'));
+    Ok(rustc.output()?.status.success())
 }
 
 fn link_with(option: &str) {

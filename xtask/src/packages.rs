@@ -24,6 +24,7 @@ pub(crate) const VALGRIND: Need = need("valgrind", "command -v valgrind");
 pub(crate) const STRACE: Need = need("strace", "command -v strace");
 pub(crate) const MESA: Need = need("mesa-opencl-icd", "test -e /etc/OpenCL/vendors/rusticl.icd");
 pub(crate) const INTEL: Need = need("intel-opencl-icd", "test -e /etc/OpenCL/vendors/intel.icd");
+pub(crate) const DPKG_DEV: Need = need("dpkg-dev", "command -v dpkg-shlibdeps");
 pub(crate) const OCL_ICD: Need =
     need("ocl-icd-libopencl1", "dpkg --listfiles ocl-icd-libopencl1 | grep so.1.0.0");
 

@@ -8,13 +8,14 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::packages::{
-    self, CLINFO, HEADERS, INTEL, MESA, Need, OCL_ICD, POCL, STRACE, VALGRIND, need,
+    self, CLINFO, DPKG_DEV, HEADERS, INTEL, MESA, Need, OCL_ICD, POCL, STRACE, VALGRIND, need,
 };
 use crate::shell::{Run, cargo};
 use crate::{codegen, dist};
 
 const NEEDS: &[Need] = &[
     CLINFO,
+    DPKG_DEV,
     HEADERS,
     INTEL,
     MESA,
@@ -23,9 +24,14 @@ const NEEDS: &[Need] = &[
     STRACE,
     VALGRIND,
     need("binutils", "command -v readelf"),
+    need("cmake", "command -v cmake"),
     need("g++", "command -v c++"),
     need("libgles-dev", "test -e /usr/include/GLES2/gl2.h"),
+    need("git", "command -v git"),
+    need("groff-base", "command -v groff"),
+    need("make", "command -v make"),
     need("oclgrind", "command -v oclgrind"),
+    need("pkgconf", "command -v pkg-config"),
 ];
 
 #[derive(clap::Args)]
@@ -57,6 +63,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let prefix = dist::run(&dist::Options::default())?;
     tests(&prefix, "--no-fail-fast").run()?;
+    tests(&prefix, "--test install -- --ignored").run()?;
     if options.conda {
         tests(&prefix, "--test clients -- --ignored conda::").run()?;
     }

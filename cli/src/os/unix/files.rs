@@ -34,7 +34,7 @@ pub(crate) fn give_access(file: &File, old: Option<&Metadata>) -> io::Result<()>
 }
 
 /// The folder's entries whose names are `wanted`, in order.
-pub(super) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+pub(crate) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let all = fs::read_dir(folder).into_iter().flatten().flatten();
     let chosen = all.filter(|entry| wanted(&entry.file_name().to_string_lossy()));
     let mut paths: Vec<_> = chosen.map(|entry| entry.path()).collect();

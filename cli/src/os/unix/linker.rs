@@ -54,6 +54,16 @@ pub(crate) fn prefer_loader(loader: &Path) -> Option<String> {
     Some(set_variable("LD_LIBRARY_PATH", env::join_paths(folders).ok()?))
 }
 
+/// Whether `ldconfig` would have programs get `loader`, and no other file of its name.
+pub(crate) fn ldconfig_would_choose(loader: &Path) -> bool {
+    // With these options it writes nothing, and names its folders in order as `PATH: (from …)`.
+    let listing = output_of("ldconfig", ["-N", "-X", "-v"]).unwrap_or_default();
+    let folders = listing.lines().filter_map(|line| Some(line.split_once(':')?.0));
+    let mut files = folders.map(|folder| Path::new(folder).join(LOADER_NAME));
+    let first = files.find(|file| file.is_absolute() && file.is_file() && vet(file).is_ok());
+    first.is_some_and(|first| first.canonicalize().ok() == loader.canonicalize().ok())
+}
+
 /// The folders of `LD_LIBRARY_PATH`.
 pub(super) fn library_path() -> Vec<PathBuf> {
     let list = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());

@@ -14,15 +14,19 @@ use crate::scope::Scope;
 
 /// Stores a registration, and gives what the search will call it.
 pub(crate) fn register(scope: Scope, name: &str, library: &Path) -> Result<Source> {
+    let file = vendor_folder(scope)?.join(format!("{name}.icd"));
+    atomic::replace(&file, &vendor_line(library)?, scope)?;
+    Ok(Source::File(file))
+}
+
+/// All of a vendor file: other loaders read it too, and know no comments.
+pub(crate) fn vendor_line(library: &Path) -> Result<Vec<u8>> {
     let line = library.as_os_str().as_encoded_bytes();
     ensure!(
         line == line.trim_ascii() && !line.contains(&b'\n') && !line.contains(&b'\r'),
         "a vendor file cannot name {library:?}: it has a line break, or a space at its end"
     );
-    let file = vendor_folder(scope)?.join(format!("{name}.icd"));
-    // Other loaders read this too, and know no comments.
-    atomic::replace(&file, &[line, b"\n"].concat(), scope)?;
-    Ok(Source::File(file))
+    Ok([line, b"\n"].concat())
 }
 
 pub(crate) fn unregister(source: &Source, scope: Scope) -> Result<()> {

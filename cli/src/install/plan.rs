@@ -1,0 +1,113 @@
+//! Putting files into a prefix. Whenever this stops, the record suffices to undo it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+use clmux_pack::Content;
+
+use super::record::{Occupant, RECORD, Record, fingerprint, shelter_of};
+use super::site::Site;
+use crate::os;
+use crate::scope::Scope;
+
+/// What is to be at each path; `None` clears it. In this order, a link to a loader is replaced
+/// before the longer name that it led to is taken away.
+pub(super) type Wishes = BTreeMap<PathBuf, Option<Content>>;
+
+struct Step {
+    name: PathBuf,
+    content: Option<Content>,
+    displaces: bool,
+}
+
+pub(super) struct Plan<'a> {
+    site: &'a Site,
+    record: Record,
+    steps: Vec<Step>,
+}
+
+impl<'a> Plan<'a> {
+    /// Looks at the prefix, and changes nothing.
+    pub(super) fn new(site: &'a Site, wishes: Wishes) -> Result<Self> {
+        let record = Record::read(site)?.unwrap_or_default();
+        let mut steps = Vec::new();
+        for (name, content) in wishes {
+            let displaces = match record.occupant(site, &name)? {
+                // It is as we would have it, and stays its owner's.
+                Occupant::Foreign(it)
+                    if content.as_ref().map(fingerprint).as_ref() == Some(&it) =>
+                {
+                    continue;
+                }
+                occupant => matches!(occupant, Occupant::Foreign(_)),
+            };
+            steps.push(Step { name, content, displaces });
+        }
+        Ok(Self { site, record, steps })
+    }
+
+    /// The files of others that are in the way.
+    pub(super) fn obstacles(&self) -> Vec<PathBuf> {
+        let steps = self.steps.iter().filter(|step| step.displaces);
+        steps.map(|step| self.site.path(&step.name)).collect()
+    }
+
+    pub(super) fn carry_out(mut self) -> Result<()> {
+        let site = self.site;
+        for step in &self.steps {
+            let known = self.record.files.entry(step.name.clone()).or_default();
+            known.extend(step.content.as_ref().map(fingerprint));
+        }
+        let names = self.steps.iter().map(|step| &*step.name).chain([Path::new(RECORD)]);
+        let folders = Vec::from_iter(names.filter_map(Path::parent));
+        let above = folders.iter().flat_map(|folder| folder.ancestors());
+        self.record.folders.extend(above.filter(|name| !site.path(name).exists()).map(Into::into));
+        for folder in folders.iter().map(|name| site.path(name)) {
+            at(&folder, os::make_folder(&folder, Scope::SYSTEM))?;
+        }
+        self.record.sweep(site);
+        at(&site.path(RECORD), self.record.write(site))?;
+
+        // All are written before any is renamed, so that a full disk leaves the old install whole.
+        let mut drafted = Vec::new();
+        for step in &self.steps {
+            let path = site.path(&step.name);
+            let draft = step.content.as_ref().map(|content| content.draft(&path)).transpose();
+            drafted.push((at(&path, draft)?, path, step.displaces));
+        }
+        for (draft, path, displaces) in drafted {
+            if displaces {
+                at(&path, shelter(&path))?;
+            }
+            at(
+                &path,
+                match draft {
+                    Some(draft) => draft.persist(&path).map_err(Into::into),
+                    None => fs::remove_file(&path),
+                },
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives the file a second name, so that its first is never vacant. One that was sheltered
+/// earlier has since been superseded by its owner.
+fn shelter(path: &Path) -> io::Result<()> {
+    let shelter = shelter_of(path);
+    shelter.parent().map(fs::create_dir_all).transpose()?;
+    _ = fs::remove_file(&shelter);
+    fs::hard_link(path, shelter)
+}
+
+/// The result of changing `path`, with the usual remedy.
+pub(crate) fn at<T>(path: &Path, result: io::Result<T>) -> Result<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            bail!("you may not change {path:?}; use sudo, or a --prefix of your own")
+        }
+        result => result.with_context(|| format!("cannot change {path:?}")),
+    }
+}

@@ -1,0 +1,12 @@
+//! What a prefix holds, and how its libraries are built. `cargo xtask dist`, `clmux install` and
+//! the command's build script all go by this.
+
+#![forbid(unsafe_code)]
+
+mod content;
+mod layout;
+mod libraries;
+
+pub use content::{Content, DRAFT};
+pub use layout::{Layout, Part, Source};
+pub use libraries::Libraries;

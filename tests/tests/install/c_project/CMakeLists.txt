@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.16)
+project(client C)
+find_package(OpenCL REQUIRED)
+find_path(CLMUX_INCLUDE_DIR clmux.h REQUIRED)
+add_executable(main main.c)
+target_include_directories(main PRIVATE ${CLMUX_INCLUDE_DIR})
+target_link_libraries(main OpenCL::OpenCL)

@@ -1,0 +1,74 @@
+//! What `cargo xtask dist` makes for packagers.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use clmux_tests::machine::{output_of, root, target_dir};
+
+use crate::{PREFIX, clinfo_names, files_in, machine, shell};
+
+struct Made {
+    staged: PathBuf,
+    tarball: PathBuf,
+    deb: PathBuf,
+}
+
+static MADE: LazyLock<Made> = LazyLock::new(|| {
+    let destdir = target_dir().join("test-staging");
+    _ = std::fs::remove_dir_all(&destdir);
+    let mut dist = Command::new(env!("CARGO"));
+    dist.args(["xtask", "dist", "--package", "--prefix=/opt/x", "--libdir=lib64"]);
+    let paths = output_of(dist.current_dir(root()).env("DESTDIR", &destdir));
+    let paths: Vec<_> = paths.lines().map(PathBuf::from).collect();
+    let [staged, tarball, deb] = paths.try_into().unwrap();
+    assert_eq!(staged, destdir.join("opt/x"));
+    Made { staged, tarball, deb }
+});
+
+#[test]
+fn a_staged_prefix_is_complete() {
+    assert_eq!(files_in(&MADE.staged), PREFIX.map(|name| name.replace("lib/", "lib64/")));
+    let sandbox = machine();
+    let clinfo = shell(&sandbox, r#"rm -r prefix; cp -a "$0" x; x/bin/clmux run -- clinfo"#);
+    clinfo_names("clmux", clinfo.arg(&MADE.staged));
+}
+
+#[test]
+fn the_tarball_works_wherever_it_is_unpacked() {
+    let sandbox = machine();
+    shell(&sandbox, r#"rm -r prefix; tar xf "$0"; mv clmux-* moved"#).arg(&MADE.tarball).ok();
+    let files = files_in(sandbox.path("moved"));
+    let (documents, others): (Vec<_>, Vec<_>) =
+        files.iter().partition(|name| name.contains("/doc/"));
+    assert_eq!(others, PREFIX.iter().collect::<Vec<_>>());
+    assert!(documents.iter().any(|name| name.ends_with("LICENSE-MIT")));
+    clinfo_names("clmux", shell(&sandbox, "LD_LIBRARY_PATH=moved/lib CLMUX_PROBE=1 clinfo"));
+    shell(&sandbox, "moved/bin/clmux doctor").ok();
+}
+
+#[test]
+fn the_deb_stands_in_for_ocl_icd() {
+    let sandbox = machine();
+    // A root with a copy of the machine's list of packages, and none of their files.
+    let install = r#"rm -r prefix; mkdir -p root/var/lib/dpkg; cp /var/lib/dpkg/status root/var/lib/dpkg
+        dpkg --root=root --log=dpkg.log --force-not-root --no-triggers --install "$0""#;
+    let names = "clinfo clmux intel-opencl-icd ocl-icd-libopencl1 pocl-opencl-icd";
+    let apt = "apt-get -o Dir::State::status=$PWD/root/var/lib/dpkg/status -o Dir::Cache=$PWD";
+    let script = format!(
+        "({install}) >&2; {apt} -o Debug::NoLocking=1 check >&2
+        dpkg-query --root=root --show --showformat='${{db:Status-Status}} ${{Package}}\n' {names} | sed -n 's/^installed //p'"
+    );
+    let installed = ["clinfo", "clmux", "intel-opencl-icd", "pocl-opencl-icd"];
+    shell(&sandbox, &script).arg(&MADE.deb).prints(&installed);
+    clinfo_names("clmux", shell(&sandbox, "LD_LIBRARY_PATH=$(echo root/usr/lib/*) clinfo"));
+    clinfo_names("clmux", shell(&sandbox, "root/usr/bin/clmux run --probe -- clinfo"));
+
+    let provides = |command: &str| shell(&sandbox, command).arg(&MADE.deb).ok().stdout;
+    let ours = provides(r#"dpkg-deb --field "$0" Provides"#);
+    for name in
+        provides("dpkg-query --show --showformat='${Provides}' ocl-icd-libopencl1").split(", ")
+    {
+        assert!(ours.trim().split(", ").any(|provided| provided == name), "{name}: {ours}");
+    }
+}
