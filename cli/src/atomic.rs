@@ -41,7 +41,7 @@ pub(crate) fn replace(path: &Path, contents: &[u8], scope: Scope) -> Result<()> 
 pub(crate) fn take_turn(scope: Scope) -> Option<File> {
     let folder = scope.folder().ok()?;
     os::make_folder(&folder, scope).ok()?;
-    File::open(folder).ok().filter(|folder| folder.lock().is_ok())
+    os::open_for_locking(&folder).ok().filter(|file| file.lock().is_ok())
 }
 
 /// The error for a failure to `verb` a file.

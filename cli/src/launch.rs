@@ -15,6 +15,9 @@ pub(crate) fn on_our_loader(prefix: &Prefix, words: &[OsString]) -> Result<Comma
     let mut command = Command::new(program);
     command.args(arguments);
     os::impose_loader(&mut command, &prefix.loader())?;
+    if clmux_icd::os::is_privileged() {
+        text::remark("the program will be elevated, and so will ignore options and variables");
+    }
     Ok(command)
 }
 

@@ -18,7 +18,8 @@ use crate::{atomic, installed, os, text};
 /// Add a driver's library to those that programs load
 ///
 /// The library is tried in a child process first. If it is a driver, a vendor file for it is
-/// written to your own vendor folder, or with --system to the one that every loader reads.
+/// written to your own vendor folder, or with --system to the one that every loader reads
+/// (on Windows, to the registry).
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The library's path, or a name that the dynamic linker finds
@@ -48,7 +49,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     });
     if let Some(same) = reaching.find(|candidate| installed::leads_to(candidate, &library)) {
         text::print_line(format_args!("already registered as {} in {}", same.name, same.source))?;
-        remark_if_unused(&settings, &prefix, &same.source);
+        remark_if_unused(&settings, &prefix, &same.source, same.name.as_str());
         return Ok(ExitCode::SUCCESS);
     }
     let namesakes = || usual.iter().filter(|candidate| installed::is_called(candidate, name));
@@ -65,7 +66,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
             text::remark(format_args!("it hides {}; --name would keep both", candidate.source));
         }
     }
-    remark_if_unused(&settings, &prefix, &source);
+    remark_if_unused(&settings, &prefix, &source, name);
     if !args.scope.system {
         scope::remark_on_other_loader(&trials);
     }
@@ -110,9 +111,10 @@ fn valid(name: &str) -> Result<&str> {
     Ok(name)
 }
 
-fn remark_if_unused(settings: &Settings, prefix: &Prefix, source: &Source) {
+fn remark_if_unused(settings: &Settings, prefix: &Prefix, source: &Source, name: &str) {
     let candidates = installed::search(settings, &prefix.home()).candidates;
-    let found = candidates.iter().find(|candidate| candidate.source == *source);
+    let found =
+        candidates.iter().find(|found| found.source == *source && found.name.as_str() == name);
     match found.map(|candidate| installed::wanted(settings, candidate)) {
         Some(Ok(_)) => {}
         Some(Err(reason)) => text::remark(format_args!("it is not used: {reason}")),

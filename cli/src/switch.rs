@@ -60,6 +60,10 @@ fn disabling<'a>(settings: &'a Settings, name: &str) -> Option<&'a Given> {
 }
 
 fn remark_if_overruled(name: &str, enabled: bool, path: &Path) {
+    // An elevated process does not see the user's file.
+    if clmux_icd::os::is_privileged() {
+        return;
+    }
     let settings = Settings::read();
     match (settings.drivers.rank(&DriverName::new(name)), enabled) {
         (Err(reason), true) => text::remark(format_args!("{name} is still not used: {reason}")),

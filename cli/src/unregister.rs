@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clmux_icd::Settings;
+use clmux_icd::search::Source;
 
 use crate::prefix::Prefix;
 use crate::scope::Scope;
@@ -11,7 +12,7 @@ use crate::{installed, os, text};
 
 /// Remove a driver that was registered
 ///
-/// Removes its vendor file, and never its library. A file that belongs to a package is left
+/// Removes its vendor file or registry value, and never its library. A file that belongs to a package is left
 /// alone: use disable for such a driver.
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -39,7 +40,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         ));
     }
     match os::scope_of(source) {
-        Some(scope) if scope == args.scope => os::unregister(source, scope)?,
+        Some(scope) if scope == args.scope => os::unregister(candidate, scope)?,
         Some(scope) => {
             let (whom, right) = (
                 if scope.system { "all users" } else { "you alone" },
@@ -51,6 +52,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     }
     let named =
         candidate.library.as_ref().map(|library| format!(", which named {}", library.display()));
-    text::print_line(format_args!("removed {source}{}", named.unwrap_or_default()))?;
+    let entry = if matches!(source, Source::Registry(_)) { "the value in " } else { "" };
+    text::print_line(format_args!("removed {entry}{source}{}", named.unwrap_or_default()))?;
     Ok(ExitCode::SUCCESS)
 }

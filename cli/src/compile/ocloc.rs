@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use libloading::Library;
 
 use super::quiet;
+use crate::os;
 
 const LIBRARY: &str = if cfg!(windows) { "ocloc64.dll" } else { "libocloc.so" };
 const REMEDY: &str = if cfg!(windows) {
@@ -89,9 +90,10 @@ impl Ocloc {
     }
 
     fn open() -> Result<Self> {
+        let file = os::as_programs_find(LIBRARY.as_ref()).context("it is not on the PATH")?;
         // SAFETY: this is the library that the user installed to be run. It is never closed, so
         // its functions stay valid.
-        let library = ManuallyDrop::new(unsafe { Library::new(LIBRARY) }?);
+        let library = ManuallyDrop::new(unsafe { Library::new(&file) }?);
         // SAFETY: the function has this type in every version.
         let version = unsafe {
             library.get::<GetVersion>("oclocVersion").map_or(FIRST, |get| ApiVersion::unpack(get()))

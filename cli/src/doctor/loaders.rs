@@ -45,9 +45,11 @@ pub(super) fn findings(report: &Report) -> Vec<Finding> {
         .loaders
         .iter()
         .find(|loader| loader.role != Role::UnderRun && loader.identity.is_clmux());
-    if let Some(Loader { identity: ours, .. }) = ours {
+    if let Some(Loader { identity: ours, .. }) = ours
+        && let Some(command) = os::prefer_loader(Path::new(&ours.path))
+    {
         let cause = format!("{} ({title}) shadows clmux's {}", in_use.identity.path, ours.path);
-        let remedy = Remedy::new("put clmux's first", os::prefer_loader(Path::new(&ours.path)));
+        let remedy = Remedy::new("put clmux's first", command);
         return vec![Severity::Fault.finding("shadowed", cause, remedy)];
     }
     let blind = in_use.platforms == Some(0) && !report.order.is_empty();

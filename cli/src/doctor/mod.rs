@@ -14,7 +14,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clmux_icd::Settings;
 use clmux_icd::search::Search;
 use report::{Compiler, Layer, Place, Report, Setting};
@@ -45,6 +45,11 @@ struct Patient<'a> {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    // The trials are steered by variables, and would blame the drivers.
+    ensure!(
+        !clmux_icd::os::is_privileged(),
+        "an elevated process ignores your variables and files; use a prompt that is not elevated"
+    );
     let (prefix, settings) = (&Prefix::locate()?, &Settings::read());
     let report = examine(&Patient { prefix, settings, trials: Trials::new(prefix, settings) });
     if args.json {

@@ -4,8 +4,14 @@ use std::path::PathBuf;
 
 #[cfg(unix)]
 mod unix;
+mod vendor_files;
+#[cfg(windows)]
+mod windows;
+
 #[cfg(unix)]
 pub(crate) use unix::*;
+#[cfg(windows)]
+pub(crate) use windows::*;
 
 /// A well-known driver's library that is on the machine, registered or not.
 pub(crate) struct KnownDriver {

@@ -1,12 +1,11 @@
 //! The child's side of a trial. This process exists to run other people's code.
 
 use std::ffi::{CStr, OsString, c_char};
-use std::io::{self, Read, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 use std::ptr::null_mut;
-use std::sync::Barrier;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::Result;
 use cl3::device::{
@@ -14,7 +13,7 @@ use cl3::device::{
 };
 use clmux_icd::layers::Chain;
 use clmux_icd::search::{Candidate, Source};
-use clmux_icd::{Discovery, Home, Settings, library, warnings};
+use clmux_icd::{Discovery, Home, Settings, library, probe, warnings};
 use serde_json::to_string as json;
 
 use super::watch::MARK;
@@ -33,7 +32,7 @@ pub(crate) struct Args {
 pub(crate) fn serve(args: &Args) -> Result<ExitCode> {
     let job = serde_json::from_str(&args.job)?;
     let mut parent = os::prepare_to_crash()?;
-    die_with_parent();
+    probe::end_with_the_parent();
     let answer = match job {
         Job::Load { library, role } => json(&load(library, &role)),
         Job::Discover { loader } => json(&discover(Path::new(&loader))),
@@ -53,21 +52,10 @@ pub(crate) fn serve(args: &Args) -> Result<ExitCode> {
     }
 }
 
-fn die_with_parent() {
-    // A thread cannot start while a driver that hangs in its constructor holds the linker's lock.
-    static WATCHING: Barrier = Barrier::new(2);
-    thread::spawn(|| {
-        let mut stdin = io::stdin().lock();
-        WATCHING.wait();
-        _ = stdin.read(&mut [0]);
-        clmux_icd::os::end_own_family();
-    });
-    WATCHING.wait();
-}
-
 /// Settings that choose nothing, since the parent has chosen.
 fn neutral_settings() -> Settings {
-    let kept = ["OCL_ICD_ASSUME_ICD_EXTENSION", "OCL_ICD_FORCE_LEGACY_TERMINATION"];
+    let kept =
+        ["OCL_ICD_ASSUME_ICD_EXTENSION", "OCL_ICD_FORCE_LEGACY_TERMINATION", "OPENCL_LAYER_PATH"];
     Settings::from_sources(
         &|name| env::var_os(name).filter(|_| kept.contains(&name)),
         None,
@@ -166,7 +154,7 @@ fn identify(loader: &Path) -> Option<Identity> {
     };
     let path = loader.file()?;
     Some(Identity {
-        file: fs::canonicalize(&path).ok()?.display().to_string(),
+        file: clmux_icd::os::real_path(&path).ok()?.display().to_string(),
         path: path.display().to_string(),
         name: text(CL_ICDL_NAME),
         version: text(CL_ICDL_VERSION),

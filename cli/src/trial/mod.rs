@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub(crate) use watch::Mishap;
 
-use crate::os::NOWHERE;
+use crate::os::{NOWHERE, as_programs_find};
 use crate::prefix::Prefix;
 use crate::refusal::Refusal;
 
@@ -108,7 +108,8 @@ impl<'a> Trials<'a> {
     pub(crate) fn identify(&self, loader: &Path) -> Option<Identity> {
         // Some loaders load all drivers before they give their name.
         let variables = [("OCL_ICD_FILENAMES", "".as_ref()), ("OCL_ICD_VENDORS", NOWHERE.as_ref())];
-        self.ask(&Job::Identify { loader: loader.into() }, &variables).ok().flatten()
+        let loader = as_programs_find(loader)?.into();
+        self.ask(&Job::Identify { loader }, &variables).ok().flatten()
     }
 
     /// The loader that an ordinary program gets.
@@ -118,7 +119,8 @@ impl<'a> Trials<'a> {
 
     /// How many platforms an ordinary program gets.
     pub(crate) fn count_platforms(&self) -> Result<usize, Mishap> {
-        self.ask(&Job::CountPlatforms { loader: LOADER_NAME.into() }, &[])
+        let Some(loader) = as_programs_find(Path::new(LOADER_NAME)) else { return Ok(0) };
+        self.ask(&Job::CountPlatforms { loader: loader.into() }, &[])
     }
 
     /// A description of Intel's offline compiler, or why there is none.

@@ -106,7 +106,7 @@ fn lines_of(pipe: PipeReader) -> Receiver<String> {
 }
 
 fn epitaph(status: Option<ExitStatus>, last_words: &[String]) -> String {
-    let how = match status.map(|status| (status, status.code())) {
+    let how = match status.map(|status| (status, os::exit_code(status))) {
         Some((_, Some(code))) => format!("exited with status {code}"),
         Some((status, None)) => format!("crashed ({status})"),
         None => "crashed or exited".to_owned(),

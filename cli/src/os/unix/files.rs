@@ -24,6 +24,11 @@ pub(crate) fn make_folder(folder: &Path, scope: Scope) -> io::Result<()> {
     new.into_iter().filter(|_| scope.system).try_for_each(open_up)
 }
 
+/// The file whose lock stands for the folder's.
+pub(crate) fn open_for_locking(folder: &Path) -> io::Result<File> {
+    File::open(folder)
+}
+
 /// Gives a file the owner and permissions of the one that it replaces, or else lets all read it.
 pub(crate) fn give_access(file: &File, old: Option<&Metadata>) -> io::Result<()> {
     if let Some(old) = old {

@@ -40,6 +40,11 @@ pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
     files.filter(|file| file.is_file() && vet(file).is_ok()).collect()
 }
 
+/// What to open, to get the library that any program gets by this name.
+pub(crate) fn as_programs_find(name: &Path) -> Option<PathBuf> {
+    Some(name.into())
+}
+
 pub(crate) fn known_drivers() -> Vec<KnownDriver> {
     let found = DRIVERS.into_iter().filter_map(|(name, places)| {
         let library = places.iter().flat_map(|place| files_named(Path::new(place))).next()?;

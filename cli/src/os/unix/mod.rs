@@ -6,7 +6,6 @@ mod linker;
 mod packages;
 mod preload;
 mod process;
-mod registration;
 mod shell;
 
 pub(crate) use files::*;
@@ -15,5 +14,6 @@ pub(crate) use linker::*;
 pub(crate) use packages::*;
 pub(crate) use preload::*;
 pub(crate) use process::*;
-pub(crate) use registration::*;
 pub(crate) use shell::*;
+
+pub(crate) use super::vendor_files::*;

@@ -1,4 +1,4 @@
-//! Where a registration is stored: in a vendor file.
+//! Registrations that are stored in vendor files.
 
 #![forbid(unsafe_code)]
 
@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use clmux_icd::search::Source;
+use clmux_icd::search::{Candidate, Source};
 
 use super::package_of;
 use crate::atomic;
@@ -29,7 +29,7 @@ pub(crate) fn vendor_line(library: &Path) -> Result<Vec<u8>> {
     Ok([line, b"\n"].concat())
 }
 
-pub(crate) fn unregister(source: &Source, scope: Scope) -> Result<()> {
+pub(crate) fn unregister(Candidate { source, .. }: &Candidate, scope: Scope) -> Result<()> {
     let Source::File(file) = source else { bail!("{source} is not a vendor file") };
     fs::remove_file(file).map_err(|error| atomic::explain(error, "remove", file, scope))
 }

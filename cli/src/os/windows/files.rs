@@ -1,0 +1,34 @@
+//! Folders and permissions.
+
+#![forbid(unsafe_code)]
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clmux_icd::os::LIBRARY_FOLDER;
+
+use crate::scope::Scope;
+
+/// A path at which no loader finds a folder or a vendor file: no name may have a `<`.
+pub(crate) const NOWHERE: &str = r"C:\<none>\none.icd";
+
+/// The folders in which a prefix may keep its shared libraries.
+pub(crate) fn library_folders_of(prefix: &Path) -> Vec<PathBuf> {
+    vec![prefix.join(LIBRARY_FOLDER)]
+}
+
+/// Makes a folder and those above it. Each inherits the right access, in either scope.
+pub(crate) fn make_folder(folder: &Path, _scope: Scope) -> io::Result<()> {
+    fs::create_dir_all(folder)
+}
+
+/// The file whose lock stands for the folder's. A folder itself cannot be locked.
+pub(crate) fn open_for_locking(folder: &Path) -> io::Result<File> {
+    File::create(folder.join(".clmux.lock"))
+}
+
+/// A new file inherits its folder's access, which is what the old one normally had.
+pub(crate) fn give_access(_file: &File, _old: Option<&Metadata>) -> io::Result<()> {
+    Ok(())
+}
