@@ -74,14 +74,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// One line on the compiler library: which it is, or else why there is none and what to install.
-#[allow(dead_code, reason = "for `clmux doctor`")]
 pub(crate) fn availability() -> Result<String, String> {
     Ocloc::load().map(|ocloc| ocloc.describe()).map_err(|error| error.to_string())
-}
-
-/// Property tests are seeded, so that a failure repeats.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(0x0C10C);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{self, Write};
 use std::{fmt, iter};
 
 use anyhow::{Context, Result, ensure};
@@ -69,7 +68,7 @@ pub(super) fn print(query: Query, devices: &[String], as_json: bool) -> Result<(
     } else {
         items.iter().map(|item| format!("{item}\n")).collect()
     };
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    Ok(crate::text::print(&text)?)
 }
 
 /// Whether `wanted` is in the answer to `query`, or else among the extensions and features.
@@ -147,7 +146,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::compile::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn items_are_read_as_ocloc_writes_them(

@@ -4,8 +4,8 @@
 
 mod samples;
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use clmux_tests::cost::{Bench, Calls, idle_driver, system_calls};
 use clmux_tests::{Run, Sandbox, machine};
@@ -121,7 +121,12 @@ impl Field {
         let plain = bench.calls(self.ours(), Calls::rounds(100_000));
         let traced = |mode: &str| {
             let run = plain.clone().env("OPENCL_LAYERS", layer).env("CLMUX_TRACE", mode);
-            (format!("--{mode}"), run.env("CLMUX_TRACE_FILE", bench.sandbox.path("trace.txt")))
+            let file = bench.sandbox.path(mode);
+            let run = run.env("CLMUX_TRACE_FILE", &file);
+            // A layer that fails to start is skipped without a word.
+            run.clone().ok();
+            assert!(fs::read_to_string(file).unwrap().contains("clReleaseEvent"));
+            (format!("--{mode}"), run)
         };
         let [time]: [Samples; 1] = alternate(
             &[("untraced".into(), plain.clone()), traced("summary"), traced("calls")],
