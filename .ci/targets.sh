@@ -1,10 +1,12 @@
+# shellcheck shell=bash
 # Sourced, at the workspace's root. `use_target TRIPLE` makes `cargo --target TRIPLE` work in this
-# shell, also where `rustup target add` does not: it then builds the standard library, once, from
-# conda-forge's rust-src.
+# shell. Where `rustup target add` fails, it builds the standard library, once, from conda-forge's
+# rust-src.
 
 toolchain=$(rustc --print sysroot)
 rust_version=$(rustc --version | cut -d' ' -f2)
-own_sysroot=$(realpath -m "${CARGO_TARGET_DIR:-target}/cross/$rust_version")
+target_dir=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+own_sysroot=$target_dir/cross/$rust_version
 
 # build_std TRIPLE build|check: `check` leaves metadata alone, which is all that clippy needs.
 build_std() {
@@ -18,7 +20,7 @@ build_std() {
     printf '[package]\nname = "empty"\nedition = "2024"\n[workspace]\n' >"$scratch/Cargo.toml"
     echo "Building the standard library for $triple" >&2
     RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$source RUSTFLAGS=-Cembed-bitcode=yes \
-        cargo "$verb" --quiet --release --target "$triple" -Zbuild-std=std,panic_unwind,test \
+        cargo "$verb" --quiet --release --target "$triple" -Zbuild-std=std,panic_unwind \
         --manifest-path "$scratch/Cargo.toml" --target-dir "$scratch/target" || return
     find "$scratch/target/$triple" \( -name '*.rlib' -o -name '*.rmeta' \) ! -name 'libempty*' \
         -exec cp -t "$scratch/lib" {} +
@@ -35,12 +37,11 @@ build_std() {
 
 # use_target TRIPLE [check]
 use_target() {
-    local triple=$1 verb=${2:-build} flags=
-    local variable=CARGO_TARGET_$(tr a-z- A-Z_ <<<"$triple")
-    if [ ! -d "$toolchain/lib/rustlib/$triple" ]; then
-        [ -d "$own_sysroot/lib/rustlib/$triple/lib" ] || build_std "$triple" "$verb" || return
-        flags=--sysroot=$own_sysroot
-    fi
+    local triple=$1 verb=${2:-build} flags='' variable
+    variable=CARGO_TARGET_$(tr '[:lower:]-' '[:upper:]_' <<<"$triple")
+    [ -d "$toolchain/lib/rustlib/$triple" ] || [ -d "$own_sysroot/lib/rustlib/$triple/lib" ] ||
+        rustup target add "$triple" || build_std "$triple" "$verb" || return
+    [ -d "$toolchain/lib/rustlib/$triple" ] || flags=--sysroot=$own_sysroot
     if [[ $triple == *-linux-gnu ]]; then
         # GNU ld refuses the way in which the exports get their versions.
         flags+=" -Clink-arg=-fuse-ld=lld -Clink-arg=-B$(rustc --print target-libdir)/../bin/gcc-ld"

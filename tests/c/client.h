@@ -29,6 +29,8 @@ struct footprint {
 static inline struct footprint footprint(void) {
     struct footprint held = {0};
 #ifdef _WIN32
+    static __thread volatile int used; /* MinGW's first thread-local takes a handle. */
+    used++;
     for (uintptr_t handle = 4; handle < 1024; handle += 4) held.descriptors += GetHandleInformation((HANDLE)handle, &(DWORD){0});
     MEMORY_BASIC_INFORMATION region;
     for (char *at = NULL; VirtualQuery(at, &region, sizeof region); at += region.RegionSize) held.mappings += region.Type == MEM_IMAGE;

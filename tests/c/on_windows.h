@@ -6,7 +6,7 @@
 enum { RTLD_NOW = 1, RTLD_NOLOAD = 2 };
 #define dlopen(name, flags) ((void *)((flags) & RTLD_NOLOAD ? GetModuleHandleA(name) : LoadLibraryA(name)))
 #define dlsym(library, name) ((void *)GetProcAddress(library, name))
-#define dlclose(library) (!FreeLibrary(library))
+#define dlclose FreeLibrary
 
 #define mmap(address, size, ...) VirtualAlloc(address, size, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE)
 /* For PROT_NONE alone. */

@@ -101,6 +101,13 @@ impl Build {
             // MinGW may have OpenCL's headers, and none of the host's others.
             std::os::unix::fs::symlink("/usr/include/CL", scratch.path().join("CL")).unwrap();
             cc.arg("-I").arg(scratch.path()).arg(source).args(&self.flags);
+            // Without the intrinsics and the desktop, windows.h takes a fifth of the time.
+            cc.args([
+                "-DWIN32_LEAN_AND_MEAN",
+                "-D_X86INTRIN_H_INCLUDED",
+                "-U__SSE__",
+                "-U__SSE2__",
+            ]);
             cc.args(["-static-libgcc", "-l:libwinpthread.a"]);
         } else {
             cc.args(["-D_GNU_SOURCE", "-fPIC", "-pthread", "-Wl,--no-as-needed"]);

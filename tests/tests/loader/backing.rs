@@ -26,6 +26,7 @@ fn its_platforms_stand_beside_the_other_drivers() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
 fn the_folder_we_were_loaded_from_beats_our_real_one_which_beats_the_system_path() {
     let sandbox = Sandbox::new();
     fs::rename(sandbox.loader(), sandbox.room_for("real/libOpenCL.so.1")).unwrap();
@@ -39,6 +40,7 @@ fn the_folder_we_were_loaded_from_beats_our_real_one_which_beats_the_system_path
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
 fn one_without_the_table_is_logged_closed_and_passed_over() {
     let sandbox = Sandbox::new();
     let ordinary = r#"#include "fake.h"
@@ -51,6 +53,7 @@ fn one_without_the_table_is_logged_closed_and_passed_over() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
 fn the_system_path_is_skipped_once_the_vendors_variable_gave_a_platform() {
     let sandbox = Sandbox::new();
     sandbox.put("system/libGLESv2.so", &angle("angle"));
@@ -122,6 +125,7 @@ fn as_driver(sandbox: &Sandbox, run: Run) -> Run {
 }
 
 #[test]
+#[cfg_attr(cross, ignore = "ocl-icd is the host's")]
 fn ocl_icd_lists_and_uses_the_backing_library_through_us_and_nothing_else() {
     let sandbox = Sandbox::new();
     sandbox.put(BESIDE, &angle("angle").with("PLATFORMS=2").text("DEVICES", "g"));
@@ -136,6 +140,7 @@ fn ocl_icd_lists_and_uses_the_backing_library_through_us_and_nothing_else() {
 }
 
 #[test]
+#[cfg_attr(cross, ignore = "ocl-icd is the host's")]
 fn with_no_backing_library_ocl_icd_lists_only_its_other_drivers() {
     let sandbox = Sandbox::new();
     sandbox.install("a", &driver("a"));
@@ -165,5 +170,7 @@ fn a_backing_library_that_asks_us_for_platforms_while_it_starts_gets_none() {
         SAY("%d", ((__typeof__(&list_platforms))address_of("clIcdGetPlatformIDsKHR"))(0, NULL, count)); }"#;
     sandbox.put(BESIDE, &angle("angle").with(ask_us));
     sandbox.list().env("US", sandbox.loader()).prints(&["-1001", "angle"]);
-    as_driver(&sandbox, sandbox.list()).env("US", sandbox.loader()).prints(&["-1001", "angle"]);
+    if cfg!(not(cross)) {
+        as_driver(&sandbox, sandbox.list()).env("US", sandbox.loader()).prints(&["-1001", "angle"]);
+    }
 }

@@ -37,12 +37,14 @@ fn a_missing_library() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
 fn a_missing_dependency_is_named() {
     let dependency = library("int needed;").flag("-Wl,-soname,libneeded.so.7").path();
     refused(driver("bad").flag(dependency), "needs libneeded.so.7");
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
 fn what_is_not_a_library() {
     refused_file(b"INPUT(libreal.so)\n", "not a shared library");
     refused_file(b"", "not a shared library");
@@ -56,6 +58,7 @@ fn what_is_not_a_library() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
 fn a_library_that_was_cut_short() {
     let bytes = good_bytes();
     refused_file(&bytes[..100], "cut short");
@@ -63,6 +66,7 @@ fn a_library_that_was_cut_short() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
 fn a_library_for_another_architecture_by_path_or_by_name() {
     let mut bytes = good_bytes();
     bytes[18..20].copy_from_slice(&243_u16.to_le_bytes());
@@ -200,7 +204,10 @@ fn a_table_that_ends_at_the_edge_of_a_page() {
 
 #[test]
 fn a_table_that_is_followed_by_other_things() {
-    for word in ["(void *)42", "platforms", "abort"] {
+    // In a DLL, the name of another's function is a stub in its own code.
+    let foreign =
+        if cfg!(wine) { r#"dlsym(dlopen("msvcrt", RTLD_NOW), "abort")"# } else { "abort" };
+    for word in ["(void *)42", "platforms", foreign] {
         reaches("OpenCL 1.2", &format!("table[SLOT_clCreatePipe] = {word}"), "0 0 -59 -59 -59");
     }
     reaches("OpenCL 3.0", "table[SLOT_clSetKernelArgSVMPointer] = platforms", "0 0 -59 0 -59");

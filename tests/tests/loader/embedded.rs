@@ -120,20 +120,28 @@ fn an_image_that_cannot_be_unmapped_is_not_taken_for_the_next() {
             REQUIRE(clmuxRegisterImage("mine", bytes, image(argv[i])) == CL_SUCCESS);
             print_platforms(); clmuxUnregister("mine");
         }"#;
-    let images = [driver("sticky").flag("-Wl,-z,nodelete").path(), driver("next").path()];
+    let pin =
+        "-DON_LOAD=GetModuleHandleExA(5 /* pinned, by address */, (void *)table, &(HMODULE){0})";
+    let sticky = driver("sticky").flag(if cfg!(wine) { pin } else { "-Wl,-z,nodelete" });
+    let images = [sticky.path(), driver("next").path()];
     carrying(&Sandbox::new(), body).args(images).prints(&["sticky", "next"]);
 }
 
 #[test]
 fn a_bad_image_gives_an_error_and_a_reason() {
     let sandbox = Sandbox::new();
-    let good = fs::read(driver("x").path()).unwrap();
+    let good = fs::read(driver("x").flag("-s").path()).unwrap();
     let mut foreign = good.clone();
-    foreign[18..20].copy_from_slice(&243_u16.to_le_bytes());
+    let (at, machine, other) = if cfg!(wine) {
+        (usize::from(good[0x3C]) + 4, 0xAA64_u16, "Arm")
+    } else {
+        (18, 243, "RISC-V")
+    };
+    foreign[at..at + 2].copy_from_slice(&machine.to_le_bytes());
     let no_driver = fs::read(library("int x;").path()).unwrap();
     let cases = [
         (&good[..good.len() - 1], "-42", "cut short"),
-        (&foreign, "-42", "RISC-V"),
+        (&foreign, "-42", other),
         (b"text", "-42", "not a shared library"),
         (&no_driver, "-1001", "not an OpenCL driver"),
     ];
@@ -151,6 +159,7 @@ fn a_bad_image_gives_an_error_and_a_reason() {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu maps each library at a new address, and a route is kept for each")]
 fn plug_ins_come_and_go_many_times_and_leave_nothing() {
     let sandbox = between_healthy_drivers();
     let plug_ins = [

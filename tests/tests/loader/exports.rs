@@ -19,6 +19,7 @@ fn dynamic_entries(tag: &str) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it reads ELF: see windows/exports.rs")]
 fn exactly_the_listed_symbols_are_exported_at_their_default_versions() {
     let symbols = readelf("--dyn-syms");
     let rows = symbols.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
@@ -32,6 +33,7 @@ fn exactly_the_listed_symbols_are_exported_at_their_default_versions() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it reads ELF: see windows/exports.rs")]
 fn it_has_the_usual_names_stays_mapped_and_needs_only_the_c_library() {
     assert_eq!(dynamic_entries("(SONAME)"), ["libOpenCL.so.1"]);
     assert_eq!(

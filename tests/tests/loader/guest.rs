@@ -21,6 +21,7 @@ fn eventful() -> Sandbox {
 }
 
 #[test]
+#[cfg_attr(any(qemu, wine), ignore = "strace would see the emulator")]
 fn start_up_makes_no_thread_child_file_output_or_change_to_signals() {
     let sandbox = eventful();
     let calls = system_calls(
@@ -60,6 +61,7 @@ fn start_up_makes_no_thread_child_file_output_or_change_to_signals() {
 }
 
 #[test]
+#[cfg_attr(any(qemu, wine), ignore = "strace would see the emulator")]
 fn loading_the_library_does_nothing_but_map_it() {
     let sandbox = eventful();
     let loader = r#"#include "fake.h"
@@ -74,6 +76,7 @@ fn loading_the_library_does_nothing_but_map_it() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it is about POSIX: see windows/loading.rs")]
 fn the_environment_errno_dlerror_and_descriptors_are_as_they_were() {
     let body = r#"extern char **environ;
         char *before[99]; size_t size = 0;
@@ -109,6 +112,10 @@ fn the_current_directory_is_never_searched() {
 }
 
 #[test]
+#[cfg_attr(
+    any(qemu, wine),
+    ignore = "an emulator ignores the set-uid bit; for Windows see windows/elevation.rs"
+)]
 fn a_set_uid_program_ignores_the_environment_and_the_users_files() {
     let sandbox = Sandbox::new();
     fs::set_permissions(sandbox.path(""), Permissions::from_mode(0o755)).unwrap();

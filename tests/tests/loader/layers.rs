@@ -122,6 +122,7 @@ fn a_missing_layer_is_skipped() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "DLLs are detached in another order: see windows/life_cycle.rs")]
 fn layers_outlast_atexit_and_the_programs_destructors_and_later_calls_go_straight_to_the_driver() {
     let sandbox = Sandbox::new();
     sandbox.install("d", &driver("d"));

@@ -41,6 +41,7 @@ fn lists_in(attribute: &str) -> Build {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no LD_PRELOAD: see windows/life_cycle.rs")]
 fn the_first_call_may_come_from_a_constructor_or_a_destructor() {
     let sandbox = between_healthy_drivers();
     for attribute in ["constructor", "destructor"] {
@@ -65,6 +66,7 @@ fn calls_work_from_atexit_and_from_a_destructor_that_runs_after_ours() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows ends all other threads before it detaches a DLL")]
 fn threads_that_still_run_at_exit_are_served_to_the_end() {
     let sandbox = between_healthy_drivers();
     let late = r#"#include "fake.h"
@@ -87,6 +89,7 @@ fn threads_that_still_run_at_exit_are_served_to_the_end() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no fork")]
 fn a_child_forked_before_or_after_start_up_has_the_platforms() {
     let body = "for (int round = 0; round < 2; round++) {
             if (fork() == 0) print_platforms(), exit(0);
@@ -97,6 +100,7 @@ fn a_child_forked_before_or_after_start_up_has_the_platforms() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no fork")]
 fn a_child_forked_in_the_middle_of_start_up_starts_again() {
     let sandbox = between_healthy_drivers();
     // The first to list this driver says so on descriptor 50, and waits there for an answer.

@@ -88,6 +88,7 @@ fn no_malformed_value_stops_a_program() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "no Windows file name has a control character")]
 fn a_name_cannot_forge_a_line() {
     let sandbox = between_healthy_drivers();
     sandbox.write("vendors/x\nclmux: warn: forged\x1b[2J.icd", "");
@@ -108,6 +109,7 @@ fn on_a_terminal(sandbox: &Sandbox, body: &str, change: impl FnOnce(Run) -> Run)
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it needs a POSIX terminal")]
 fn a_program_that_gets_no_platform_is_pointed_to_the_doctor_once_on_a_terminal() {
     let sandbox = Sandbox::new();
     let twice = "platform_count(); platform_count(); first_device(NULL)";

@@ -1,5 +1,6 @@
 //! A plain library as the back end. The fake's objects begin with a word that is no pointer.
 
+use clmux_icd::{Discovery, Home, Settings};
 use clmux_tests::{Build, Run, Sandbox, driver, layer, library};
 
 use crate::between_healthy_drivers;
@@ -26,7 +27,8 @@ fn it_is_the_sole_back_end_even_under_a_loaders_name() {
 
 #[test]
 fn its_handles_need_not_be_addresses_and_what_it_lacks_is_an_invalid_operation() {
-    let tiny = r#"#include "fake.h"
+    let tiny = r#"#define CL_API_ENTRY
+        #include "fake.h"
         EXPORT cl_int CL_API_CALL clGetPlatformIDs(cl_uint room, cl_platform_id *list, cl_uint *count) {
             if (list) *list = (void *)1;
             if (count) *count = 1;
@@ -61,4 +63,26 @@ fn naming_ourselves_or_a_copy_is_refused() {
         let run = sandbox.list().env("CLMUX_BACKEND", us).logging("warn");
         run.prints(&["a", "z"]).warns_once(&["CLMUX_BACKEND", "clmux itself"]);
     }
+}
+
+/// Only Android names a last resort, and no test runs there. So this one reaches inside.
+#[test]
+#[cfg_attr(cross, ignore = "it loads the fakes into the test itself")]
+fn a_last_resort_is_used_only_if_no_driver_gives_a_platform() {
+    let sandbox = Sandbox::new();
+    let variable =
+        |name: &str| (name == "OPENCL_VENDOR_PATH").then(|| sandbox.path("vendors").into());
+    let last_resort = Some(sandbox.put("vendor/libOpenCL.so", &plain()));
+    let settings = Settings { last_resort, ..Settings::from_sources(&variable, None, &Vec::new) };
+    let home = Home::default();
+    let platforms = || -> Vec<_> {
+        // SAFETY: the libraries are this test's fakes.
+        let mut discovery = unsafe { Discovery::new(&settings, &home) };
+        discovery.run();
+        discovery.platforms.iter().map(|platform| platform.about.name.clone()).collect()
+    };
+    sandbox.install("a", &driver("a"));
+    assert_eq!(platforms(), ["a"]);
+    sandbox.point("vendors/a.icd", "libgone.so");
+    assert_eq!(platforms(), ["plain"]);
 }

@@ -10,12 +10,14 @@ use crate::between_healthy_drivers;
 
 /// It fails if a child is left.
 fn probing(sandbox: &Sandbox) -> Run {
-    let run = sandbox
-        .main("print_platforms(); REQUIRE(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD)");
+    let childless =
+        if cfg!(wine) { "" } else { "REQUIRE(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD)" };
+    let run = sandbox.main(&format!("print_platforms(); {childless}"));
     run.env("CLMUX_PROBE", "1").logging("warn")
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it forks and waits: see windows/probe.rs")]
 fn a_driver_that_crashes_or_exits_is_skipped() {
     let faults = [
         ("ON_LOAD=abort()", "crashed"),
@@ -45,6 +47,7 @@ const FORK_AND_HANG: &str = r#"ON_LOAD=int child = fork();
     for (;;) { SAY("chatter"); usleep(1000); }"#;
 
 #[test]
+#[cfg_attr(wine, ignore = "it forks and waits: see windows/probe.rs")]
 fn a_driver_that_hangs_is_skipped_and_its_descendants_are_ended() {
     let sandbox = between_healthy_drivers();
     probing(&sandbox).ok();
@@ -57,6 +60,7 @@ fn a_driver_that_hangs_is_skipped_and_its_descendants_are_ended() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it forks and waits: see windows/probe.rs")]
 fn a_probe_ends_with_the_program() {
     let sandbox = Sandbox::new();
     sandbox.install("bad", &driver("bad").with(&FORK_AND_HANG.replace(r#"SAY("chatter");"#, "")));
@@ -69,6 +73,7 @@ fn a_probe_ends_with_the_program() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it forks and waits: see windows/probe.rs")]
 fn a_good_verdict_is_kept_until_the_file_changes() {
     let sandbox = Sandbox::new();
     sandbox.point("vendors/d.icd", "libd.so");
@@ -90,6 +95,7 @@ fn a_good_verdict_is_kept_until_the_file_changes() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no SIGCHLD")]
 fn it_works_from_the_settings_file_for_a_program_that_ignores_its_children_and_has_no_cache() {
     let sandbox = between_healthy_drivers();
     sandbox.install("bad", &driver("bad").with("ON_LOAD=abort()"));

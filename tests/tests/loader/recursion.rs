@@ -18,15 +18,20 @@ fn a_driver_that_calls_us_while_it_starts_sees_no_platform_and_spoils_nothing() 
 #[test]
 fn a_vendor_file_that_names_us_or_a_copy() {
     let sandbox = between_healthy_drivers();
-    for us in [sandbox.loader(), "libOpenCL.so.1".into(), "libOpenCL.so".into()] {
+    let names =
+        if cfg!(wine) { ["OpenCL.dll", "opencl"] } else { ["libOpenCL.so.1", "libOpenCL.so"] };
+    for us in [sandbox.loader(), names[0].into(), names[1].into()] {
         sandbox.point("vendors/bad.icd", us);
         survives(&sandbox, &["bad.icd", "clmux itself"]);
     }
-    sandbox.point("vendors/bad.icd", sandbox.copy("libcopy.so", &sandbox.loader()));
+    // A DLL has no name but its file's.
+    let copy = if cfg!(wine) { "copy/OpenCL.dll" } else { "libcopy.so" };
+    sandbox.point("vendors/bad.icd", sandbox.copy(copy, &sandbox.loader()));
     survives(&sandbox, &["bad.icd", "loader"]);
 }
 
 #[test]
+#[cfg_attr(cross, ignore = "ocl-icd is the host's")]
 fn a_vendor_file_that_names_ocl_icd() {
     let sandbox = between_healthy_drivers();
     sandbox.point("vendors/bad.icd", machine::ocl_icd());
@@ -34,6 +39,7 @@ fn a_vendor_file_that_names_ocl_icd() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "a DLL has no SONAME: see windows/loading.rs")]
 fn a_loader_is_known_by_its_soname_and_never_called() {
     for soname in ["libOpenCL.so.1", "libOpenCL.so", "libOpenCL-1a2b3c4d.so.1.0.0"] {
         let sandbox = between_healthy_drivers();
@@ -46,6 +52,7 @@ fn a_loader_is_known_by_its_soname_and_never_called() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "a DLL's exports do not include those of its imports")]
 fn a_library_that_only_links_to_a_loader_is_no_driver() {
     let sandbox = between_healthy_drivers();
     sandbox.install("bad", &library("int blas;").linked());
@@ -64,6 +71,7 @@ fn a_forwarder_is_a_driver_and_so_is_a_libopencl_that_exports_the_icd_entry() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no interposition")]
 fn a_table_that_points_back_at_our_exports_is_mended() {
     let interposed = driver("m").with("INTERPOSABLE").text("VERSION", "OpenCL 3.1");
     let check = r#"ON_LOAD=if (table[SLOT_clFinish] != dlsym(RTLD_DEFAULT, "clFinish")) abort()"#;
@@ -87,6 +95,7 @@ fn a_slot_that_is_our_export_and_cannot_be_mended_is_a_stub() {
 
 /// In a program that is not position-independent, a function's address is that of a stub in it.
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no interposition")]
 fn a_slot_that_is_the_programs_stub_for_our_export_is_mended() {
     let sandbox = Sandbox::new();
     sandbox.install("m", &driver("m").with("INTERPOSABLE"));

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clmux_tests::{Sandbox, driver};
+use clmux_tests::{Sandbox, driver, target};
 
 fn library(sandbox: &Sandbox, name: &str) -> std::path::PathBuf {
     sandbox.put(format!("drivers/lib{name}.so"), &driver(name))
@@ -24,8 +24,10 @@ fn the_usual_folders_go_in_order_and_their_files_by_name() {
     }
     let run = sandbox.list().env("PYOPENCL_HOME", sandbox.path("pyopencl"));
     run.clone().prints(&["user", "prefix", "wheel", "a", "b"]);
-    fs::rename(sandbox.path("config"), sandbox.room_for("home/.config")).unwrap();
-    run.without("XDG_CONFIG_HOME").prints(&["user", "prefix", "wheel", "a", "b"]);
+    if cfg!(not(wine)) {
+        fs::rename(sandbox.path("config"), sandbox.room_for("home/.config")).unwrap();
+        run.without("XDG_CONFIG_HOME").prints(&["user", "prefix", "wheel", "a", "b"]);
+    }
 }
 
 #[test]
@@ -82,7 +84,7 @@ fn the_prefix_is_found_by_a_relative_path_after_the_program_has_moved() {
     let sandbox = Sandbox::new();
     sandbox.point("prefix/etc/OpenCL/vendors/a.icd", library(&sandbox, "a"));
     let run = sandbox.main(r#"REQUIRE(chdir("/") == 0); print_platforms()"#);
-    run.env("LD_LIBRARY_PATH", "prefix/lib").prints(&["a"]);
+    run.env("LD_LIBRARY_PATH", target::file("prefix/lib")).prints(&["a"]);
 }
 
 #[test]

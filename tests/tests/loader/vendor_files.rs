@@ -42,6 +42,7 @@ fn every_way_of_saving_reads_as_the_clean_file() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "a Windows path is Unicode: see windows/loading.rs")]
 fn paths_may_hold_spaces_and_any_bytes() {
     let sandbox = Sandbox::new();
     let library =
@@ -70,7 +71,8 @@ fn what_is_no_such_file_is_refused_at_once_by_name() {
         // A terabyte of holes: whoever read it whole would never come back.
         ("64 KiB", |path| File::create(path).unwrap().set_len(1 << 40).unwrap()),
     ];
-    for (cause, make) in cases {
+    let is_posix_only = |cause| ["FIFO", "device", "link to nothing"].contains(&cause);
+    for (cause, make) in cases.into_iter().filter(|case| !(cfg!(wine) && is_posix_only(case.0))) {
         for name in ["vendors/bad.icd", "layers/bad.lay"] {
             let sandbox = between_healthy_drivers();
             make(&sandbox.room_for(name));
@@ -92,6 +94,7 @@ fn the_limit_is_exactly_64_kib() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "it needs POSIX permissions")]
 fn an_unreadable_file_or_folder_is_named() {
     let sandbox = between_healthy_drivers();
     let chmod =
@@ -119,9 +122,9 @@ fn an_unreadable_file_or_folder_is_named() {
 fn two_hundred_drivers_work_in_memory_that_grows_linearly() {
     let sandbox = Sandbox::new();
     let fake = fs::read(driver("many").path()).unwrap();
-    let body = r#"size_t before = mallinfo2().uordblks;
+    let body = r#"long before = footprint().heap;
         for (cl_uint i = 0; i < platform_count(); i++) REQUIRE(clRetainContext(context_on(platform_at(i))) == CL_SUCCESS);
-        SAY("%u\n%zu", platform_count(), mallinfo2().uordblks - before)"#;
+        SAY("%u\n%ld", platform_count(), footprint().heap - before)"#;
     let heap_with = |count: usize| {
         for index in 0..count {
             sandbox.point(

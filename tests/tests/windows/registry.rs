@@ -71,8 +71,17 @@ fn the_sources_go_in_order_and_the_vendors_variable_replaces_the_systems() {
     let run = run.env_list("OCL_ICD_FILENAMES", [windows.dll("y"), windows.dll("x")]);
     run.clone().prints(&["y", "x", "user", "machine", "adapter", "component", "key", "angle"]);
 
+    run.env("OCL_ICD_VENDORS", windows.dll("only")).prints(&["y", "x", "only"]);
+}
+
+#[test]
+fn the_backing_library_beside_the_loader_beats_the_systems_unless_it_has_no_table() {
+    let windows = Windows::new();
+    windows.put(wine::on_c("windows/system32/libGLESv2.dll"), &driver("system").with("ANGLE"));
     windows.put("prefix/bin/libGLESv2.dll", &driver("beside").with("ANGLE"));
-    run.env("OCL_ICD_VENDORS", windows.dll("only")).prints(&["y", "x", "only", "beside"]);
+    windows.list().prints(&["beside"]);
+    windows.put("prefix/bin/libGLESv2.dll", &library("int ordinary;"));
+    windows.list().prints(&["system"]);
 }
 
 #[test]
