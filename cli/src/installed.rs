@@ -13,6 +13,13 @@ use crate::os;
 /// The variables that replace the usual places, the stronger first.
 const REDIRECTIONS: [&str; 2] = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"];
 
+/// The settings of `program` in this environment, or of one that has no section of its own.
+pub(crate) fn settings_of(program: Option<&Path>) -> Settings {
+    let name = program.and_then(Path::file_name).map(|name| name.display().to_string());
+    let system = clmux_icd::os::system_folder();
+    Settings::from_sources(&|name| env::var_os(name), system, &|| Vec::from_iter(name.clone()))
+}
+
 /// The variable that has replaced the usual places.
 pub(crate) fn redirection(settings: &Settings) -> Option<&'static str> {
     REDIRECTIONS.into_iter().find(|name| settings.in_force.iter().any(|given| given.name == *name))

@@ -52,15 +52,15 @@ impl Prefix {
     }
 }
 
+pub(crate) fn is_a_clmux_loader(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, VENDOR).is_some()
+}
+
 /// A prefix such as `/usr` may hold other loaders, and ours for other architectures. A command
 /// that carries a loader takes no older one that was installed beside it.
 fn is_our_loader(file: &Path) -> bool {
     let fits = |bytes: Vec<u8>| {
-        if bundle::is_carried() {
-            bundle::holds(&bytes)
-        } else {
-            memchr::memmem::find(&bytes, VENDOR).is_some()
-        }
+        if bundle::is_carried() { bundle::holds(&bytes) } else { is_a_clmux_loader(&bytes) }
     };
     file.is_file() && clmux_icd::library::vet(file).is_ok() && fs::read(file).is_ok_and(fits)
 }

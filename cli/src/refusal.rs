@@ -58,7 +58,7 @@ impl From<&Rejection> for Refusal {
             Hidden(_) => Code::Hidden,
             Duplicate(_) => Code::Duplicate,
             NoPlatforms => Code::NoPlatforms,
-            NoTable | NoBackingLibrary => Code::NoBackingLibrary,
+            NoTable | NoBackingLibrary | ForOtherLoaders => Code::NoBackingLibrary,
             BadFile(FileFault::Forbidden) | BadLibraryFile(FileFault::Forbidden) => Code::Forbidden,
             BadFile(_) | NoLibraryNamed | NoSuchVendorFile => Code::BadFile,
             Missing(_) => Code::MissingLibrary,

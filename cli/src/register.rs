@@ -1,6 +1,7 @@
 //! `clmux register`
 
-use std::path::{self, Path, PathBuf};
+use std::fs;
+use std::path::{self, Component, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -73,13 +74,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A name that means the same in any directory. Links stay, since upgrades move their targets.
+/// A name that means the same in any directory and environment. Links stay where they can, since
+/// upgrades move their targets.
 fn lasting_name(given: &Path) -> Result<PathBuf> {
-    Ok(if library::is_bare(given) && !given.exists() {
-        given.into()
-    } else {
-        path::absolute(given)?
-    })
+    if library::is_bare(given) && !given.exists() {
+        return os::on_library_path(given).map_or(Ok(given.into()), |file| lasting_name(&file));
+    }
+    let path = path::absolute(given)?;
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    let direct = || Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?));
+    Ok(climbs.then(direct).flatten().unwrap_or(path))
 }
 
 /// Refuses what is no working driver, and otherwise says what it gives.

@@ -1,17 +1,15 @@
 //! `clmux run`
 
-use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::ValueHint;
-use clmux_icd::Settings;
 use clmux_icd::choice::{DeviceChoice, DriverChoice};
 
-use crate::launch;
 use crate::prefix::Prefix;
+use crate::{installed, launch};
 
 /// Run a program on clmux's library, with no install
 ///
@@ -37,7 +35,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut command = launch::on_our_loader(&Prefix::locate()?, &args.program)?;
     let chooses = args.drivers.is_some() || args.devices.is_some();
     // Whoever mistypes a pattern should hear of it.
-    if chooses && !has_log_level(Path::new(command.get_program())) {
+    if chooses && installed::settings_of(Some(Path::new(command.get_program()))).log.is_none() {
         command.env("CLMUX_LOG", "warn");
     }
     command.envs(args.drivers.map(|list| ("CLMUX_DRIVERS", list)));
@@ -51,10 +49,4 @@ fn checked<T>(list: &str, parse: fn(&str) -> Result<T, &'static str>) -> Result<
         return Err("expected a pattern, or `all`".into());
     }
     parse(list).map(|_| list.to_owned()).map_err(|expected| format!("expected {expected}"))
-}
-
-fn has_log_level(program: &Path) -> bool {
-    let names = || Vec::from_iter(program.file_name().map(|name| name.display().to_string()));
-    let system = clmux_icd::os::system_folder();
-    Settings::from_sources(&|name| env::var_os(name), system, &names).log.is_some()
 }

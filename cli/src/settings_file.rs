@@ -1,4 +1,4 @@
-//! Editing the `[enabled]` table of `clmux.toml`, and no other byte of the file.
+//! Editing the `[enabled]` table of `clmux.toml`, with the rest and all comments kept.
 
 #![forbid(unsafe_code)]
 

@@ -10,8 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::launch;
 use crate::prefix::Prefix;
+use crate::{launch, os};
 
 /// Show a program's OpenCL calls, failures, times and leaks
 #[derive(clap::Args)]
@@ -109,7 +109,7 @@ impl Output {
     }
 
     fn emptied(&self) -> Result<&Path> {
-        if self.path.is_file() {
+        if self.path.is_file() && !os::names_a_descriptor(&self.path) {
             File::create(&self.path)
                 .with_context(|| format!("cannot write {}", self.path.display()))?;
         }
@@ -125,6 +125,11 @@ fn check_text(path: &Path) -> Result<()> {
     {
         return Ok(());
     }
+    if path.is_file() && !os::names_a_descriptor(path) {
+        let start = start_of(File::open(path)?)?;
+        let is_program = ["\x7fELF", "MZ", "#!"].iter().any(|it| start.starts_with(it.as_bytes()));
+        ensure!(!is_program, "it is a program");
+    }
     // A device that takes nothing refuses even this.
     _ = File::options().append(true).create(true).open(path)?.write(&[])?;
     Ok(())
@@ -133,10 +138,14 @@ fn check_text(path: &Path) -> Result<()> {
 fn check_timeline(path: &Path) -> Result<()> {
     let file = File::options().read(true).append(true).create(true).open(path)?;
     ensure!(file.metadata()?.is_file(), "a timeline needs a regular file");
-    // With the file's name forgotten, as in `--timeline ./program input`, this is the program.
-    let mut start = Vec::new();
-    file.take(64).read_to_end(&mut start)?;
-    let is_json = matches!(start.trim_ascii_start(), [] | [b'{' | b'[', ..]);
+    let is_json = matches!(start_of(file)?.trim_ascii_start(), [] | [b'{' | b'[', ..]);
     ensure!(is_json, "it holds something other than a timeline");
     Ok(())
+}
+
+/// With an output's name forgotten, as in `-o ./program input`, this is the program.
+fn start_of(file: File) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    file.take(64).read_to_end(&mut start)?;
+    Ok(start)
 }

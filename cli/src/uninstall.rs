@@ -40,7 +40,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         // It stays if others have put files in it.
         _ = fs::remove_dir(site.path(folder));
     }
-    text::print_line(format_args!("Removed clmux from {}.", root.display()))?;
+    text::print_line(format_args!("Removed what `clmux install` put in {}.", root.display()))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -17,6 +17,7 @@ mod listing;
 mod log;
 mod order;
 pub mod os;
+mod own_settings;
 mod platform;
 pub mod probe;
 mod rejection;

@@ -4,7 +4,7 @@
 
 use clmux_dispatch::sync::{AtomicRef, Chain};
 
-use crate::{Device, Handle, Kind, Platform, Settings};
+use crate::{Device, Handle, Kind, Platform, Settings, own_settings};
 
 static EMPTY: Listing = Listing {
     members: Members { installed: None, embedded: Vec::new() },
@@ -43,12 +43,12 @@ impl Listing {
     }
 
     /// `change` runs again if another thread publishes first.
-    pub(crate) fn update(settings: &Settings, change: impl Fn(&mut Members)) -> &'static Self {
+    pub(crate) fn update(change: impl Fn(&mut Members)) -> &'static Self {
         loop {
             let current = CURRENT.get();
             let mut members = current.unwrap_or(&EMPTY).members.clone();
             change(&mut members);
-            let new = EVER_PUBLISHED.intern(Self::of(members, settings));
+            let new = EVER_PUBLISHED.intern(Self::of(members, own_settings::current()));
             if CURRENT.replace(current, new) {
                 return new;
             }
@@ -66,7 +66,7 @@ impl Listing {
         let show = |platform: &'static Platform| {
             let taken = platform.devices.iter().filter(|device| choice.takes(device, &all));
             let chosen: Vec<_> = taken.map(|device| device.handle).collect();
-            let vanishes = choice.is_active() && chosen.is_empty();
+            let vanishes = choice.is_active() && platform.was_asked && chosen.is_empty();
             let chosen = Some(chosen).filter(|chosen| chosen.len() < platform.devices.len());
             (!vanishes).then_some(Shown { platform, chosen })
         };

@@ -69,6 +69,8 @@ pub struct Platform {
     pub about: About,
     /// Empty unless sorting or choosing needed them.
     pub devices: Vec<Device>,
+    /// Whether it was asked for its devices.
+    pub(crate) was_asked: bool,
     pub(crate) precedence: Precedence,
     pub(crate) table: &'static Table,
     /// `None` for a plain library.

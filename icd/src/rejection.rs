@@ -24,6 +24,8 @@ pub enum Rejection {
     LeftOut,
     #[error("it is disabled in the settings")]
     Disabled,
+    #[error("it only lets other loaders reach the backing library")]
+    ForOtherLoaders,
     #[error("its registry value is switched off")]
     SwitchedOff,
     #[error("its device is waiting for the machine to restart")]
@@ -96,6 +98,7 @@ impl Rejection {
             Self::Hidden(_)
                 | Self::LeftOut
                 | Self::Disabled
+                | Self::ForOtherLoaders
                 | Self::SwitchedOff
                 | Self::NoTable
                 | Self::NoBackingLibrary
@@ -111,6 +114,7 @@ impl Rejection {
             Self::Hidden(_) => "rename either file to use both",
             Self::LeftOut => "add its name to the list to use it",
             Self::Disabled => "run `clmux enable` with its name to use it",
+            Self::ForOtherLoaders => "none is needed",
             Self::SwitchedOff => "make the value a DWORD of 0 to use it",
             Self::AwaitsRestart => "restart the machine",
             Self::Missing(_) => "install the library, or remove what names it",

@@ -4,37 +4,17 @@ use std::io::{self, IsTerminal};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use clmux_dispatch::sync::AtomicRef;
 use tracing::level_filters::LevelFilter;
-use tracing::{debug, error, info, warn};
+use tracing::{error, info, warn};
 
 use crate::listing::Listing;
 use crate::os::{self, Module};
 use crate::turn::{contained, in_turn};
-use crate::{Discovery, Home, Settings, api, layers, log, warnings};
+use crate::{Discovery, Home, Settings, api, layers, own_settings, warnings};
 
 const ASK_THE_DOCTOR: &str = "no OpenCL platform is available; run `clmux doctor` to see why";
 
 static STARTED: AtomicBool = AtomicBool::new(false);
-
-/// The settings of this process. The first call reads them, and starts the log.
-pub(crate) fn settings() -> &'static Settings {
-    static SETTINGS: AtomicRef<Settings> = AtomicRef::none();
-    loop {
-        if let Some(settings) = SETTINGS.get() {
-            return settings;
-        }
-        // No lock: a constructor that registers a driver must never wait for discovery.
-        let settings = Settings::read();
-        log::start(&settings);
-        if let Some(settings) = SETTINGS.offer(None, settings) {
-            settings.complaints.iter().for_each(|complaint| warn!("{complaint}"));
-            for given in &settings.in_force {
-                debug!("{}={}, from {}", given.name, given.text.display(), given.origin);
-            }
-        }
-    }
-}
 
 /// Finds out where we are, for the work that loads drivers.
 pub(crate) fn locate() -> Home {
@@ -63,13 +43,13 @@ fn start_in_turn() {
 }
 
 fn start() {
-    let (settings, home) = (settings(), locate());
+    let (settings, home) = (own_settings::settle(), locate());
     // SAFETY: loading the machine's drivers is what the program asked for.
     let mut discovery = unsafe { Discovery::new(settings, &home) };
     discovery.run();
     let installed = &*discovery.platforms.leak();
     // Before the layers are loaded: they list platforms while they initialise.
-    let listing = Listing::update(settings, |members| members.installed = Some(installed));
+    let listing = Listing::update(|members| members.installed = Some(installed));
     if let Some(platform) = listing.members.sole_back_end() {
         clmux_dispatch::set_sole_back_end(platform.table);
     }
@@ -121,7 +101,7 @@ pub(crate) fn hint_at_doctor() {
         return;
     }
     contained(|| {
-        let Settings { log, log_file, .. } = settings();
+        let Settings { log, log_file, .. } = own_settings::current();
         let logged_there = log.is_some() && log_file.is_none();
         if *log != Some(LevelFilter::OFF) && !logged_there && io::stderr().is_terminal() {
             os::write_stderr(&format!("clmux: {ASK_THE_DOCTOR}\n"));

@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 
 use clmux_dispatch::sync::AtomicRef;
 
-use crate::os::SavedErrno;
+use crate::os::{SavedErrno, uncancelled};
 
 /// A lock that counts only in the process that made it.
 struct Lock {
@@ -41,10 +41,10 @@ pub(crate) fn in_turn(work: impl FnOnce()) {
     HAS_TURN.set(false);
 }
 
-/// Runs `work` so that the program sees neither a panic nor a change to `errno`.
+/// Runs `work` to its end, so that the program sees neither a panic nor a change to `errno`.
 pub(crate) fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
     let _errno = SavedErrno::now();
-    panic::catch_unwind(AssertUnwindSafe(work)).ok()
+    uncancelled(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())
 }
 
 fn own_lock() -> &'static Lock {

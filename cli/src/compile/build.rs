@@ -133,7 +133,7 @@ fn quoted(word: &str) -> String {
     // The compiler knows an option by its first characters, so `-D` and `-I` stay outside.
     let (flag, value) =
         escaped.split_at(if word.starts_with("-D") || word.starts_with("-I") { 2 } else { 0 });
-    format!("{flag}\"{value}\"")
+    format!("{flag}\"{}\"", value.trim_start())
 }
 
 #[cfg(test)]
@@ -143,6 +143,7 @@ mod tests {
     #[test]
     fn a_word_stays_one_word() {
         assert_eq!(quoted("-DN=4"), "-DN=4");
+        assert_eq!(quoted("-I inc"), r#"-I"inc""#);
         assert_eq!(quoted("-DT=unsigned int"), r#"-D"T=unsigned int""#);
         assert_eq!(quoted(r"C:\My Headers"), r#""C:\\My Headers""#);
         assert_eq!(quoted(r#"-DS="é""#), r#"-DS=\"é\""#);

@@ -23,7 +23,7 @@ pub(super) fn examine(patient: &Patient<'_>, candidates: Vec<Candidate>) -> Exam
         candidates.into_iter().map(|candidate| try_alone(patient, candidate)).collect();
     let mut company = Company::of(patient, &drivers);
 
-    let discovered = company.settle(|list| patient.trials.discover(list));
+    let discovered = company.settle(|list| patient.trials.discover(list, patient.program));
     for driver in &mut drivers {
         if let Some(discovered) = &discovered {
             heed(driver, discovered);

@@ -15,7 +15,7 @@ use crate::scope::Scope;
 use crate::trial::Kernel;
 
 pub(super) fn of(report: &Report, settings: &Settings) -> Vec<Finding> {
-    let drivers = report.drivers.iter().flat_map(|driver| of_driver(driver, settings));
+    let drivers = report.drivers.iter().flat_map(|driver| of_driver(driver, report, settings));
     let layers = report.layers.iter().filter_map(|layer| of_layer(&layer.subject, settings));
     (settings.complaints.iter().map(of_complaint))
         .chain(report.places.iter().filter_map(of_place))
@@ -42,13 +42,17 @@ fn of_place(Place { folder, error, .. }: &Place) -> Option<Finding> {
     Some(Fault.finding("bad_folder", cause, Remedy::new("make it a readable folder", command)))
 }
 
-fn of_driver(driver: &Driver, settings: &Settings) -> Vec<Finding> {
+fn of_driver(driver: &Driver, report: &Report, settings: &Settings) -> Vec<Finding> {
     let subject @ Subject { name, source, .. } = &driver.subject;
+    let other = report.loader_in_use().filter(|loader| !loader.identity.is_clmux());
+    let harms_other = other.is_some_and(|loader| subject.is_fatal() || loader.failure.is_some());
     let mut findings = Vec::new();
     for refusal in subject.refusal.iter().chain(&driver.refused_platforms).filter(|r| r.fault) {
-        let harm = if subject.is_fatal() && !settings.probe { "; so will programs" } else { "" };
+        let is_probed = settings.probe && other.is_none();
+        let harm = if subject.is_fatal() && !is_probed { "; so will programs" } else { "" };
         let cause = format!("{name} (from {source}): {}{harm}", refusal.reason);
-        let remedy = mend(subject, refusal).unwrap_or_else(|| do_without(subject, refusal));
+        let remedy =
+            mend(subject, refusal).unwrap_or_else(|| do_without(subject, refusal, harms_other));
         findings.push(Fault.finding("driver_refused", cause, remedy));
     }
     for device in driver.devices() {
@@ -112,9 +116,15 @@ fn mend(Subject { candidate, .. }: &Subject, refusal: &Refusal) -> Option<Remedy
     Some(Remedy::new(refusal.advice.clone(), command))
 }
 
-fn do_without(Subject { candidate, name, .. }: &Subject, refusal: &Refusal) -> Remedy {
-    let command = match os::scope_of(&candidate.source) {
-        Some(Scope::USER) => Scope::USER.command("unregister", name),
+/// If it `harms_other` loaders, disabling will not do: they read none of our settings.
+fn do_without(
+    Subject { candidate, name, .. }: &Subject,
+    refusal: &Refusal,
+    harms_other: bool,
+) -> Remedy {
+    let command = match (os::scope_of(&candidate.source), &candidate.source) {
+        (Some(Scope::USER), _) => Scope::USER.command("unregister", name),
+        (_, Source::File(file)) if harms_other => os::set_aside(file),
         _ => disable(name),
     };
     Remedy::new(format!("{}; to do without it", refusal.advice), command)

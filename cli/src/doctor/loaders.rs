@@ -23,8 +23,12 @@ pub(super) fn examine(patient: &Patient<'_>, drivers: &[Driver]) -> Vec<Loader> 
             let comparable = role == Role::InUse
                 && !identity.is_clmux()
                 && !drivers.iter().any(|driver| driver.subject.is_fatal());
-            let platforms = comparable.then(|| patient.trials.count_platforms().ok()).flatten();
-            loaders.push(Loader { role, identity, platforms });
+            let (platforms, failure) = match comparable.then(|| patient.trials.count_platforms()) {
+                Some(Ok(count)) => (Some(count), None),
+                Some(Err(mishap)) => (None, Some(mishap.to_string())),
+                None => (None, None),
+            };
+            loaders.push(Loader { role, identity, platforms, failure });
         }
     }
     loaders
@@ -51,6 +55,10 @@ pub(super) fn findings(report: &Report) -> Vec<Finding> {
         let cause = format!("{} ({title}) shadows clmux's {}", in_use.identity.path, ours.path);
         let remedy = Remedy::new("put clmux's first", command);
         return vec![Severity::Fault.finding("shadowed", cause, remedy)];
+    }
+    if let Some(failure) = &in_use.failure {
+        let cause = format!("programs get {title}; one that asked it for platforms {failure}");
+        return vec![Severity::Fault.finding("other_loader", cause, under_run())];
     }
     let blind = in_use.platforms == Some(0) && !report.order.is_empty();
     let cause = if blind {

@@ -35,12 +35,17 @@ pub(crate) struct Args {
     /// Print JSON, for programs
     #[arg(long)]
     json: bool,
+    /// Heed this program's own sections of the settings files
+    #[arg(long, value_name = "NAME")]
+    program: Option<String>,
 }
 
 /// What every step of the examination needs.
 struct Patient<'a> {
     prefix: &'a Prefix,
     settings: &'a Settings,
+    /// The program whose settings those are.
+    program: Option<&'a str>,
     trials: Trials<'a>,
 }
 
@@ -50,8 +55,10 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         !clmux_icd::os::is_privileged(),
         "an elevated process ignores your variables and files; use a prompt that is not elevated"
     );
-    let (prefix, settings) = (&Prefix::locate()?, &Settings::read());
-    let report = examine(&Patient { prefix, settings, trials: Trials::new(prefix, settings) });
+    let (prefix, program) = (&Prefix::locate()?, args.program.as_deref());
+    let settings = &installed::settings_of(program.map(Path::new));
+    let trials = Trials::new(prefix, settings);
+    let report = examine(&Patient { prefix, settings, program, trials });
     if args.json {
         text::print_json(&report)?;
     } else {
@@ -61,7 +68,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn examine(patient: &Patient<'_>) -> Report {
-    let Patient { prefix, settings, trials } = patient;
+    let Patient { prefix, settings, trials, .. } = patient;
     let (for_drivers, for_layers) =
         (installed::search(settings, &prefix.home()), Search::for_layers(settings));
     let examined = drivers::examine(patient, for_drivers.candidates);

@@ -49,6 +49,8 @@ pub(super) struct Loader {
     pub(super) identity: Identity,
     /// How many platforms it gives, if it is in use, is not clmux, and could be asked.
     pub(super) platforms: Option<usize>,
+    /// What became of a program that asked it for them, if that was no answer.
+    pub(super) failure: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

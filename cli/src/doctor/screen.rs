@@ -61,7 +61,7 @@ fn wrapped(prose: &str) -> Vec<String> {
     textwrap::wrap(&plain(prose), options).into_iter().map(Into::into).collect()
 }
 
-fn loader(Loader { role, identity, platforms }: &Loader) -> String {
+fn loader(Loader { role, identity, platforms, .. }: &Loader) -> String {
     let role = match role {
         Role::InUse => "programs get",
         Role::ByOtherName => "by this name they get",

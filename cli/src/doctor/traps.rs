@@ -52,8 +52,8 @@ pub(super) fn of(
 fn no_vendor_file(known: &KnownDriver, report: &Report, patient: &Patient<'_>) -> Option<Finding> {
     let KnownDriver { name, library } = known;
     // Another build of it is in use, or the user knows of it.
-    let namesake = report.drivers.iter().find(|driver| driver.subject.name == *name);
-    if namesake.is_some_and(|driver| !driver.subject.refusal.as_ref().is_some_and(|r| r.fault)) {
+    let namesakes = || report.drivers.iter().map(|it| &it.subject).filter(|it| it.name == *name);
+    if namesakes().any(|subject| subject.refusal.as_ref().is_none_or(|refusal| !refusal.fault)) {
         return None;
     }
     let _busy = Busy::with(library.display());
@@ -70,7 +70,7 @@ fn no_vendor_file(known: &KnownDriver, report: &Report, patient: &Patient<'_>) -
         }
         Err(refusal) => (Severity::Note, refusal.reason),
     };
-    let name = Some(*name).filter(|_| namesake.is_none());
+    let name = Some(*name).filter(|_| namesakes().next().is_none());
     let remedy = bring_in(library, name, report, patient.settings);
     Some(severity.finding("no_vendor_file", format!("{unnamed}; {detail}"), remedy))
 }

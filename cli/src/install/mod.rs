@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clmux_icd::os::LOADER_NAME;
+use clmux_icd::search::AS_DRIVER_FOLDER;
 use clmux_pack::{Content, Layout};
 pub(crate) use plan::at;
 use plan::{Plan, Wishes};
@@ -46,8 +47,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let (site, layout) = (args.site.site()?, supply::layout().with_libdir(&args.libdir)?);
     let _turn = site.take_turn();
     let remedies = if args.as_driver {
-        // In a folder of its own, where the dynamic linker never takes it for the loader.
-        let library = layout.libdir().join("clmux").join(LOADER_NAME);
+        let library = layout.libdir().join(AS_DRIVER_FOLDER).join(LOADER_NAME);
         let in_prefix = SYSTEM_VENDOR_FILE.trim_start_matches('/');
         let vendor_file =
             Path::new(if site.is_the_systems() { SYSTEM_VENDOR_FILE } else { in_prefix });

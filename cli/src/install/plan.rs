@@ -9,8 +9,8 @@ use clmux_pack::Content;
 
 use super::record::{Occupant, RECORD, Record, fingerprint, shelter_of};
 use super::site::Site;
-use crate::os;
 use crate::scope::Scope;
+use crate::{os, prefix, text};
 
 /// What is to be at each path; `None` clears it. In this order, a link to a loader is replaced
 /// before the longer name that it led to is taken away.
@@ -93,13 +93,28 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Gives the file a second name, so that its first is never vacant. One that was sheltered
-/// earlier has since been superseded by its owner.
+/// Gives the file a second name, so that its first is never vacant. One that was sheltered earlier
+/// makes way for it, but is kept.
 fn shelter(path: &Path) -> io::Result<()> {
     let shelter = shelter_of(path);
     shelter.parent().map(fs::create_dir_all).transpose()?;
-    _ = fs::remove_file(&shelter);
+    if let Ok(earlier) = Content::read(&shelter) {
+        let newer = Content::read(path)?;
+        // A clmux that was copied here by hand is not what `uninstall` is to put back.
+        if fingerprint(&earlier) == fingerprint(&newer) || is_clmux(&newer) {
+            return Ok(());
+        }
+        let numbered = (1_u32..).map(|number| shelter.with_added_extension(format!("~{number}~")));
+        for spare in numbered.filter(|spare| spare.symlink_metadata().is_err()).take(1) {
+            fs::rename(&shelter, &spare)?;
+            text::remark(format_args!("what was set aside before is now at {}", spare.display()));
+        }
+    }
     fs::hard_link(path, shelter)
+}
+
+fn is_clmux(content: &Content) -> bool {
+    matches!(content, Content::File { bytes, .. } if prefix::is_a_clmux_loader(bytes))
 }
 
 /// The result of changing `path`, with the usual remedy.

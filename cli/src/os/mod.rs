@@ -1,6 +1,6 @@
 //! Every difference between systems. Each system's module offers the same names.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[cfg(unix)]
 mod unix;
@@ -31,4 +31,9 @@ impl Remedy {
     pub(crate) fn new(advice: impl Into<String>, command: impl Into<Option<String>>) -> Self {
         Self { advice: advice.into(), command: command.into() }
     }
+}
+
+/// Whether `path` stands for a descriptor. Whoever opened that has chosen whether to empty it.
+pub(crate) fn names_a_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name))
 }

@@ -21,7 +21,7 @@ use super::{
     Device, Discovered, Identity, Job, Kernel, Loaded, Placed, Platform, Role, Taken, kernel,
 };
 use crate::refusal::Refusal;
-use crate::{compile, os};
+use crate::{compile, installed, os};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,8 +34,13 @@ pub(crate) fn serve(args: &Args) -> Result<ExitCode> {
     let mut parent = os::prepare_to_crash()?;
     probe::end_with_the_parent();
     let answer = match job {
-        Job::Load { library, role } => json(&load(library, &role)),
-        Job::Discover { loader } => json(&discover(Path::new(&loader))),
+        Job::Load { loader, library, role } => {
+            stand_in_for_a_program(Path::new(&loader));
+            json(&load(library, &role))
+        }
+        Job::Discover { loader, program } => {
+            json(&discover(Path::new(&loader), program.as_deref()))
+        }
         Job::Kernel { loader } => json(&kernel::on_only_device(Path::new(&loader))),
         Job::Kernels { loader, devices } => {
             kernel::on_each(Path::new(&loader), &devices).map_err(anyhow::Error::msg)?;
@@ -50,6 +55,11 @@ pub(crate) fn serve(args: &Args) -> Result<ExitCode> {
     loop {
         thread::park();
     }
+}
+
+/// Opens `loader` as a program would have, so that a driver that asks for one gets no other.
+pub(crate) fn stand_in_for_a_program(loader: &Path) {
+    open_for_good(loader);
 }
 
 /// Settings that choose nothing, since the parent has chosen.
@@ -100,8 +110,8 @@ fn describe(platform: &mut clmux_icd::Platform) -> Platform {
     Platform { name: about.name, version: about.version, kind, devices: devices.collect() }
 }
 
-fn discover(loader: &Path) -> Discovered {
-    let (settings, home) = (Settings::read(), Home::of(loader));
+fn discover(loader: &Path, program: Option<&str>) -> Discovered {
+    let (settings, home) = (installed::settings_of(program.map(Path::new)), Home::of(loader));
     // SAFETY: this process exists to run the drivers' code.
     let mut discovery = unsafe { Discovery::new(&settings, &home) };
     discovery.run();
@@ -127,6 +137,8 @@ fn discover(loader: &Path) -> Discovered {
 }
 
 fn hook(libraries: Vec<OsString>) -> Result<Option<String>, Refusal> {
+    // A layer may list the platforms while it starts.
+    clmux_icd::entry::started();
     let layers = libraries.into_iter().map(Into::into).collect();
     // SAFETY: this process exists to run the layers' code.
     let mut chain = unsafe { Chain::load(&Settings { layers, ..neutral_settings() }) };

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use answers::*;
-pub(crate) use child::{Args, serve};
+pub(crate) use child::{Args, serve, stand_in_for_a_program};
 use clmux_icd::Settings;
 use clmux_icd::os::LOADER_NAME;
 use clmux_icd::search::Source;
@@ -26,8 +26,8 @@ use crate::refusal::Refusal;
 /// What a child is to do. Paths are `OsString`s, which pass through JSON whatever their bytes.
 #[derive(Serialize, Deserialize)]
 enum Job {
-    Load { library: OsString, role: Role },
-    Discover { loader: OsString },
+    Load { loader: OsString, library: OsString, role: Role },
+    Discover { loader: OsString, program: Option<String> },
     Kernel { loader: OsString },
     Kernels { loader: OsString, devices: Vec<String> },
     Layers { libraries: Vec<OsString> },
@@ -66,13 +66,20 @@ impl<'a> Trials<'a> {
             Source::SystemPath => Role::SystemPath,
             _ => Role::Driver,
         };
-        self.ask(&Job::Load { library: library.into(), role }, &[])
+        // A driver that calls the loader gets no platforms, as it does while that starts.
+        let job = Job::Load { loader: self.loader(), library: library.into(), role };
+        self.ask(&job, &[("CLMUX_DRIVERS", "!*".as_ref())])
             .unwrap_or_else(|mishap| Loaded { outcome: Err(mishap.into()), load_ms: None })
     }
 
-    /// Runs the library's whole discovery, with `drivers` as `CLMUX_DRIVERS`.
-    pub(crate) fn discover(&self, drivers: &str) -> Result<Discovered, Mishap> {
-        self.ask(&Job::Discover { loader: self.loader() }, &[("CLMUX_DRIVERS", drivers.as_ref())])
+    /// Runs the library's whole discovery for `program`, with `drivers` as `CLMUX_DRIVERS`.
+    pub(crate) fn discover(
+        &self,
+        drivers: &str,
+        program: Option<&str>,
+    ) -> Result<Discovered, Mishap> {
+        let job = Job::Discover { loader: self.loader(), program: program.map(Into::into) };
+        self.ask(&job, &[("CLMUX_DRIVERS", drivers.as_ref())])
     }
 
     /// Runs the kernel on one driver's device, counted through all its platforms.
@@ -84,7 +91,8 @@ impl<'a> Trials<'a> {
             ("OCL_ICD_FILENAMES", "".as_ref()),
             ("OCL_ICD_VENDORS", NOWHERE.as_ref()),
             ("OCL_ICD_PLATFORM_SORT", "none".as_ref()),
-            ("CLMUX_DRIVERS", "all".as_ref()),
+            // Any name, and unlike `all` even a disabled one.
+            ("CLMUX_DRIVERS", "?*".as_ref()),
             ("CLMUX_DEVICES", device.as_ref()),
         ];
         self.ask(&Job::Kernel { loader: self.loader() }, &variables)

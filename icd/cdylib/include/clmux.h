@@ -91,29 +91,43 @@ static inline cl_int clmuxUnregister(const char *name) {
 #define CLMUX_EMBED_TABLE(name, table, table_size) CLMUX_EMBED_(name, clmuxRegisterTable(#name, table, table_size))
 #define CLMUX_EMBED_IMAGE(name, image, size) CLMUX_EMBED_(name, clmuxRegisterImage(#name, image, size))
 
-/* Only the module that won a name gives it up. */
-#ifdef __cplusplus
-#define CLMUX_EMBED_(name, registration)                           \
-    namespace {                                                    \
-    struct clmux_embedded_##name {                                 \
-        const cl_int status;                                       \
-        clmux_embedded_##name() : status(registration) {}          \
-        ~clmux_embedded_##name() {                                 \
-            if (status == CL_SUCCESS) clmuxUnregister(#name);      \
-        }                                                          \
-    } clmux_instance_##name;                                       \
-    }
-#elif defined __GNUC__
-#define CLMUX_EMBED_(name, registration)                                \
-    static cl_int clmux_status_##name = CL_INVALID_OPERATION;           \
-    __attribute__((constructor)) static void clmux_arrive_##name(void) { \
-        clmux_status_##name = registration;                             \
-    }                                                                   \
-    __attribute__((destructor)) static void clmux_leave_##name(void) {  \
-        if (clmux_status_##name == CL_SUCCESS) clmuxUnregister(#name);  \
-    }
+#define CLMUX_EMBED_(name, registration) CLMUX_ARRIVE_(name, registration) CLMUX_LEAVE_(name)
+
+/* Only the module that won a name gives it up, and the program itself never does: a library's
+ * destructor, or another thread, may use the driver until the process is gone.
+ */
+#define CLMUX_GIVE_UP_(name) \
+    if (clmux_status_##name == CL_SUCCESS && !CLMUX_IS_PROGRAM_) clmuxUnregister(#name);
+
+#if defined __linux__ && defined __GNUC__
+#include <sys/auxv.h>
+/* The program's headers lie in the first page of the program. */
+extern const char clmux_module_start_[] __asm__("__ehdr_start") __attribute__((weak, visibility("hidden")));
+#define CLMUX_IS_PROGRAM_ (getauxval(AT_PHDR) - (unsigned long)clmux_module_start_ < 4096)
 #else
-#define CLMUX_EMBED_(name, registration) typedef char clmux_embed_macros_need_cplusplus_with_this_compiler[-1];
+#define CLMUX_IS_PROGRAM_ 0
+#endif
+
+#ifdef __cplusplus
+#define CLMUX_ARRIVE_(name, registration) static const cl_int clmux_status_##name = registration;
+#elif defined __GNUC__
+#define CLMUX_ARRIVE_(name, registration)                     \
+    static cl_int clmux_status_##name = CL_INVALID_OPERATION; \
+    __attribute__((constructor)) static void clmux_arrive_##name(void) { clmux_status_##name = registration; }
+#else
+#define CLMUX_ARRIVE_(name, registration) typedef char clmux_embed_macros_need_cplusplus_with_this_compiler[-1];
+#endif
+
+#ifdef __GNUC__
+/* With this priority it runs after the module's other destructors. */
+#define CLMUX_LEAVE_(name) __attribute__((destructor(101))) static void clmux_leave_##name(void) { CLMUX_GIVE_UP_(name) }
+#else
+#define CLMUX_LEAVE_(name)                               \
+    namespace {                                          \
+    struct clmux_leave_##name {                          \
+        ~clmux_leave_##name() { CLMUX_GIVE_UP_(name) }   \
+    } clmux_leaver_##name;                               \
+    }
 #endif
 
 #endif

@@ -13,7 +13,7 @@ use super::answer_list;
 use super::extensions::ask;
 use crate::driver::{GET_FUNCTION, GetFunction, SET_DATA, SetData};
 use crate::turn::in_turn;
-use crate::{Discovery, Handle, Platform, startup};
+use crate::{Discovery, Handle, Platform, own_settings, startup};
 
 static PLATFORMS: AtomicRef<Vec<Platform>> = AtomicRef::none();
 
@@ -39,7 +39,7 @@ pub(super) unsafe extern "system" fn get_platform_ids(
 }
 
 fn find_platforms() {
-    let (settings, home) = (startup::settings(), startup::locate());
+    let (settings, home) = (own_settings::settle(), startup::locate());
     // SAFETY: loading the backing library is what the other loader asked for.
     let mut discovery = unsafe { Discovery::new(settings, &home) };
     discovery.find_backing_library();

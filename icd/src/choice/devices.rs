@@ -78,7 +78,7 @@ mod tests {
             Device::example(1, CL_DEVICE_TYPE_GPU, "NVIDIA H100 80GB "),
             Device::example(2, CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU, "Simulator"),
             Device::example(3, CL_DEVICE_TYPE_GPU, "gfx90a:xnack-"),
-            Device::example(4, CL_DEVICE_TYPE_CPU, "llvmpipe"),
+            Device::example(4, CL_DEVICE_TYPE_CPU, "llvmpipe (LLVM 15, 256 bits)"),
         ];
         let all: Vec<_> = devices.iter().collect();
         let choice = DeviceChoice::parse(list).unwrap();
@@ -95,6 +95,7 @@ mod tests {
         assert_eq!(taken("*h100*gb"), ["NVI"]);
         assert_eq!(taken("gfx90a:*"), ["gfx"]);
         assert_eq!(taken("!*llvmpipe*,!gpu:0"), ["Sim", "gfx"]);
+        assert_eq!(taken("llvmpipe (LLVM 15, 256 bits), gpu:0"), ["NVI", "llv"]);
         assert_eq!(taken("all:1"), ["Sim"]);
         assert!(taken("gpu:2").is_empty());
         assert!(DeviceChoice::parse("gpu:one").is_err());

@@ -56,7 +56,7 @@ pub struct DriverChoice {
     terms: Vec<Term<Pattern>>,
     /// In lower case.
     disabled: Vec<String>,
-    /// Whether a driver that the list asks for is used even though it is disabled.
+    /// Whether a driver that the list asks for, other than by `*`, is used though it is disabled.
     overrules: bool,
 }
 
@@ -75,7 +75,10 @@ impl DriverChoice {
     /// The driver's place in the order; a lower one goes first.
     pub fn rank(&self, name: &DriverName) -> Result<usize, Rejection> {
         let rank = rank(&self.terms, |pattern| name.matches(pattern)).ok_or(Rejection::LeftOut)?;
-        let asked_for = self.overrules && self.terms.iter().any(|term| !term.excludes);
+        let names_it = |term: &Term<Pattern>| {
+            !term.excludes && !term.selector.matches("") && name.matches(&term.selector)
+        };
+        let asked_for = self.overrules && self.terms.iter().any(names_it);
         if !asked_for && self.disabled.iter().any(|disabled| *disabled == name.name.to_lowercase())
         {
             return Err(Rejection::Disabled);
@@ -108,6 +111,16 @@ mod tests {
         assert_eq!(rank("*,!rusticl", "rusticl"), None);
         assert_eq!(rank("pocl,all", "intel"), Some(1));
         assert!(DriverChoice::parse("pocl,!").is_err());
+    }
+
+    #[test]
+    fn only_a_pattern_that_singles_a_driver_out_overrules_its_disabling() {
+        let is_used = |list| {
+            let choice = DriverChoice::parse(list).unwrap().disabling(vec!["bad".into()], true);
+            choice.rank(&DriverName::new("bad")).is_ok()
+        };
+        assert_eq!(["bad", "b*", "*,bad"].map(is_used), [true; 3]);
+        assert_eq!(["*", "all", "pocl,**", "!pocl"].map(is_used), [false; 4]);
     }
 
     #[test]

@@ -22,8 +22,7 @@ fn parse_terms<T>(
     list: &str,
     selector: impl Fn(&str) -> Result<T, &'static str>,
 ) -> Result<Vec<Term<T>>, &'static str> {
-    let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
-    let terms = items.map(|text| {
+    let terms = items(list).map(|text| {
         let body = text.strip_prefix('!').unwrap_or(text).trim_start();
         if body.is_empty() {
             return Err("a pattern after each `!`");
@@ -32,6 +31,20 @@ fn parse_terms<T>(
         Ok(Term { text: text.to_owned(), excludes: text.starts_with('!'), selector })
     });
     terms.collect()
+}
+
+/// A comma in parentheses parts nothing, since names have them: `llvmpipe (LLVM 15, 256 bits)`.
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    let parts = list.split(move |character| {
+        match character {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        character == ',' && depth == 0
+    });
+    parts.map(str::trim).filter(|item| !item.is_empty())
 }
 
 /// The place in the list of the first term that takes an item, or `None` if it is left out.

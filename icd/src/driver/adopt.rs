@@ -72,6 +72,7 @@ impl Driver<'_> {
             driver: terms.name.clone(),
             about: About { name: text(CL_PLATFORM_NAME), version: text(CL_PLATFORM_VERSION), kind },
             devices: Vec::new(),
+            was_asked: false,
             precedence: terms.precedence,
             table,
             route,

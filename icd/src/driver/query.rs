@@ -84,6 +84,7 @@ impl Platform {
             }
         }
         self.devices = handles.into_iter().map(|handle| self.describe(handle)).collect();
+        self.was_asked = true;
     }
 
     fn describe(&self, handle: Handle) -> Device {

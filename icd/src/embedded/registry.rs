@@ -17,7 +17,7 @@ use crate::listing::Listing;
 use crate::platform::Precedence;
 use crate::report::{TakenDriver, Verdict};
 use crate::search::{Candidate, Source};
-use crate::{Platform, Rejection, startup};
+use crate::{Platform, Rejection, own_settings};
 
 static REGISTRY: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 /// A listing that another thread is reading may point at these, so they are never freed.
@@ -43,7 +43,7 @@ pub(super) fn register(
     name: &str,
     load: impl FnOnce(Take<'_>) -> Result<(Taken, Option<Image>), Rejection>,
 ) -> cl_int {
-    let settings = startup::settings();
+    let settings = own_settings::current();
     if Listing::current().members.sole_back_end().is_some() {
         warn!(
             "refused embedded driver {name}: a plain back end stands alone; remedy: unset CLMUX_BACKEND"
@@ -82,23 +82,20 @@ pub(super) fn register(
     let mut registry = registry();
     registry.retain(|entry| entry.name != name);
     if status == CL_SUCCESS {
-        Listing::update(settings, |members| members.embedded.extend(&registration.platforms));
+        Listing::update(|members| members.embedded.extend(&registration.platforms));
         registry.push(Entry { name: name.to_owned(), registration: Some(registration) });
     }
     status
 }
 
 pub(super) fn unregister(name: &str) -> cl_int {
-    let settings = startup::settings();
     let mut registry = registry();
     let entry = registry.iter_mut().find(|entry| entry.name == name);
     let Some(registration) = entry.and_then(|entry| entry.registration.take()) else {
         return CL_INVALID_VALUE;
     };
     registry.retain(|entry| entry.name != name);
-    Listing::update(settings, |members| {
-        members.embedded.retain(|platform| platform.driver.as_str() != name)
-    });
+    Listing::update(|members| members.embedded.retain(|platform| platform.driver.as_str() != name));
     drop(registry);
 
     registration

@@ -10,11 +10,12 @@ use super::{BEGUN, SURVIVED, role};
 use crate::search::{Candidate, Source};
 use crate::{Discovery, Home, Platform, Settings, library, os};
 
-/// Does to `library` all that start-up would, answers on stdout, and ends the process.
+/// Does to `library` all that start-up would, answers to `parent`, and ends the process.
 ///
 /// # Safety
 /// The library's code runs.
-pub unsafe fn serve(role_name: &str, library: &Path) -> ! {
+pub unsafe fn serve(role_name: &str, library: &Path, mut parent: impl Write) -> ! {
+    let mut say = |words: &[u8]| _ = parent.write_all(words);
     end_with_the_parent();
     say(BEGUN);
 
@@ -48,9 +49,4 @@ pub fn end_with_the_parent() {
         os::end_own_family();
     });
     WATCHING.wait();
-}
-
-fn say(words: &[u8]) {
-    let mut stdout = io::stdout();
-    _ = stdout.write_all(words).and_then(|()| stdout.flush());
 }

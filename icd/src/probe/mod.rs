@@ -97,6 +97,8 @@ impl<'a> Prober<'a> {
     fn spawn(&self, library: &Path, source: &Source) -> io::Result<Child> {
         let mut command = Command::new(&self.command);
         command.args(["probe", role(source), "--"]).arg(library);
+        // A driver that calls a loader there gets no platforms, as it will here, and starts no probe.
+        command.envs([("CLMUX_DRIVERS", "!*"), ("CLMUX_PROBE", "0"), ("CLMUX_LOG", "off")]);
         os::spawn_family(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))
     }
 }

@@ -11,6 +11,8 @@ use crate::choice::DriverName;
 use crate::library::is_bare;
 use crate::{FileFault, Home, Rejection, Settings, os};
 
+/// Where a copy that serves as a driver lies, so that the dynamic linker never takes it for the loader.
+pub const AS_DRIVER_FOLDER: &str = "clmux";
 const VENDOR_FILE: &str = "icd";
 const LAYER_FILE: &str = "lay";
 const PREFIX_VENDORS: &str =
@@ -200,7 +202,7 @@ impl Search {
     }
 
     fn add_file(&mut self, file: PathBuf) {
-        let library = pointer_file::read(&file);
+        let library = pointer_file::read(&file).and_then(past_ourselves);
         self.candidates.push(Candidate::of_file(file, library));
     }
 
@@ -253,6 +255,17 @@ pub fn vendor_folders(settings: &Settings, home: &Home) -> Vec<PathBuf> {
         settings.vendor_path.clone().or(system),
     ];
     folders.into_iter().flatten().collect()
+}
+
+/// `clmux install --as-driver` leads other loaders through a copy of us to the backing library
+/// beside it. We go straight there.
+fn past_ourselves(library: PathBuf) -> Result<PathBuf, Rejection> {
+    let in_own_folder = library.parent().is_some_and(|folder| folder.ends_with(AS_DRIVER_FOLDER));
+    if !in_own_folder || !library.ends_with(os::LOADER_NAME) {
+        return Ok(library);
+    }
+    let backing = library.with_file_name(os::BACKING_NAME);
+    if backing.exists() { Ok(backing) } else { Err(Rejection::ForOtherLoaders) }
 }
 
 /// The folder's entries with this extension, in name order.

@@ -10,7 +10,9 @@ pub fn read(file: &Path) -> Result<PathBuf, Rejection> {
     let text =
         small_file::read_text(file).map_err(|fault| Rejection::BadFile(fault.explained(file)))?;
     let library = os::path_from_bytes(first_name(&text).ok_or(Rejection::NoLibraryNamed)?);
-    if library.is_absolute() || is_bare(&library) {
+    // The dynamic linker makes the loader's folder of these.
+    let from_origin = ["$ORIGIN", "${ORIGIN}"].iter().any(|origin| library.starts_with(origin));
+    if library.is_absolute() || is_bare(&library) || from_origin {
         return Ok(library);
     }
     Ok(os::real_path(file).as_deref().unwrap_or(file).with_file_name(library))

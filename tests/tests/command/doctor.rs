@@ -179,3 +179,26 @@ fn layers_are_listed_and_one_that_crashes_is_named() {
     shell(&sandbox, report.remedy("layer_refused", &["bad.lay", "SIGABRT"])).ok();
     sandbox.list().prints(&["a"]);
 }
+
+#[test]
+fn a_layer_may_list_the_platforms_while_it_starts() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let lists =
+        "ON_INIT=if (BENEATH(clGetPlatformIDs)(0, NULL, &(cl_uint){0})) return CL_INVALID_VALUE";
+    sandbox.point("layers/lists.lay", layer("lists").with(lists).path());
+    assert_eq!(Report::of(doctor(&sandbox)).column("layers", "title"), ["lists"]);
+}
+
+#[test]
+fn the_report_can_be_that_of_a_program_with_a_section_of_its_own() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a").text("DEVICES", "cg"));
+    sandbox.install("b", &computing("b").text("DEVICES", "g"));
+    let file = "enabled.b = false\n[program.viewer]\ndevices = 'gpu'\nenabled.b = true";
+    sandbox.write("config/OpenCL/clmux.toml", file);
+    assert_eq!(Report::of(doctor(&sandbox)).column("order", "devices/0"), ["a-c0"]);
+    let report = Report::of(clmux(&sandbox, &["doctor", "--json", "--program", "/opt/Viewer"]));
+    assert_eq!(report.column("order", "devices/0"), ["a-g1", "b-g0"]);
+    assert!(report.faults().is_empty());
+}

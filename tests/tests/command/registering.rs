@@ -29,6 +29,17 @@ fn a_registered_driver_is_used_until_it_is_unregistered() {
 }
 
 #[test]
+fn the_name_that_is_stored_needs_neither_this_folder_nor_this_environment() {
+    let sandbox = Sandbox::new();
+    sandbox.put("lib/liba.so", &driver("a"));
+    sandbox.put("lib/libb.so", &driver("b"));
+    let script = "mkdir work; cd work; clmux register ../lib/liba.so
+        LD_LIBRARY_PATH=$LD_LIBRARY_PATH:../lib clmux register libb.so; rmdir ../work";
+    shell(&sandbox, script).ok();
+    sandbox.list().prints(&["a", "b"]);
+}
+
+#[test]
 fn what_is_no_working_driver_or_no_usable_name_is_not_registered() {
     let sandbox = Sandbox::new();
     for (file, cause) in [

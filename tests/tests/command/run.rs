@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use clmux_tests::machine::ocl_icd;
 use clmux_tests::{Build, Run, Sandbox, driver, program};
 
-use crate::support::{Report, clmux, computing, refused};
+use crate::support::{Report, clmux, computing, refused, shell};
 
 fn lister() -> Build {
     program("int main(void) { print_platforms(); }")
@@ -58,9 +58,20 @@ fn the_status_the_signals_and_the_arguments_are_the_programs() {
     let status = |words: &[&str]| run(&sandbox, &[]).args(words).finish().status;
     assert_eq!(status(&["sh", "-c", "exit 42"]).code(), Some(42));
     assert_eq!(status(&["sh", "-c", "kill -PIPE $$"]).signal(), Some(13));
+    let ignoring = r#"trap '' PIPE; clmux run sh -c 'kill -PIPE $$; echo alive'"#;
+    shell(&sandbox, ignoring).prints(&["alive"]);
     assert_eq!(status(&["no-such-program"]).code(), Some(127));
     assert_eq!(status(&["./prefix"]).code(), Some(126));
     clmux(&sandbox, &["run", "echo", "--probe", "a  b"]).prints(&["--probe a  b"]);
+}
+
+#[test]
+fn a_program_under_address_sanitizer_runs_with_its_own_options() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &driver("a"));
+    let run = run(&sandbox, &[]).env("ASAN_OPTIONS", "detect_leaks=0:verbosity=1");
+    let outcome = run.arg(lister().flag("-fsanitize=address").path()).prints(&["a"]);
+    outcome.logs(&["AddressSanitizer Init done"]);
 }
 
 #[test]
@@ -68,9 +79,10 @@ fn other_preloads_stay_and_a_second_run_adds_nothing() {
     let sandbox = Sandbox::new();
     let preload = format!("libm.so.6 {}", ocl_icd().display());
     let inner = run(&sandbox, &[]).arg(sandbox.path("prefix/bin/clmux")).env("LD_PRELOAD", preload);
-    inner.args(["run", "printenv", "LD_PRELOAD", "LD_LIBRARY_PATH"]).prints(&[
+    inner.args(["run", "printenv", "LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS"]).prints(&[
         &format!("libm.so.6:{}", sandbox.loader().display()),
         sandbox.path("prefix/lib").to_str().unwrap(),
+        "verify_asan_link_order=0:",
     ]);
 }
 

@@ -81,3 +81,34 @@ fn under_another_loader_the_doctor_says_what_that_one_misses() {
     assert!(report.is_ok());
     assert_eq!(report.remedy("other_loader", &["ocl-icd", "finds none"]), "clmux run -- clinfo");
 }
+
+#[test]
+fn what_kills_the_loader_in_use_is_a_fault_with_a_remedy_that_reaches_that_loader() {
+    let whole = std::fs::read(driver("bad").path()).unwrap();
+    let crashing = std::fs::read(driver("bad").with("ON_LOAD=abort()").path()).unwrap();
+    for (bytes, faults) in [
+        (&whole[..5000], &["driver_refused", "other_loader"][..]),
+        (&crashing, &["driver_refused"]),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.install("a", &computing("a"));
+        sandbox.point("vendors/bad.icd", sandbox.write("libbad.so", bytes));
+        let other = sandbox.link("other/libOpenCL.so.1", ocl_icd());
+        let report = Report::of(doctor(&sandbox).on_loader(&other));
+        assert_eq!(report.faults(), faults);
+        assert!(!sandbox.list().on_loader(&other).finish().status.success());
+        shell(&sandbox, report.remedy("driver_refused", &["bad.icd"])).ok();
+        sandbox.list().on_loader(&other).prints(&["a"]);
+    }
+}
+
+#[test]
+fn a_driver_behind_a_broken_namesake_is_not_said_to_lack_a_vendor_file() {
+    let sandbox = Sandbox::new();
+    sandbox.point("config/OpenCL/vendors/pocl.icd", "/gone.so");
+    sandbox.install_real("pocl");
+    let report = Report::of(doctor(&sandbox));
+    assert!(!report.column("findings", "code").contains(&"no_vendor_file"));
+    shell(&sandbox, report.remedy("driver_refused", &["gone.so"])).ok();
+    assert!(sandbox.list().unchecked().ok().stdout.contains("Portable"));
+}

@@ -88,7 +88,9 @@ fn a_device_brings_its_features_and_each_one_named_must_accept_the_source() {
     let sandbox = Sandbox::new();
     let doubles = || build(&sandbox, "k.cl", KERNEL.replace("int", "double"));
     spirv(&sandbox, doubles().args(["--device", "skl", "--device", "pvc"]));
-    exits(doubles().args(["--device", "skl,tgllp"]), 1).logs(&["cannot compile k.cl for tgllp"]);
+    spirv(&sandbox, compile(&sandbox, &["--device", "skl", "pvc", "k.cl", "-o", "k.spv"]));
+    exits(compile(&sandbox, &["--device", "skl", "-o", "k.spv"]), 1).logs(&["no source file"]);
+    exits(doubles().args(["--device", "skl", "tgllp"]), 1).logs(&["cannot compile k.cl for tgllp"]);
     exits(doubles().args(["--device", "nope"]), 1).logs(&["cannot compile k.cl for nope"]);
     assert!(!sandbox.path("k.spv").exists());
 }
@@ -124,8 +126,14 @@ fn the_output_may_be_a_pipe() {
     let sandbox = Sandbox::new();
     let in_file = spirv(&sandbox, build(&sandbox, "k.cl", KERNEL));
     sandbox.link("pipe", "/proc/self/fd/1");
-    let piped = compile(&sandbox, &["k.cl", "-o", "pipe"]).command().output().unwrap();
-    assert_eq!(piped.stdout, in_file);
+    for name in ["pipe", "-"] {
+        let piped = compile(&sandbox, &["k.cl", "-o", name]).command().output().unwrap();
+        assert_eq!(piped.stdout, in_file);
+    }
+    let log = sandbox.write("log", "earlier");
+    let appending = ["sh", "-c", r#""$@" >> log"#, "sh"];
+    compile(&sandbox, &["k.cl", "-o", "/dev/stdout"]).under(appending).ok();
+    assert_eq!(fs::read(log).unwrap(), [b"earlier", &in_file[..]].concat());
 }
 
 #[test]

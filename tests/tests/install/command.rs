@@ -82,9 +82,16 @@ fn as_a_driver_it_gives_ocl_icd_the_backing_librarys_platform() {
     assert_eq!(files_in(sandbox.path("p")), expected);
 
     let backing = sandbox.put("p/lib/clmux/libGLESv2.so", &driver("angle").with("ANGLE"));
+    let copy = sandbox.path("p/lib/clmux/libOpenCL.so.1");
     let peer = sandbox.copy("peer/libOpenCL.so.1", &ocl_icd());
     let list = sandbox.list().env("OPENCL_VENDOR_PATH", sandbox.path("p/etc/OpenCL/vendors"));
-    list.on_loader(&peer).prints(&["angle"]);
+    list.clone().on_loader(&peer).prints(&["angle"]);
+    // clmux as the loader goes straight to the backing library, and without one finds no fault.
+    let ours = list.on_loader(&sandbox.copy("ours/libOpenCL.so.1", &copy)).logging("warn");
+    assert!(ours.clone().prints(&["angle"]).warnings().is_empty());
+    fs::rename(&backing, sandbox.path("aside")).unwrap();
+    assert!(ours.prints(&[]).warnings().is_empty());
+    fs::rename(sandbox.path("aside"), &backing).unwrap();
     shell(&sandbox, "bin/clmux uninstall --prefix p").ok();
     assert_eq!(
         files_in(sandbox.path("p")),

@@ -54,14 +54,27 @@ fn what_an_upgrade_of_the_other_loader_has_put_back_is_not_lost() {
     clmux(&sandbox, "install --force").ok();
     shell(&sandbox, upgrade).ok();
     assert!(!clmux(&sandbox, "install").finish().status.success());
-    clmux(&sandbox, "install --force").ok();
+    let first = "p/lib/.clmux-displaced/libOpenCL.so.1.0.0.~1~";
+    clmux(&sandbox, "install --force").ok().logs(&["set aside before", first]);
     clmux(&sandbox, "uninstall").ok();
     assert_eq!(loader(), "newer\n");
+    assert!(fs::read(sandbox.path(first)).unwrap() == fs::read(ocl_icd()).unwrap());
 
     clmux(&sandbox, "install --force").ok();
     shell(&sandbox, &upgrade.replace("newer", "newest")).ok();
     clmux(&sandbox, "uninstall").ok().logs(&["libOpenCL.so.1.0.0 is not clmux's"]);
     assert_eq!(loader(), "newest\n");
+}
+
+#[test]
+fn a_clmux_that_was_copied_in_by_hand_does_not_take_the_place_of_the_original() {
+    let sandbox = with_ocl_icd();
+    let before = state_of(sandbox.path("p"));
+    clmux(&sandbox, "install --force").ok();
+    shell(&sandbox, "echo patched >> p/lib/libOpenCL.so.1").ok();
+    clmux(&sandbox, "install --force").ok();
+    clmux(&sandbox, "uninstall").ok();
+    assert_eq!(state_of(sandbox.path("p")), before);
 }
 
 #[test]

@@ -96,6 +96,41 @@ fn it_obeys_the_choice_of_drivers_and_devices() {
 }
 
 #[test]
+fn variables_that_are_set_after_a_registration_still_count() {
+    let body = r#"REQUIRE(clmuxRegisterTable("mine", table, sizeof table) == CL_SUCCESS);
+        #ifdef _WIN32
+        #define setenv(name, value, unused) SetEnvironmentVariableA(name, value)
+        #endif
+        setenv("CLMUX_DRIVERS", "!a", 1), setenv("CLMUX_DEVICES", "all", 1), print_platforms()"#;
+    carrying(&between_healthy_drivers(), body).prints(&["z", "inside"]);
+}
+
+/// The source of a module that carries the fake, and lists the platforms in a destructor.
+fn listing_last(includes: &str) -> String {
+    format!(
+        "{includes}{FAKE_INSIDE}__attribute__((destructor)) static void last(void) {{ print_platforms(); }}
+        CLMUX_EMBED_TABLE(mine, table, sizeof table)\n"
+    )
+}
+
+#[test]
+#[cfg_attr(wine, ignore = "there the macro cannot tell a program from a DLL")]
+fn the_macro_keeps_a_driver_for_a_plug_ins_destructors_and_for_all_of_a_programs_life() {
+    let sandbox = Sandbox::new();
+    let plug_in = library(&listing_last("#define UNLINKED\n#include \"client.h\"\n")).linked();
+    let unloading = sandbox.main("dlclose(dlopen(argv[1], RTLD_NOW)), print_platforms()");
+    unloading.arg(plug_in.path()).prints(&["fake"]);
+
+    let late = library(
+        r#"#define UNLINKED
+        #include "client.h"
+        __attribute__((destructor)) static void hook(void) { print_platforms(); }"#,
+    );
+    let carrier = program(&(listing_last("") + "int main(void) {}")).flag(late.linked().path());
+    sandbox.run(&carrier).prints(&["fake", "fake"]);
+}
+
+#[test]
 fn images_load_with_or_without_a_size_one_after_another_and_leave_nothing() {
     let sandbox = Sandbox::new();
     let body = r#"platform_count(); footprint();

@@ -145,3 +145,19 @@ fn loading_and_unloading_again_and_again_adds_nothing() {
     );
     sandbox.run(&cycler).arg(sandbox.loader()).unchecked().prints(&["loaded", "0 0 0"]);
 }
+
+#[test]
+#[cfg_attr(wine, ignore = "Windows does not cancel threads")]
+fn a_thread_that_is_cancelled_during_start_up_ends_only_afterwards() {
+    let source = r#"static void *start(void *unused) {
+            pthread_cancel(pthread_self());
+            platform_count(), pthread_testcancel();
+            return NULL;
+        }
+        int main(void) {
+            pthread_t thread; void *result;
+            pthread_create(&thread, NULL, start, NULL), pthread_join(thread, &result);
+            REQUIRE(result == PTHREAD_CANCELED), print_platforms();
+        }"#;
+    between_healthy_drivers().run(&program(source)).prints(&["a", "z"]);
+}

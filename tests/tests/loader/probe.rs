@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use clmux_tests::{Run, Sandbox, driver};
+use clmux_tests::{Run, Sandbox, driver, program};
 
 use crate::between_healthy_drivers;
 
@@ -115,4 +115,39 @@ fn without_a_working_command_drivers_load_unprobed() {
         .warns_once(&["not probed", "does not answer"]);
     fs::remove_file(sandbox.path("prefix/bin/clmux")).unwrap();
     probing(&sandbox).prints(&["a"]).warns_once(&["not probed", "bin/clmux"]);
+}
+
+#[test]
+fn a_driver_that_calls_the_loader_is_probed_once() {
+    let sandbox = between_healthy_drivers();
+    let calls = r#"ON_LOAD=FILE *file = fopen("loads", "a"); fputc('x', file);
+        if (ftell(file) < 9 && fclose(file) == 0) clGetPlatformIDs(0, NULL, &(cl_uint){0})"#;
+    sandbox.install("m", &driver("m").with(calls).linked());
+    assert_eq!(probing(&sandbox).prints(&["a", "m", "z"]).stderr, "");
+    assert_eq!(fs::read_to_string(sandbox.path("loads")).unwrap(), "xx");
+}
+
+#[test]
+#[cfg_attr(cross, ignore = "ocl-icd is the host's")]
+fn a_probed_driver_that_asks_for_a_loader_gets_ours() {
+    let sandbox = between_healthy_drivers();
+    let calls = driver("m").with("ON_LOAD=clGetPlatformIDs(0, NULL, &(cl_uint){0})");
+    sandbox.install("m", &calls.linked());
+    // The system's loader would load this one too, and the other would get the blame.
+    sandbox.install("bad", &driver("bad").with("ON_LOAD=abort()"));
+    let rpath = format!("-Wl,-rpath,{}", sandbox.path("prefix/lib").display());
+    let lister = program("int main(void) { print_platforms(); }").flag(rpath);
+    sandbox
+        .run(&lister)
+        .without("LD_LIBRARY_PATH")
+        .env("CLMUX_PROBE", "1")
+        .prints(&["a", "m", "z"]);
+}
+
+#[test]
+#[cfg_attr(wine, ignore = "it names /dev/null")]
+fn a_driver_that_redirects_stdout_still_passes() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &driver("a").with(r#"ON_LOAD=dup2(open("/dev/null", O_WRONLY), 1)"#));
+    sandbox.main("REQUIRE(platform_count() == 1)").env("CLMUX_PROBE", "1").ok();
 }

@@ -40,6 +40,16 @@ fn a_name_in_an_earlier_folder_hides_the_same_in_a_later_one() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Windows has no $ORIGIN")]
+fn a_vendor_file_may_name_a_library_from_the_loaders_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.put("prefix/lib/own/liba.so", &driver("a"));
+    sandbox.point("vendors/a.icd", "$ORIGIN/own/liba.so");
+    // Valgrind blames the dynamic linker's own string functions there.
+    sandbox.list().unchecked().prints(&["a"]);
+}
+
+#[test]
 fn filenames_come_first_and_in_addition() {
     let sandbox = Sandbox::new();
     sandbox.install("gpu", &driver("gpu").text("DEVICES", "g"));

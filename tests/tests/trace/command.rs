@@ -51,12 +51,22 @@ fn an_output_that_cannot_be_written_stops_everything_and_loses_nothing() {
             ["-o", "earlier", "--timeline", "program"],
             ["cannot write program", "other than a timeline"],
         ),
+        (["-o", "program", "--timeline", "earlier"], ["cannot write program", "is a program"]),
         (["-o", "earlier", "--timeline", "./earlier"], ["cannot both", "earlier"]),
     ] {
         let outcome = sandbox.clmux_trace(&options).args(["--", "echo", "started"]).finish();
         assert!(!outcome.logs(&words).status.success() && outcome.stdout.is_empty(), "{outcome}");
         assert_eq!([sandbox.text("earlier"), sandbox.text("program")], ["{kept}", "#!/bin/sh"]);
     }
+}
+
+#[test]
+fn a_descriptor_that_appends_is_not_emptied() {
+    let sandbox = with_fake();
+    sandbox.write("log", "earlier\n");
+    let run = sandbox.clmux_trace(&["-o", "/dev/stdout"]).arg(scene("launch()").path());
+    run.under(["sh", "-c", r#""$@" >> log"#, "sh"]).ok();
+    assert!(sandbox.text("log").starts_with("earlier\n["));
 }
 
 #[test]

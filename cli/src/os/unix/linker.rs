@@ -40,6 +40,13 @@ pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
     files.filter(|file| file.is_file() && vet(file).is_ok()).collect()
 }
 
+/// The file of this name that `LD_LIBRARY_PATH` leads to.
+pub(crate) fn on_library_path(name: &Path) -> Option<PathBuf> {
+    let folders = library_path();
+    let is_there = |file: &PathBuf| folders.iter().any(|folder| folder.join(name) == *file);
+    files_named(name).into_iter().next().filter(is_there)
+}
+
 /// What to open, to get the library that any program gets by this name.
 pub(crate) fn as_programs_find(name: &Path) -> Option<PathBuf> {
     Some(name.into())

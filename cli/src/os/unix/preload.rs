@@ -5,7 +5,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
@@ -31,10 +31,20 @@ pub(crate) fn impose_loader(command: &mut Command, loader: &Path) -> Result<()> 
         item.file_name().is_some_and(|name| !name.as_bytes().starts_with(LINK_NAME.as_bytes()))
     });
     command.env("LD_PRELOAD", env::join_paths(kept.chain([&*ours]))?);
+    command.env("ASAN_OPTIONS", with_asan_lenient(env::var_os("ASAN_OPTIONS").unwrap_or_default()));
 
     let others = library_path().into_iter().filter(|other| *other != folder);
     command.env("LD_LIBRARY_PATH", env::join_paths([folder.clone()].into_iter().chain(others))?);
     Ok(())
+}
+
+/// AddressSanitizer ends a program that links to it, if any library is preloaded before it.
+fn with_asan_lenient(given: OsString) -> OsString {
+    const LENIENT: &str = "verify_asan_link_order=0:";
+    if given.as_bytes().starts_with(LENIENT.as_bytes()) {
+        return given;
+    }
+    [LENIENT.as_ref(), &*given].join(OsStr::new(""))
 }
 
 /// A folder with the loader under both its names: its own if that will do, or else one of links.

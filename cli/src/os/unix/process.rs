@@ -6,9 +6,28 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// How this process was told to treat `SIGPIPE`, before Rust's runtime changed that.
+static INHERITED_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+#[used]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: it sets no handler, but only what the runtime is about to.
+        INHERITED_SIGPIPE.store(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) }, Relaxed);
+    }
+    note
+};
 
 /// Becomes `command`, and so returns only if that cannot be run.
 pub(crate) fn hand_over(command: &mut Command) -> io::Result<ExitCode> {
+    // SAFETY: `signal` may be called there, and a process inherits no handler, only the default or none.
+    unsafe {
+        command.pre_exec(|| Ok(_ = libc::signal(libc::SIGPIPE, INHERITED_SIGPIPE.load(Relaxed))))
+    };
     Err(command.exec())
 }
 

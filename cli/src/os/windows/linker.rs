@@ -65,3 +65,8 @@ fn loader_beside(program: &Path) -> Option<PathBuf> {
 fn path() -> Vec<PathBuf> {
     env::var_os("PATH").iter().flat_map(env::split_paths).collect()
 }
+
+/// The file of this name that `PATH` leads to.
+pub(crate) fn on_library_path(name: &Path) -> Option<PathBuf> {
+    files_named(name).into_iter().next().filter(|file| file.parent() != system32().as_deref())
+}

@@ -27,6 +27,27 @@ impl Drop for SavedErrno {
     }
 }
 
+/// Puts off `pthread_cancel` while `work` runs: its unwinding through Rust would end the process.
+#[cfg(not(target_os = "android"))]
+pub(crate) fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
+    const PTHREAD_CANCEL_DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
+    unsafe extern "C" {
+        /// The `libc` crate lacks it.
+        safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
+    }
+    let mut before = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut before);
+    let result = work();
+    pthread_setcancelstate(before, &mut 0);
+    result
+}
+
+/// Android's threads cannot be cancelled.
+#[cfg(target_os = "android")]
+pub(crate) fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
 /// Writes without the lock of `std::io::stderr`, which a forked child could inherit held.
 pub(crate) fn write_stderr(text: &str) {
     // SAFETY: the descriptor is only borrowed; if it is closed, the write fails.

@@ -49,6 +49,11 @@ pub(super) fn is_emulated_32_bit() -> bool {
         && answer != 0
 }
 
+/// Windows has no cancellation of threads to put off.
+pub(crate) fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
 /// Keeps the system from showing this thread's errors in dialogs, until it is dropped.
 pub(super) struct NoDialogs(u32);
 

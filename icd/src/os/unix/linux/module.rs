@@ -28,7 +28,9 @@ impl Module {
         if self.path.is_absolute() {
             return Some(self.path.clone());
         }
-        Some(origin(self.span.start)?.join(self.path.file_name()?))
+        // The program itself has no name here, and glibc crashes if asked for its origin.
+        let name = self.path.file_name()?;
+        Some(origin(self.span.start)?.join(name))
     }
 }
 
