@@ -220,13 +220,12 @@ impl Tracer {
                     self.collect();
                 }
             }
-            (
-                _,
-                Slot::clFinish
-                | Slot::clWaitForEvents
-                | Slot::clGetEventInfo
-                | Slot::clReleaseCommandQueue,
-            ) => self.collect(),
+            (_, Slot::clFinish) if !call.failed => {
+                self.device.note_finish(call.words[0], call.time.start);
+                self.collect();
+            }
+            (_, Slot::clWaitForEvents | Slot::clReleaseCommandQueue) => self.collect(),
+            (_, Slot::clGetEventInfo) => self.glance(),
             _ => {}
         }
     }

@@ -72,6 +72,30 @@ fn an_event_callback_can_ask_and_enqueue() {
 }
 
 #[test]
+fn a_callback_can_wait_for_a_thread_that_enqueues() {
+    let program = scene_with(
+        r#"static volatile int called, released;
+        static void CL_CALLBACK linger(cl_event event, cl_int status, void *unused) {
+            for (called = 1; !released;) usleep(1000);
+        }
+        static void *open_gate(void *gate) { OK(clSetUserEventStatus(gate, CL_COMPLETE)); return NULL; }"#,
+        r#"alarm(60);
+        cl_event gate = clCreateUserEvent(context, NULL), event;
+        pthread_t opener;
+        launch_on(queue, &gate, &event);
+        OK(clSetEventCallback(event, CL_COMPLETE, linger, NULL));
+        OK(clFlush(queue)), pthread_create(&opener, NULL, open_gate, gate);
+        while (!called) usleep(1000);
+        OK(clGetEventInfo(gate, CL_EVENT_COMMAND_TYPE, 4, &(cl_uint){0}, NULL)), launch();
+        released = 1, pthread_join(opener, NULL);
+        OK(clFinish(queue)), SAY("%d", first_number())"#,
+    );
+    let sandbox = with_real("rusticl");
+    sandbox.traced("timeline", &program).env("RUSTICL_ENABLE", "llvmpipe").prints(&["14"]);
+    assert_eq!(spans(&sandbox.timeline(), "kernel").len(), 2);
+}
+
+#[test]
 fn errno_and_descriptors_are_the_programs_own() {
     let sandbox = with_fake();
     let program = scene(

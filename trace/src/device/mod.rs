@@ -61,6 +61,8 @@ struct Queue {
 struct Backlog {
     commands: VecDeque<Command>,
     sweep_at: usize,
+    /// The commands that were enqueued before this time are known to have finished.
+    finished_before: u64,
 }
 
 #[derive(Default)]
@@ -70,6 +72,7 @@ struct State {
     backlogs: BTreeMap<u64, Backlog>,
     /// By device.
     clocks: BTreeMap<u64, Clock>,
+    callbacks: callback::Pending,
 }
 
 #[derive(Default)]
@@ -105,14 +108,28 @@ impl Device {
         })
     }
 
+    /// Notes that a `clFinish` on `queue`, which began at `start`, has returned.
+    pub(crate) fn note_finish(&self, queue: u64, start: u64) {
+        self.state.with(|state| {
+            if let Some(backlog) = state.backlogs.get_mut(&queue) {
+                backlog.finished_before = start;
+            }
+        });
+    }
+
     pub(crate) fn untimed(&self) -> u64 {
         self.untimed.load(Relaxed)
     }
 }
 
 impl State {
-    fn take_oldest(&mut self, queue: u64) -> Option<Command> {
-        self.backlogs.get_mut(&queue)?.commands.pop_front()
+    /// With whether it is safe to poll.
+    fn take_oldest(&mut self, queue: u64) -> Option<(Command, bool)> {
+        let backlog = self.backlogs.get_mut(&queue)?;
+        let command = backlog.commands.pop_front()?;
+        let is_safe =
+            !self.callbacks.has(command.event) || command.enqueued.end <= backlog.finished_before;
+        Some((command, is_safe))
     }
 }
 
@@ -135,8 +152,17 @@ impl Tracer {
 
     /// Records every command that has finished, and lets go of its event.
     pub(crate) fn collect(&self) {
+        self.poll_all(true);
+    }
+
+    /// As `collect`, but only from the head of each queue: it is for calls that are made in a loop.
+    pub(crate) fn glance(&self) {
+        self.poll_all(false);
+    }
+
+    fn poll_all(&self, sweep: bool) {
         let busy: Vec<_> = self.device.state.with(|state| state.backlogs.keys().copied().collect());
-        busy.into_iter().for_each(|queue| self.poll(queue, true));
+        busy.into_iter().for_each(|queue| self.poll(queue, sweep));
     }
 
     /// Stops at the first unfinished command, unless it is to `sweep` an out-of-order queue.
@@ -149,8 +175,8 @@ impl Tracer {
             |queue: &Queue| queue.request.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let go_on = sweep && state.with(|state| state.queues.get(&queue).is_none_or(is_unordered));
         let mut unfinished = Vec::new();
-        while let Some(command) = state.with(|state| state.take_oldest(queue)) {
-            match command.progress() {
+        while let Some((command, is_safe)) = state.with(|state| state.take_oldest(queue)) {
+            match if is_safe { command.progress() } else { Progress::Unfinished } {
                 Progress::Done(profile) => self.finished(queue, &command, Some(&profile)),
                 Progress::Failed => self.finished(queue, &command, None),
                 Progress::Unknown => {}
