@@ -42,10 +42,10 @@ use_target() {
     [ -d "$toolchain/lib/rustlib/$triple" ] || [ -d "$own_sysroot/lib/rustlib/$triple/lib" ] ||
         rustup target add "$triple" || build_std "$triple" "$verb" || return
     [ -d "$toolchain/lib/rustlib/$triple" ] || flags=--sysroot=$own_sysroot
-    if [[ $triple == *-linux-gnu ]]; then
-        # GNU ld refuses the way in which the exports get their versions.
+    [[ $triple != *-linux-gnu ]] || export "${variable}_LINKER=${triple/-unknown/}-gcc"
+    # The others are left to GNU ld, so that both ways of linking are tested.
+    if [[ $triple == i686-*-linux-gnu ]]; then
         flags+=" -Clink-arg=-fuse-ld=lld -Clink-arg=-B$(rustc --print target-libdir)/../bin/gcc-ld"
-        export "${variable}_LINKER=${triple/-unknown/}-gcc"
     fi
     export "${variable}_RUSTFLAGS=$flags"
 }

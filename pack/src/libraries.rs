@@ -34,7 +34,9 @@ impl Libraries<'_> {
 
     /// GNU ld takes no named version beside rustc's own script, so rustc is left out of the link.
     fn link_with_versions(&self, archive: &Path, loader: &Path) -> Result<()> {
-        let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+        let triple = self.target.unwrap_or_default().replace('-', "_").to_uppercase();
+        let linker = env::var_os(format!("CARGO_TARGET_{triple}_LINKER")).or(env::var_os("CC"));
+        let mut cc = Command::new(linker.unwrap_or("cc".into()));
         cc.current_dir(self.workspace).args(["-shared", "-static-libgcc"]);
         cc.arg("-Wl,--version-script=icd/cdylib/src/generated/exports.map");
         cc.arg("-Wl,-soname,libOpenCL.so.1,-Bsymbolic-functions,-z,nodelete");
