@@ -120,6 +120,11 @@ fn shown(Placed { driver, name, devices }: Placed) -> Shown {
     Shown { driver, platform: name, devices }
 }
 
+/// A pattern has no escapes, but `?` matches the character that it stands in for.
+pub(super) fn pattern_for(name: &str) -> String {
+    name.replace([',', '*'], "?")
+}
+
 /// The drivers that are to share a process, by name.
 struct Company {
     /// The user's own list, which gives the order.
@@ -150,8 +155,7 @@ impl Company {
     /// The user's list, narrowed to `members`.
     fn list(&self, members: &[String]) -> String {
         let others = self.everyone.iter().filter(|name| !members.contains(name));
-        // A pattern has no escapes, but `?` matches the character that it stands in for.
-        let excluded = others.map(|name| format!(",!{}", name.replace([',', '*'], "?")));
+        let excluded = others.map(|name| format!(",!{}", pattern_for(name)));
         self.choice.clone() + &excluded.collect::<String>()
     }
 

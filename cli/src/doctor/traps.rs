@@ -6,7 +6,8 @@ use std::path::Path;
 use clmux_icd::search::{Candidate, Source};
 use clmux_icd::{Settings, warnings};
 
-use super::report::{Finding, Report, Severity};
+use super::drivers::pattern_for;
+use super::report::{Finding, Report, Severity, Shown};
 use super::{Busy, Patient};
 use crate::installed;
 use crate::os::{self, KnownDriver, Remedy};
@@ -36,6 +37,7 @@ pub(super) fn of(
         Severity::Fault.finding("no_permission", cause, remedy)
     }));
     findings.extend(rusticl_asleep(report));
+    findings.extend(gpu_not_first(report, settings));
 
     let named = report.drivers.iter().map(|driver| &driver.subject.candidate.name);
     let of_drivers = warnings::about_drivers(settings, &named.collect::<Vec<_>>());
@@ -133,6 +135,29 @@ fn rusticl_asleep(report: &Report) -> Option<Finding> {
     };
     let remedy = Remedy::new("to use it", os::set_variable(VARIABLE, wanted));
     Some(Severity::fault_if(!report.ok).finding("rusticl_not_enabled", cause, remedy))
+}
+
+/// Containers set `OCL_ICD_FILENAMES` with a CPU in front, which goes unnoticed under ocl-icd.
+fn gpu_not_first(report: &Report, settings: &Settings) -> Option<Finding> {
+    let has_gpu = |shown: &&Shown| {
+        let mut gpus = report.devices().filter(|device| device.device_type == "gpu");
+        gpus.any(|gpu| gpu.kernel == Kernel::Ran && shown.devices.contains(&gpu.name))
+    };
+    let first = report.order.first().filter(|first| !has_gpu(first))?;
+    let better = report.order.iter().find(has_gpu)?;
+    let mut subjects = report.drivers.iter().map(|driver| &driver.subject);
+    let put_first =
+        subjects.any(|it| it.name == first.driver && it.candidate.source == Source::Filenames);
+    let chosen = settings.in_force.iter().any(|given| given.name == "CLMUX_DRIVERS");
+    (put_first && !chosen && better.driver != first.driver).then(|| {
+        let cause = format!(
+            "OCL_ICD_FILENAMES puts {} before the GPU of {}, and many programs take the first",
+            first.platform, better.platform
+        );
+        let list = format!("{},*", pattern_for(&better.driver));
+        let remedy = Remedy::new("to put the GPU first", os::set_variable("CLMUX_DRIVERS", list));
+        Severity::Note.finding("gpu_not_first", cause, remedy)
+    })
 }
 
 /// The last word where no device was even tried, unless `findings` lead to one.

@@ -36,6 +36,27 @@ fn a_variable_that_hides_drivers_is_named_with_them() {
 }
 
 #[test]
+fn a_variable_that_puts_a_cpu_before_the_gpu_is_noted_unless_the_order_was_chosen() {
+    let sandbox = Sandbox::new();
+    sandbox.install("fast", &computing("fast").text("DEVICES", "g"));
+    let slow = sandbox.put("libslow.so", &computing("slow"));
+    let after = |script: &str| {
+        let run = shell(&sandbox, &format!("{script}\nclmux doctor --json"));
+        Report::of(run.env("OCL_ICD_FILENAMES", &slow))
+    };
+    let is_noted = |report: &Report| report.column("findings", "code").contains(&"gpu_not_first");
+
+    let report = after("");
+    assert_eq!(report.column("order", "driver"), ["slow", "fast"]);
+    assert!(report.faults().is_empty());
+    let mended = after(report.remedy("gpu_not_first", &["OCL_ICD_FILENAMES", "slow", "fast"]));
+    assert_eq!(mended.column("order", "driver"), ["fast", "slow"]);
+    assert!(!is_noted(&mended));
+    assert!(!is_noted(&after("export CLMUX_DRIVERS=slow,fast")));
+    assert!(!is_noted(&after("export CLMUX_DEVICES=cpu")));
+}
+
+#[test]
 fn the_remedy_for_rusticl_gives_it_a_device() {
     let sandbox = Sandbox::new();
     sandbox.install_real("rusticl");
