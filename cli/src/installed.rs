@@ -22,7 +22,7 @@ pub(crate) fn settings_of(program: Option<&Path>) -> Settings {
 
 /// The variable that has replaced the usual places.
 pub(crate) fn redirection(settings: &Settings) -> Option<&'static str> {
-    REDIRECTIONS.into_iter().find(|name| settings.in_force.iter().any(|given| given.name == *name))
+    REDIRECTIONS.into_iter().find(|name| settings.given(name).is_some())
 }
 
 /// Every place and candidate, those for the backing library last.

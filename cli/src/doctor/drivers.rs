@@ -136,7 +136,7 @@ struct Company {
 
 impl Company {
     fn of(patient: &Patient<'_>, drivers: &[Driver]) -> Self {
-        let given = patient.settings.in_force.iter().find(|given| given.name == "CLMUX_DRIVERS");
+        let given = patient.settings.given("CLMUX_DRIVERS");
         let subjects = || drivers.iter().map(|driver| &driver.subject);
         let mut everyone = Vec::new();
         for Subject { name, .. } in subjects() {

@@ -148,7 +148,7 @@ fn gpu_not_first(report: &Report, settings: &Settings) -> Option<Finding> {
     let mut subjects = report.drivers.iter().map(|driver| &driver.subject);
     let put_first =
         subjects.any(|it| it.name == first.driver && it.candidate.source == Source::Filenames);
-    let chosen = settings.in_force.iter().any(|given| given.name == "CLMUX_DRIVERS");
+    let chosen = settings.given("CLMUX_DRIVERS").is_some();
     (put_first && !chosen && better.driver != first.driver).then(|| {
         let cause = format!(
             "OCL_ICD_FILENAMES puts {} before the GPU of {}, and many programs take the first",

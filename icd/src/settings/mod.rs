@@ -71,6 +71,11 @@ impl Settings {
         settings
     }
 
+    /// The value in force for this variable, whether the environment or a file gave it.
+    pub fn given(&self, name: &str) -> Option<&Given> {
+        self.in_force.iter().find(|given| given.name == name)
+    }
+
     /// The settings of a program that goes by the names from `program`, in any environment.
     pub fn from_sources(
         variable: &dyn Fn(&str) -> Option<OsString>,
