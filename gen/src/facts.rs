@@ -1,6 +1,6 @@
 //! What `opencl-sys` does not say. A new OpenCL version adds a line to `RUNS`.
 
-use crate::model::{Route, Version};
+use crate::model::{Routing, Version};
 
 /// What a run of neighbouring slots has in common.
 #[derive(Clone, Copy)]
@@ -33,27 +33,27 @@ pub(crate) const RUNS: &[(&str, Run)] = &[
 ];
 
 /// The functions that are not routed by an object in their first argument.
-pub(crate) const ROUTES: &[(&str, Route)] = &[
-    ("clGetPlatformIDs", Route::Loader),
-    ("clUnloadCompiler", Route::Loader),
-    ("clGetExtensionFunctionAddress", Route::Name),
-    ("clCreateContext", Route::Properties),
-    ("clCreateContextFromType", Route::Properties),
-    ("clGetGLContextInfoKHR", Route::Properties),
-    ("clWaitForEvents", Route::EventList),
+pub(crate) const ROUTINGS: &[(&str, Routing)] = &[
+    ("clGetPlatformIDs", Routing::Loader),
+    ("clUnloadCompiler", Routing::Loader),
+    ("clGetExtensionFunctionAddress", Routing::Name),
+    ("clCreateContext", Routing::Properties),
+    ("clCreateContextFromType", Routing::Properties),
+    ("clGetGLContextInfoKHR", Routing::Properties),
+    ("clWaitForEvents", Routing::EventList),
 ];
 
-/// The route that each type of first argument gives.
-pub(crate) const HANDLES: &[(&str, Route)] = &[
-    ("cl_platform_id", Route::Platform),
-    ("cl_device_id", Route::Object { invalid: "CL_INVALID_DEVICE" }),
-    ("cl_context", Route::Object { invalid: "CL_INVALID_CONTEXT" }),
-    ("cl_command_queue", Route::Object { invalid: "CL_INVALID_COMMAND_QUEUE" }),
-    ("cl_mem", Route::Object { invalid: "CL_INVALID_MEM_OBJECT" }),
-    ("cl_sampler", Route::Object { invalid: "CL_INVALID_SAMPLER" }),
-    ("cl_program", Route::Object { invalid: "CL_INVALID_PROGRAM" }),
-    ("cl_kernel", Route::Object { invalid: "CL_INVALID_KERNEL" }),
-    ("cl_event", Route::Object { invalid: "CL_INVALID_EVENT" }),
+/// The routing that each type of first argument gives.
+pub(crate) const HANDLES: &[(&str, Routing)] = &[
+    ("cl_platform_id", Routing::Platform),
+    ("cl_device_id", Routing::Object { invalid: "CL_INVALID_DEVICE" }),
+    ("cl_context", Routing::Object { invalid: "CL_INVALID_CONTEXT" }),
+    ("cl_command_queue", Routing::Object { invalid: "CL_INVALID_COMMAND_QUEUE" }),
+    ("cl_mem", Routing::Object { invalid: "CL_INVALID_MEM_OBJECT" }),
+    ("cl_sampler", Routing::Object { invalid: "CL_INVALID_SAMPLER" }),
+    ("cl_program", Routing::Object { invalid: "CL_INVALID_PROGRAM" }),
+    ("cl_kernel", Routing::Object { invalid: "CL_INVALID_KERNEL" }),
+    ("cl_event", Routing::Object { invalid: "CL_INVALID_EVENT" }),
 ];
 
 /// Functions that take a platform, and that `clmux-icd` writes by hand.

@@ -41,7 +41,7 @@ pub struct Function {
     pub core_since: Option<Version>,
     /// The version of its ELF symbol; `None` if it is not exported.
     pub export: Option<Version>,
-    pub route: Route,
+    pub routing: Routing,
 }
 
 impl Function {
@@ -75,7 +75,7 @@ pub enum Returns {
 
 /// What decides which driver gets a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
+pub enum Routing {
     /// The first argument, with the error for a NULL one.
     Object { invalid: &'static str },
     /// The first event of the list in the first two arguments.

@@ -13,7 +13,7 @@ use syn::{
 };
 
 use crate::facts::{self, Run};
-use crate::model::{Api, Constant, Function, Param, Returns, Route, Value, Width};
+use crate::model::{Api, Constant, Function, Param, Returns, Routing, Value, Width};
 
 /// Reads the API that the workspace at `root` is built against.
 pub fn read_api(root: &Path) -> Result<Api> {
@@ -77,13 +77,13 @@ fn read_function(aliases: &Aliases, slot: usize, name: &Ident, run: Run) -> Resu
         Run::Exported(version) => (None, Some(version)),
         Run::Fetched => (None, None),
     };
-    let route = route(name, &params).context("nothing routes it: add it to facts::ROUTES")?;
+    let routing = routing(name, &params).context("nothing routes it: add it to facts::ROUTINGS")?;
     let (name, output) = (name.clone(), signature.output);
-    Ok(Function { name, slot, params, output, returns, core_since, export, route })
+    Ok(Function { name, slot, params, output, returns, core_since, export, routing })
 }
 
-fn route(name: &Ident, params: &[Param]) -> Option<Route> {
-    facts::look_up(facts::ROUTES, &name.to_string())
+fn routing(name: &Ident, params: &[Param]) -> Option<Routing> {
+    facts::look_up(facts::ROUTINGS, &name.to_string())
         .or_else(|| facts::look_up(facts::HANDLES, &type_name(&params.first()?.ty)?))
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::model::{Api, Function, Route, Version};
+use crate::model::{Api, Function, Routing, Version};
 
 pub(super) fn emit(api: &Api) -> TokenStream {
     let exports = api.exports().map(|(function, version)| export(function, version));
@@ -20,11 +20,11 @@ pub(super) fn emit(api: &Api) -> TokenStream {
 }
 
 fn export(function: &Function, version: Version) -> TokenStream {
-    let table = match function.route {
-        Route::Object { .. } | Route::EventList => chosen_by(&quote!(table_for), function),
-        Route::Platform => chosen_by(&quote!(entry::for_platform), function),
-        Route::Name => chosen_by(&quote!(entry::for_name), function),
-        Route::Properties | Route::Loader => quote!(entry::started()),
+    let table = match function.routing {
+        Routing::Object { .. } | Routing::EventList => chosen_by(&quote!(table_for), function),
+        Routing::Platform => chosen_by(&quote!(entry::for_platform), function),
+        Routing::Name => chosen_by(&quote!(entry::for_name), function),
+        Routing::Properties | Routing::Loader => quote!(entry::started()),
     };
     let call = function.forward(&table);
     let definition = function.define(&quote!(unsafe { #call }));

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::model::{Api, Function, Route};
+use crate::model::{Api, Function, Routing};
 
 pub(super) fn emit(api: &Api) -> TokenStream {
     let extensions = || api.functions.iter().filter(|function| function.core_since.is_none());
@@ -28,8 +28,8 @@ pub(super) fn emit(api: &Api) -> TokenStream {
 
 fn entry(function: &Function) -> TokenStream {
     let object = function.object();
-    let call = function.forward(&match function.route {
-        Route::Object { .. } => quote!(table_for(#object)),
+    let call = function.forward(&match function.routing {
+        Routing::Object { .. } => quote!(table_for(#object)),
         _ => quote!(general_table()),
     });
     function.define(&quote!(unsafe { #call }))

@@ -4,12 +4,12 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::facts::PLATFORM_CALLS_BY_HAND;
-use crate::model::{Api, Function, Route};
+use crate::model::{Api, Function, Routing};
 
 pub(super) fn emit(api: &Api) -> TokenStream {
     let by_hand =
         |function: &Function| PLATFORM_CALLS_BY_HAND.iter().any(|name| function.name == name);
-    let calls = || api.functions.iter().filter(|f| f.route == Route::Platform && !by_hand(f));
+    let calls = || api.functions.iter().filter(|f| f.routing == Routing::Platform && !by_hand(f));
     let names = calls().map(|function| &function.name);
     let functions = calls().map(call);
     quote! {

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::model::{Api, Function, Route};
+use crate::model::{Api, Function, Routing};
 
 pub(super) fn emit(api: &Api) -> TokenStream {
     let names = api.functions.iter().map(|function| &function.name);
@@ -23,20 +23,20 @@ pub(super) fn emit(api: &Api) -> TokenStream {
 
 fn body(function: &Function) -> TokenStream {
     let param = |index: usize| &function.params[index].name;
-    match function.route {
-        Route::Object { invalid } => by_object(function, &function.object(), invalid),
-        Route::Platform => by_object(function, &function.object(), "CL_INVALID_PLATFORM"),
-        Route::Properties => {
+    match function.routing {
+        Routing::Object { invalid } => by_object(function, &function.object(), invalid),
+        Routing::Platform => by_object(function, &function.object(), "CL_INVALID_PLATFORM"),
+        Routing::Properties => {
             let properties = param(0);
             let platform = quote!(platform_among(#properties).unwrap_or_default());
             by_object(function, &platform, "CL_INVALID_PLATFORM")
         }
-        Route::EventList => {
+        Routing::EventList => {
             let (count, list) = (param(0), param(1));
             let call = by_object(function, &function.object(), "CL_INVALID_EVENT");
             quote!(if #count == 0 || #list.is_null() { return CL_INVALID_VALUE; } #call)
         }
-        Route::Name | Route::Loader => function.fail("CL_INVALID_OPERATION"),
+        Routing::Name | Routing::Loader => function.fail("CL_INVALID_OPERATION"),
     }
 }
 
@@ -56,7 +56,7 @@ impl Function {
     /// The object whose driver gets the call.
     pub(super) fn object(&self) -> TokenStream {
         let first = &self.params[0].name;
-        if self.route == Route::EventList {
+        if self.routing == Routing::EventList {
             let list = &self.params[1].name;
             quote!(first_of(#first, #list))
         } else {

@@ -1,7 +1,7 @@
 //! The API as C macro calls, from which the tests build a fake driver and a client that sends
 //! distinct values through every function.
 
-use crate::model::{Api, Function, Returns, Route, Width};
+use crate::model::{Api, Function, Returns, Routing, Width};
 
 const LEGEND: &str = "\
 /* One call per slot, of a macro that the including file defines:
@@ -19,12 +19,12 @@ fn slot(function: &Function) -> String {
         (None, Some(_)) => "EXPORTED",
         (None, None) => "FETCHED",
     };
-    let (route, invalid) = match function.route {
-        Route::Object { invalid } => ("BY_OBJECT", invalid),
-        Route::EventList => ("BY_EVENT_LIST", "CL_INVALID_EVENT"),
-        Route::Platform => ("BY_PLATFORM", "CL_INVALID_PLATFORM"),
-        Route::Properties => ("BY_PROPERTIES", "CL_INVALID_PLATFORM"),
-        Route::Name | Route::Loader => ("BY_LOADER", "0"),
+    let (route, invalid) = match function.routing {
+        Routing::Object { invalid } => ("BY_OBJECT", invalid),
+        Routing::EventList => ("BY_EVENT_LIST", "CL_INVALID_EVENT"),
+        Routing::Platform => ("BY_PLATFORM", "CL_INVALID_PLATFORM"),
+        Routing::Properties => ("BY_PROPERTIES", "CL_INVALID_PLATFORM"),
+        Routing::Name | Routing::Loader => ("BY_LOADER", "0"),
     };
     let result = match function.returns {
         Returns::Status => "STATUS",

@@ -24,7 +24,7 @@ fn a_call_adds_at_most_9_instructions_and_at_most_20_for_a_second_driver() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn no_export_that_goes_by_an_object_touches_the_stack_or_makes_a_call() {
-    use clmux_gen::model::Route;
+    use clmux_gen::model::Routing;
     use clmux_tests::machine::{built_loader, output_of, root};
 
     let listing = output_of(
@@ -34,7 +34,7 @@ fn no_export_that_goes_by_an_object_touches_the_stack_or_makes_a_call() {
     );
     let api = clmux_gen::read_api(root()).unwrap();
     for (function, _) in
-        api.exports().filter(|(function, _)| matches!(function.route, Route::Object { .. }))
+        api.exports().filter(|(function, _)| matches!(function.routing, Routing::Object { .. }))
     {
         let is_its_label = |label: &str| {
             label.split(['<', '@', '>']).nth(1).is_some_and(|name| function.name == name)
