@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clmux_pack::{Layout, Libraries, Part};
 
 /// What the libraries are built from, within the workspace.
-const SOURCES: [&str; 5] = ["Cargo.lock", "Cargo.toml", "dispatch", "icd", "trace"];
+const SOURCES: [&str; 6] = ["Cargo.lock", "Cargo.toml", "dispatch", "icd", "layers", "os"];
 
 fn main() -> Result<()> {
     let (target, out) = (env::var("TARGET")?, PathBuf::from(env::var("OUT_DIR")?));

@@ -32,9 +32,9 @@ pub fn outputs(api: &Api) -> Result<Vec<Output>> {
         rust("dispatch/src/generated/fetched.rs", fetched::emit(api))?,
         rust("icd/src/generated/platform_calls.rs", platform_calls::emit(api))?,
         rust("icd/cdylib/src/generated/exports.rs", exports::emit(api))?,
-        rust("trace/src/generated/constants.rs", trace::constants::emit(api))?,
-        rust("trace/src/generated/functions.rs", trace::functions::emit(api))?,
-        rust("trace/src/generated/wrappers.rs", trace::wrappers::emit(api))?,
+        rust("layers/trace/src/generated/constants.rs", trace::constants::emit(api))?,
+        rust("layers/trace/src/generated/functions.rs", trace::functions::emit(api))?,
+        rust("layers/trace/src/generated/wrappers.rs", trace::wrappers::emit(api))?,
         c_like("icd/cdylib/src/generated/exports.map", &exports::version_script(api)),
         c_like("tests/c/generated/slots.h", &sweep::emit(api)),
     ])
