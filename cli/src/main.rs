@@ -1,110 +1,20 @@
-//! The `clmux` command. Each subcommand has a file, with its `Args` and its `run`.
+//! The `clmux` command.
 
-mod atomic;
-mod bundle;
-mod compile;
-mod completions;
-mod doctor;
-#[cfg(unix)]
-mod install;
-mod installed;
-mod launch;
-mod list;
-mod man;
+mod child;
+mod commands;
+mod drivers;
+mod ocloc;
 mod os;
 mod prefix;
-mod probe;
-mod refusal;
-mod register;
-mod run;
-mod scope;
-mod settings_file;
-mod supply;
-mod switch;
 mod text;
-mod trace;
-mod trial;
-#[cfg(unix)]
-mod uninstall;
-mod unregister;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-const EXAMPLES: &str = "\
-Examples:
-  clmux doctor                         Find out why a program sees no platform
-  clmux run --devices gpu -- clpeak    Show a program the GPUs alone
-  clmux disable rusticl                Hide a driver from your programs";
-
-/// Says why an OpenCL driver is missing, and chooses what a program sees
-#[derive(Parser)]
-#[command(name = "clmux", version, after_help = EXAMPLES)]
-enum Command {
-    Doctor(doctor::Args),
-    Run(run::Args),
-    List(list::Args),
-    Register(register::Args),
-    Unregister(unregister::Args),
-    /// Keep programs from loading a driver
-    ///
-    /// Writes `NAME = false` under [enabled] in clmux.toml, and keeps the rest of that file as it
-    /// is. The driver's own files are not touched.
-    Disable(switch::Args),
-    /// Let programs load a disabled driver again
-    ///
-    /// Writes `NAME = true` under [enabled] in clmux.toml. Your file beats the system's.
-    Enable(switch::Args),
-    Trace(trace::Args),
-    Compile(compile::Args),
-    #[cfg(unix)]
-    Install(install::Args),
-    #[cfg(unix)]
-    Uninstall(uninstall::Args),
-    Completions(completions::Args),
-    /// Print the manual page, in roff
-    Man,
-    #[command(hide = true)]
-    Probe(probe::Args),
-    #[command(hide = true)]
-    Trial(trial::Args),
-}
-
 fn main() -> ExitCode {
-    let result = match Command::parse() {
-        Command::Doctor(args) => doctor::run(&args),
-        Command::Run(args) => run::run(args),
-        Command::List(args) => list::run(&args),
-        Command::Register(args) => register::run(&args),
-        Command::Unregister(args) => unregister::run(&args),
-        Command::Disable(args) => switch::run(&args, false),
-        Command::Enable(args) => switch::run(&args, true),
-        Command::Trace(args) => trace::run(args),
-        Command::Compile(args) => compile::run(args),
-        #[cfg(unix)]
-        Command::Install(args) => install::run(&args),
-        #[cfg(unix)]
-        Command::Uninstall(args) => uninstall::run(&args),
-        Command::Completions(args) => completions::run(&args),
-        Command::Man => man::run(),
-        Command::Probe(args) => probe::run(&args),
-        Command::Trial(args) => trial::serve(&args),
-    };
-    result.unwrap_or_else(|error| {
+    commands::run().unwrap_or_else(|error| {
         eprintln!("clmux: {error:#}");
         ExitCode::FAILURE
     })
-}
-
-/// The command as users know it, without the subcommands that it runs for itself.
-fn public_interface() -> clap::Command {
-    let whole = <Command as clap::CommandFactory>::command();
-    clap::Command::new("clmux")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about(whole.get_about().cloned().unwrap_or_default())
-        .subcommand_required(true)
-        .subcommands(whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
 }
 
 /// Property tests are seeded, so that a failure repeats.

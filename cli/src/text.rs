@@ -5,20 +5,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use clmux_os::escaped;
 use serde::Serialize;
-
-/// `text` with its control characters escaped, so that no name can forge a line or steer a terminal.
-pub(crate) fn plain(text: impl Display) -> String {
-    let mut plain = String::new();
-    for character in text.to_string().chars() {
-        if character.is_control() {
-            plain.extend(character.escape_default());
-        } else {
-            plain.push(character);
-        }
-    }
-    plain
-}
 
 /// Prints to stdout, with styles only on a terminal. A reader that has left is no error.
 pub(crate) fn print(text: &str) -> io::Result<()> {
@@ -30,7 +18,7 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
 }
 
 pub(crate) fn print_line(line: impl Display) -> io::Result<()> {
-    print(&(plain(line) + "\n"))
+    print(&(escaped(line) + "\n"))
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
@@ -39,7 +27,7 @@ pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
 
 /// Tells the user something beside the result.
 pub(crate) fn remark(text: impl Display) {
-    eprintln!("clmux: {}", plain(text));
+    eprintln!("clmux: {}", escaped(text));
 }
 
 /// `1 device`, `2 devices`, `no devices`.

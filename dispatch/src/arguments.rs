@@ -1,5 +1,6 @@
 //! OpenCL's conventions for lists, errors and answers.
 
+use core::ffi::CStr;
 use core::{iter, ptr};
 
 use crate::types::*;
@@ -9,7 +10,7 @@ use crate::types::*;
 /// # Safety
 /// `errcode_ret` is NULL or writable.
 pub unsafe fn fail(errcode_ret: *mut cl_int, code: cl_int) -> *mut c_void {
-    // SAFETY: the caller's promise.
+    // SAFETY: `errcode_ret` is NULL or writable.
     if let Some(errcode) = unsafe { errcode_ret.as_mut() } {
         *errcode = code;
     }
@@ -33,11 +34,18 @@ pub unsafe fn answer(
         // SAFETY: there is room, as just checked.
         unsafe { ptr::copy(bytes.as_ptr(), value.cast(), bytes.len()) };
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: `size_ret` is NULL or writable.
     if let Some(size_ret) = unsafe { size_ret.as_mut() } {
         *size_ret = bytes.len();
     }
     CL_SUCCESS
+}
+
+/// # Safety
+/// `text` is NULL or a C string that outlives the result.
+pub unsafe fn c_string<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: a `text` that is not NULL is a C string.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
 }
 
 /// The first handle of a list, or NULL if there is none.
@@ -76,7 +84,7 @@ pub unsafe fn properties(
 /// # Safety
 /// As for [`properties`].
 pub unsafe fn platform_among(list: *const cl_context_properties) -> Option<cl_platform_id> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the list is NULL or ends with a zero name.
     let [_, platform] =
         unsafe { properties(list) }.find(|[name, _]| *name == CL_CONTEXT_PLATFORM)?;
     Some(ptr::with_exposed_provenance_mut(platform.cast_unsigned()))

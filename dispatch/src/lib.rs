@@ -1,19 +1,25 @@
-//! The OpenCL dispatch table, and the ways a call takes through it.
+//! The OpenCL dispatch table, and how a call gets from an export to its driver.
 //!
 //! This crate is `no_std`: it cannot touch files, the environment or the dynamic linker. Nothing
 //! on the way of a call locks, allocates or writes to shared memory.
+//!
+//! [`Table`], [`Slot`], [`STUBS`], [`RawFn`], [`signature`], [`types`], [`answer`] and [`fail`] are
+//! for anyone who writes a driver or a layer in Rust. The rest serves clmux's own crates.
 
 #![no_std]
 
 extern crate alloc;
 
 mod arguments;
-mod lane;
-mod layers;
-mod route;
+mod driver_table;
+mod fast_path;
+mod general_path;
+mod released;
+mod routing;
 pub mod sync;
 mod table;
 pub mod types;
+mod version;
 
 #[rustfmt::skip]
 #[allow(non_snake_case, non_camel_case_types, reason = "OpenCL's own names")]
@@ -24,12 +30,15 @@ mod generated {
     pub(crate) mod table;
 }
 
-pub use arguments::{answer, fail, first_of, platform_among, properties};
+pub use arguments::{answer, c_string, fail, first_of, platform_among, properties};
+pub use driver_table::{DriverTable, Lifetime};
+pub use fast_path::{allow_fast_path, enable_fast_path, function_for, set_general_table};
+pub use general_path::{general_table, routed_table};
 pub use generated::fetched::extension_entry;
 pub use generated::routed::ROUTED;
 pub use generated::stubs::STUBS;
 pub use generated::table::{NEWEST, NEWEST_TEXT, SLOTS, Slot, Table, signature};
-pub use lane::{open_lane, permit_lanes, routed_table, table_for};
-pub use layers::{general_table, set_general_table};
-pub use route::{ICD2_TAG, Route, Tenure, resolve, set_own_code, set_sole_back_end};
-pub use table::{RawFn, Slots, Version};
+pub use released::*;
+pub use routing::{ICD2_TAG, resolve, set_own_code, set_sole_back_end};
+pub use table::{RawFn, Slots};
+pub use version::Version;

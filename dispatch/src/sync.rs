@@ -58,14 +58,17 @@ impl<T> AtomicRef<T> {
 }
 
 /// A list that only grows.
-pub struct Chain<T: 'static>(AtomicRef<Link<T>>);
+pub struct GrowingList<T: 'static>(AtomicRef<Link<T>>);
+
+#[doc(hidden)]
+pub use GrowingList as Chain;
 
 struct Link<T: 'static> {
-    next: Chain<T>,
+    next: GrowingList<T>,
     value: T,
 }
 
-impl<T> Chain<T> {
+impl<T> GrowingList<T> {
     pub const fn empty() -> Self {
         Self(AtomicRef::none())
     }
@@ -89,8 +92,7 @@ impl<T> Chain<T> {
         }
     }
 
-    /// An equal value from the list, or else `value`, added. Something that comes and goes again
-    /// and again thus takes its memory once.
+    /// An equal value from the list, or else `value`, added.
     pub fn intern(&self, value: T) -> &'static T
     where
         T: PartialEq,
@@ -110,13 +112,13 @@ mod tests {
 
     #[test]
     fn racing_pushes_all_arrive() {
-        static CHAIN: Chain<u32> = Chain::empty();
+        static LIST: GrowingList<u32> = GrowingList::empty();
         std::thread::scope(|scope| {
             for thread in 0..8 {
-                scope.spawn(move || (0..1000).for_each(|n| _ = CHAIN.push(thread * 1000 + n)));
+                scope.spawn(move || (0..1000).for_each(|n| _ = LIST.push(thread * 1000 + n)));
             }
         });
-        let mut values: Vec<_> = CHAIN.iter().copied().collect();
+        let mut values: Vec<_> = LIST.iter().copied().collect();
         values.sort_unstable();
         assert_eq!(values, (0..8000).collect::<Vec<_>>());
     }
@@ -131,9 +133,9 @@ mod tests {
 
     #[test]
     fn an_equal_value_is_stored_once() {
-        let chain = Chain::empty();
-        assert!(ptr::eq(chain.intern(7), chain.intern(7)));
-        chain.intern(8);
-        assert_eq!(chain.iter().collect::<Vec<_>>(), [&8, &7]);
+        let list = GrowingList::empty();
+        assert!(ptr::eq(list.intern(7), list.intern(7)));
+        list.intern(8);
+        assert_eq!(list.iter().collect::<Vec<_>>(), [&8, &7]);
     }
 }

@@ -2,13 +2,11 @@
 
 use core::ffi::{CStr, c_void};
 use core::ptr::{self, NonNull};
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::Relaxed;
 
-use crate::generated::table::{ALL, CORE_SINCE, NAMES};
-use crate::{SLOTS, Slot, Table};
-
-/// An OpenCL version: major, then minor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u8, pub u8);
+use crate::generated::table::{ALL, CORE_SINCE, NAME_STARTS, NAMES, SLOTS, Slot, Table};
+use crate::version::Version;
 
 /// A function whose type is known from elsewhere, usually from its slot.
 #[repr(transparent)]
@@ -56,7 +54,9 @@ impl Slot {
     }
 
     pub fn name(self) -> &'static CStr {
-        NAMES[self as usize]
+        let [start, end] = [0, 1].map(|next| usize::from(NAME_STARTS[self as usize + next]));
+        // SAFETY: the generator ends each name with its only NUL, right before the next begins.
+        unsafe { CStr::from_bytes_with_nul_unchecked(&NAMES.as_bytes()[start..end]) }
     }
 
     /// The version that made this a core function; `None` for an extension.
@@ -66,6 +66,7 @@ impl Slot {
 }
 
 impl Table {
+    #[inline(always)]
     pub fn get(&self, slot: Slot) -> RawFn {
         self.functions()[slot as usize]
     }
@@ -90,5 +91,25 @@ impl Table {
 impl PartialEq for Table {
     fn eq(&self, other: &Self) -> bool {
         self.functions() == other.functions()
+    }
+}
+
+/// A table that is filled in place while other threads may read it. It is laid out as a [`Table`].
+/// Its owner orders the accesses.
+#[repr(transparent)]
+pub(crate) struct AtomicTable([AtomicPtr<c_void>; SLOTS]);
+
+impl AtomicTable {
+    pub(crate) const fn empty() -> Self {
+        Self([const { AtomicPtr::new(ptr::null_mut()) }; SLOTS])
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, slot: Slot) -> Option<RawFn> {
+        RawFn::new(self.0[slot as usize].load(Relaxed))
+    }
+
+    pub(crate) fn set(&self, slot: Slot, function: RawFn) {
+        self.0[slot as usize].store(function.as_ptr(), Relaxed);
     }
 }

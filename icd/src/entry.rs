@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::ptr;
 
 use clmux_dispatch::types::cl_platform_id;
-use clmux_dispatch::{Table, general_table, routed_table};
+use clmux_dispatch::{Table, c_string, general_table, routed_table};
 
 use crate::{api, startup};
 
@@ -27,12 +27,8 @@ pub fn for_platform(platform: cl_platform_id) -> &'static Table {
 /// # Safety
 /// `name` is NULL or a C string.
 pub unsafe fn for_name(name: *const c_char) -> &'static Table {
-    // SAFETY: the caller's promise.
-    if unsafe { api::c_string(name) }.is_some_and(api::needs_discovery) {
-        started()
-    } else {
-        current()
-    }
+    // SAFETY: the name is NULL or a C string.
+    if unsafe { c_string(name) }.is_some_and(api::needs_discovery) { started() } else { current() }
 }
 
 /// The top layer's table once start-up has hooked it, and the loader's own otherwise.

@@ -28,7 +28,7 @@ pub enum Part {
 }
 
 /// Whoever has the built files at hand.
-pub trait Source {
+pub trait BuiltFiles {
     /// The file that Cargo calls `built` and a prefix calls `installed`.
     fn built(&self, built: &str, installed: &Path) -> Result<Cow<'static, [u8]>>;
     fn command(&self) -> Result<Vec<u8>>;
@@ -114,14 +114,12 @@ impl Layout {
     }
 
     /// Each file's path within the prefix, and its contents.
-    pub fn files(&self, source: &impl Source) -> Result<Vec<(PathBuf, Content)>> {
+    pub fn files(&self, built: &impl BuiltFiles) -> Result<Vec<(PathBuf, Content)>> {
         let fetch = |path: &Path, part| {
             anyhow::Ok(match part {
-                Part::Built(name) => Content::data(source.built(name, path)?),
-                Part::Command => {
-                    Content::File { bytes: source.command()?.into(), executable: true }
-                }
-                Part::Printed(arguments) => Content::data(source.printed(arguments)?.into_bytes()),
+                Part::Built(name) => Content::data(built.built(name, path)?),
+                Part::Command => Content::File { bytes: built.command()?.into(), executable: true },
+                Part::Printed(arguments) => Content::data(built.printed(arguments)?.into_bytes()),
                 Part::Fixed(content) => content,
             })
         };

@@ -8,5 +8,5 @@ mod layout;
 mod libraries;
 
 pub use content::{Content, DRAFT};
-pub use layout::{Layout, Part, Source};
+pub use layout::{BuiltFiles, Layout, Part};
 pub use libraries::Libraries;

@@ -6,6 +6,7 @@
  *   sweep lacking       a function that the driver lacks gives CL_INVALID_OPERATION
  */
 #include "client.h"
+#include "null_errors.h"
 
 #define ARG(type, index) (type)values[index]
 
@@ -14,7 +15,7 @@ static uint64_t values[16], expected[16];
 #define LINKED_CORE(name) (void *)linked_##name
 #define LINKED_EXPORTED(name) (void *)linked_##name
 #define LINKED_FETCHED(name) NULL
-#define SLOT(index, name, linkage, route, invalid, result, errcode, parameters, arguments, names) \
+#define SLOT(index, name, linkage, routing, result, errcode, parameters, arguments, names) \
     extern type_##result CL_API_CALL linked_##name parameters __asm__(#name);                     \
     static intptr_t call_##name(void *function) {                                                 \
         uint64_t given[LENGTH(expected)] = {UNPACK arguments};                                    \
@@ -27,15 +28,14 @@ static uint64_t values[16], expected[16];
 static const struct function {
     const char *name;
     enum linkage linkage;
-    enum route route;
-    cl_int invalid;
+    enum routing routing;
     enum result result;
     int errcode;
     void *export;
     intptr_t (*call)(void *);
 } functions[] = {
-#define SLOT(index, name, linkage, route, invalid, result, errcode, ...) \
-    {#name, linkage, route, invalid, result, errcode, LINKED_##linkage(name), call_##name},
+#define SLOT(index, name, linkage, routing, result, errcode, ...) \
+    {#name, linkage, routing, result, errcode, LINKED_##linkage(name), call_##name},
 #include "generated/slots.h"
 #undef SLOT
 };
@@ -50,7 +50,7 @@ static void aim(int slot, cl_platform_id platform, void *object) {
     for (size_t i = 0; i < LENGTH(values); i++) values[i] = 0x9100000082000000 + (slot << 8) + i * 0x100000001;
     properties[1] = (cl_context_properties)platform;
     list[0] = object;
-    switch (functions[slot].route) {
+    switch (functions[slot].routing) {
     case BY_PLATFORM: values[0] = (uintptr_t)platform; break;
     case BY_PROPERTIES: values[0] = (uintptr_t)properties; break;
     case BY_EVENT_LIST: values[1] = (uintptr_t)list; break;
@@ -85,18 +85,18 @@ int main(int argc, char **argv) {
     cl_device_id object = first_device(platform);
 
     int checked = 0;
-    /* Backwards, so that making a context, which opens the fast path, comes last. */
+    /* Backwards, so that making a context, which enables the fast path, comes last. */
     for (int slot = SLOTS - 1; slot >= 0; slot--) {
         const struct function *function = &functions[slot];
         int is_basic = slot <= SLOT_clCreateContextFromType || slot == SLOT_clGetContextInfo;
-        if (function->route == BY_LOADER || (mode == 'l' && is_basic)) continue;
-        if (mode == 'n' && function->route == BY_PLATFORM && slot != SLOT_clUnloadPlatformCompiler) continue;
+        if (function->routing == BY_LOADER || (mode == 'l' && is_basic)) continue;
+        if (mode == 'n' && function->routing == BY_PLATFORM && slot != SLOT_clUnloadPlatformCompiler) continue;
         void *fetched = function->linkage == CORE ? NULL : clGetExtensionFunctionAddress(function->name);
         void *entries[] = {function->export, fetched};
         for (size_t i = 0; i < LENGTH(entries); i++) {
             if (!entries[i]) continue;
             aim(slot, mode == 'n' ? NULL : platform, mode == 'n' ? NULL : object);
-            int right = mode == 'f' ? forwards(slot, entries[i]) : fails(slot, entries[i], mode == 'n' ? function->invalid : CL_INVALID_OPERATION);
+            int right = mode == 'f' ? forwards(slot, entries[i]) : fails(slot, entries[i], mode == 'n' ? error_for_null(function->name) : CL_INVALID_OPERATION);
             if (!right) SAY("wrong: %s", function->name);
             checked++;
         }

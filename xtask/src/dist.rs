@@ -8,7 +8,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use clmux_pack::{Layout, Libraries, Source};
+use clmux_pack::{BuiltFiles, Layout, Libraries};
 
 use crate::shell::{Run, cargo, root, target_dir};
 
@@ -79,7 +79,7 @@ impl Built {
     }
 }
 
-impl Source for Built {
+impl BuiltFiles for Built {
     fn built(&self, built: &str, _: &Path) -> Result<Cow<'static, [u8]>> {
         Ok(fs::read(self.libraries.join(built))?.into())
     }

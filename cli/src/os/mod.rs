@@ -1,39 +1,13 @@
 //! Every difference between systems. Each system's module offers the same names.
 
-use std::path::{Path, PathBuf};
-
+mod types;
 #[cfg(unix)]
 mod unix;
-mod vendor_files;
 #[cfg(windows)]
 mod windows;
 
+pub(crate) use types::*;
 #[cfg(unix)]
 pub(crate) use unix::*;
 #[cfg(windows)]
 pub(crate) use windows::*;
-
-/// A well-known driver's library that is on the machine, registered or not.
-pub(crate) struct KnownDriver {
-    /// What its own package calls it.
-    pub(crate) name: &'static str,
-    pub(crate) library: PathBuf,
-}
-
-/// What to do about something.
-pub(crate) struct Remedy {
-    pub(crate) advice: String,
-    /// A line that is safe to paste into the system's shell.
-    pub(crate) command: Option<String>,
-}
-
-impl Remedy {
-    pub(crate) fn new(advice: impl Into<String>, command: impl Into<Option<String>>) -> Self {
-        Self { advice: advice.into(), command: command.into() }
-    }
-}
-
-/// Whether `path` stands for a descriptor. Whoever opened that has chosen whether to empty it.
-pub(crate) fn names_a_descriptor(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name))
-}

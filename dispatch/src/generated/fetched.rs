@@ -3,7 +3,7 @@
 //! Each function relies on its caller for the OpenCL contract, and passes that on.
 #![allow(clippy::undocumented_unsafe_blocks)]
 use crate::types::*;
-use crate::{RawFn, Slot, general_table, table_for};
+use crate::{RawFn, Slot, function_for, general_table, signature};
 /// The entry point for the extension function in `slot`; `None` for a core function.
 pub fn extension_entry(slot: Slot) -> Option<RawFn> {
     RawFn::new(
@@ -84,7 +84,10 @@ unsafe extern "system" fn clCreateFromGLBuffer(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context).clCreateFromGLBuffer)(context, flags, bufobj, errcode_ret)
+        function_for(context, Slot::clCreateFromGLBuffer)
+            .cast::<
+                signature::clCreateFromGLBuffer,
+            >()(context, flags, bufobj, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLTexture2D(
@@ -96,15 +99,10 @@ unsafe extern "system" fn clCreateFromGLTexture2D(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLTexture2D)(
-            context,
-            flags,
-            target,
-            miplevel,
-            texture,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromGLTexture2D)
+            .cast::<
+                signature::clCreateFromGLTexture2D,
+            >()(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLTexture3D(
@@ -116,15 +114,10 @@ unsafe extern "system" fn clCreateFromGLTexture3D(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLTexture3D)(
-            context,
-            flags,
-            target,
-            miplevel,
-            texture,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromGLTexture3D)
+            .cast::<
+                signature::clCreateFromGLTexture3D,
+            >()(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLRenderbuffer(
@@ -134,8 +127,10 @@ unsafe extern "system" fn clCreateFromGLRenderbuffer(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLRenderbuffer)(context, flags, renderbuffer, errcode_ret)
+        function_for(context, Slot::clCreateFromGLRenderbuffer)
+            .cast::<
+                signature::clCreateFromGLRenderbuffer,
+            >()(context, flags, renderbuffer, errcode_ret)
     }
 }
 unsafe extern "system" fn clGetGLObjectInfo(
@@ -144,7 +139,10 @@ unsafe extern "system" fn clGetGLObjectInfo(
     gl_object_name: *mut cl_GLuint,
 ) -> cl_int {
     unsafe {
-        (table_for(memobj).clGetGLObjectInfo)(memobj, gl_object_type, gl_object_name)
+        function_for(memobj, Slot::clGetGLObjectInfo)
+            .cast::<
+                signature::clGetGLObjectInfo,
+            >()(memobj, gl_object_type, gl_object_name)
     }
 }
 unsafe extern "system" fn clGetGLTextureInfo(
@@ -155,14 +153,10 @@ unsafe extern "system" fn clGetGLTextureInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(memobj)
-            .clGetGLTextureInfo)(
-            memobj,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(memobj, Slot::clGetGLTextureInfo)
+            .cast::<
+                signature::clGetGLTextureInfo,
+            >()(memobj, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireGLObjects(
@@ -174,8 +168,10 @@ unsafe extern "system" fn clEnqueueAcquireGLObjects(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireGLObjects)(
+        function_for(command_queue, Slot::clEnqueueAcquireGLObjects)
+            .cast::<
+                signature::clEnqueueAcquireGLObjects,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -194,8 +190,10 @@ unsafe extern "system" fn clEnqueueReleaseGLObjects(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseGLObjects)(
+        function_for(command_queue, Slot::clEnqueueReleaseGLObjects)
+            .cast::<
+                signature::clEnqueueReleaseGLObjects,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -252,8 +250,10 @@ unsafe extern "system" fn clCreateFromD3D10BufferKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromD3D10BufferKHR)(context, flags, resource, errcode_ret)
+        function_for(context, Slot::clCreateFromD3D10BufferKHR)
+            .cast::<
+                signature::clCreateFromD3D10BufferKHR,
+            >()(context, flags, resource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D10Texture2DKHR(
@@ -264,14 +264,10 @@ unsafe extern "system" fn clCreateFromD3D10Texture2DKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromD3D10Texture2DKHR)(
-            context,
-            flags,
-            resource,
-            subresource,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromD3D10Texture2DKHR)
+            .cast::<
+                signature::clCreateFromD3D10Texture2DKHR,
+            >()(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D10Texture3DKHR(
@@ -282,14 +278,10 @@ unsafe extern "system" fn clCreateFromD3D10Texture3DKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromD3D10Texture3DKHR)(
-            context,
-            flags,
-            resource,
-            subresource,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromD3D10Texture3DKHR)
+            .cast::<
+                signature::clCreateFromD3D10Texture3DKHR,
+            >()(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireD3D10ObjectsKHR(
@@ -301,8 +293,10 @@ unsafe extern "system" fn clEnqueueAcquireD3D10ObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireD3D10ObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueAcquireD3D10ObjectsKHR)
+            .cast::<
+                signature::clEnqueueAcquireD3D10ObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -321,8 +315,10 @@ unsafe extern "system" fn clEnqueueReleaseD3D10ObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseD3D10ObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueReleaseD3D10ObjectsKHR)
+            .cast::<
+                signature::clEnqueueReleaseD3D10ObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -340,21 +336,23 @@ unsafe extern "system" fn clCreateSubDevicesEXT(
     num_devices: *mut cl_uint,
 ) -> cl_int {
     unsafe {
-        (table_for(in_device)
-            .clCreateSubDevicesEXT)(
-            in_device,
-            properties,
-            num_entries,
-            out_devices,
-            num_devices,
-        )
+        function_for(in_device, Slot::clCreateSubDevicesEXT)
+            .cast::<
+                signature::clCreateSubDevicesEXT,
+            >()(in_device, properties, num_entries, out_devices, num_devices)
     }
 }
 unsafe extern "system" fn clRetainDeviceEXT(device: cl_device_id) -> cl_int {
-    unsafe { (table_for(device).clRetainDeviceEXT)(device) }
+    unsafe {
+        function_for(device, Slot::clRetainDeviceEXT)
+            .cast::<signature::clRetainDeviceEXT>()(device)
+    }
 }
 unsafe extern "system" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int {
-    unsafe { (table_for(device).clReleaseDeviceEXT)(device) }
+    unsafe {
+        function_for(device, Slot::clReleaseDeviceEXT)
+            .cast::<signature::clReleaseDeviceEXT>()(device)
+    }
 }
 unsafe extern "system" fn clCreateEventFromGLsyncKHR(
     context: cl_context,
@@ -362,7 +360,8 @@ unsafe extern "system" fn clCreateEventFromGLsyncKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_event {
     unsafe {
-        (table_for(context).clCreateEventFromGLsyncKHR)(context, sync, errcode_ret)
+        function_for(context, Slot::clCreateEventFromGLsyncKHR)
+            .cast::<signature::clCreateEventFromGLsyncKHR>()(context, sync, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLTexture(
@@ -374,15 +373,10 @@ unsafe extern "system" fn clCreateFromGLTexture(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLTexture)(
-            context,
-            flags,
-            target,
-            miplevel,
-            texture,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromGLTexture)
+            .cast::<
+                signature::clCreateFromGLTexture,
+            >()(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 unsafe extern "system" fn clGetDeviceIDsFromD3D11KHR(
@@ -414,8 +408,10 @@ unsafe extern "system" fn clCreateFromD3D11BufferKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromD3D11BufferKHR)(context, flags, resource, errcode_ret)
+        function_for(context, Slot::clCreateFromD3D11BufferKHR)
+            .cast::<
+                signature::clCreateFromD3D11BufferKHR,
+            >()(context, flags, resource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D11Texture2DKHR(
@@ -426,14 +422,10 @@ unsafe extern "system" fn clCreateFromD3D11Texture2DKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromD3D11Texture2DKHR)(
-            context,
-            flags,
-            resource,
-            subresource,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromD3D11Texture2DKHR)
+            .cast::<
+                signature::clCreateFromD3D11Texture2DKHR,
+            >()(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D11Texture3DKHR(
@@ -444,14 +436,10 @@ unsafe extern "system" fn clCreateFromD3D11Texture3DKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromD3D11Texture3DKHR)(
-            context,
-            flags,
-            resource,
-            subresource,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromD3D11Texture3DKHR)
+            .cast::<
+                signature::clCreateFromD3D11Texture3DKHR,
+            >()(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromDX9MediaSurfaceKHR(
@@ -463,15 +451,10 @@ unsafe extern "system" fn clCreateFromDX9MediaSurfaceKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromDX9MediaSurfaceKHR)(
-            context,
-            flags,
-            adapter_type,
-            surface_info,
-            plane,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromDX9MediaSurfaceKHR)
+            .cast::<
+                signature::clCreateFromDX9MediaSurfaceKHR,
+            >()(context, flags, adapter_type, surface_info, plane, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireD3D11ObjectsKHR(
@@ -483,8 +466,10 @@ unsafe extern "system" fn clEnqueueAcquireD3D11ObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireD3D11ObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueAcquireD3D11ObjectsKHR)
+            .cast::<
+                signature::clEnqueueAcquireD3D11ObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -503,8 +488,10 @@ unsafe extern "system" fn clEnqueueReleaseD3D11ObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseD3D11ObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueReleaseD3D11ObjectsKHR)
+            .cast::<
+                signature::clEnqueueReleaseD3D11ObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -547,8 +534,10 @@ unsafe extern "system" fn clEnqueueAcquireDX9MediaSurfacesKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireDX9MediaSurfacesKHR)(
+        function_for(command_queue, Slot::clEnqueueAcquireDX9MediaSurfacesKHR)
+            .cast::<
+                signature::clEnqueueAcquireDX9MediaSurfacesKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -567,8 +556,10 @@ unsafe extern "system" fn clEnqueueReleaseDX9MediaSurfacesKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseDX9MediaSurfacesKHR)(
+        function_for(command_queue, Slot::clEnqueueReleaseDX9MediaSurfacesKHR)
+            .cast::<
+                signature::clEnqueueReleaseDX9MediaSurfacesKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -587,15 +578,10 @@ unsafe extern "system" fn clCreateFromEGLImageKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromEGLImageKHR)(
-            context,
-            egldisplay,
-            eglimage,
-            flags,
-            properties,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromEGLImageKHR)
+            .cast::<
+                signature::clCreateFromEGLImageKHR,
+            >()(context, egldisplay, eglimage, flags, properties, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireEGLObjectsKHR(
@@ -607,8 +593,10 @@ unsafe extern "system" fn clEnqueueAcquireEGLObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireEGLObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueAcquireEGLObjectsKHR)
+            .cast::<
+                signature::clEnqueueAcquireEGLObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -627,8 +615,10 @@ unsafe extern "system" fn clEnqueueReleaseEGLObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseEGLObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueReleaseEGLObjectsKHR)
+            .cast::<
+                signature::clEnqueueReleaseEGLObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -645,8 +635,10 @@ unsafe extern "system" fn clCreateEventFromEGLSyncKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_event {
     unsafe {
-        (table_for(context)
-            .clCreateEventFromEGLSyncKHR)(context, sync, display, errcode_ret)
+        function_for(context, Slot::clCreateEventFromEGLSyncKHR)
+            .cast::<
+                signature::clCreateEventFromEGLSyncKHR,
+            >()(context, sync, display, errcode_ret)
     }
 }
 unsafe extern "system" fn clGetKernelSubGroupInfoKHR(
@@ -660,8 +652,10 @@ unsafe extern "system" fn clGetKernelSubGroupInfoKHR(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(in_kernel)
-            .clGetKernelSubGroupInfoKHR)(
+        function_for(in_kernel, Slot::clGetKernelSubGroupInfoKHR)
+            .cast::<
+                signature::clGetKernelSubGroupInfoKHR,
+            >()(
             in_kernel,
             in_device,
             param_name,

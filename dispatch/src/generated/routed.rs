@@ -2,7 +2,7 @@
 
 //! Each function relies on its caller for the OpenCL contract, and passes that on.
 #![allow(unused_variables, clippy::single_match, clippy::undocumented_unsafe_blocks)]
-use crate::route::resolve;
+use crate::routing::resolve;
 use crate::types::*;
 use crate::{Slot, Table, fail, first_of, platform_among, signature};
 /// Routes every call by its object. It knows no default platform and lists none.

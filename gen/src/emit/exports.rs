@@ -13,20 +13,20 @@ pub(super) fn emit(api: &Api) -> TokenStream {
         //! Each export relies on its caller for the OpenCL contract, and passes that on.
         #![allow(clippy::undocumented_unsafe_blocks)]
         use clmux_dispatch::types::*;
-        use clmux_dispatch::{first_of, table_for};
+        use clmux_dispatch::{Slot, first_of, function_for, signature};
         use clmux_icd::entry;
         #(#exports)*
     }
 }
 
 fn export(function: &Function, version: Version) -> TokenStream {
-    let table = match function.routing {
-        Routing::Object { .. } | Routing::EventList => chosen_by(&quote!(table_for), function),
-        Routing::Platform => chosen_by(&quote!(entry::for_platform), function),
-        Routing::Name => chosen_by(&quote!(entry::for_name), function),
-        Routing::Properties | Routing::Loader => quote!(entry::started()),
+    let object = || function.object();
+    let call = match function.routing {
+        Routing::Object { .. } | Routing::EventList => function.forward_by_object(),
+        Routing::Platform => function.forward(&call_of(&quote!(entry::for_platform), &object())),
+        Routing::Name => function.forward(&call_of(&quote!(entry::for_name), &object())),
+        Routing::Properties | Routing::Loader => function.forward(&quote!(entry::started())),
     };
-    let call = function.forward(&table);
     let definition = function.define(&quote!(unsafe { #call }));
     let symver = format!(".symver {0},{0}@@@{1}", function.name, node(version));
     quote! {
@@ -37,9 +37,8 @@ fn export(function: &Function, version: Version) -> TokenStream {
     }
 }
 
-fn chosen_by(chooser: &TokenStream, function: &Function) -> TokenStream {
-    let object = function.object();
-    quote!(#chooser(#object))
+fn call_of(chooser: &TokenStream, argument: &TokenStream) -> TokenStream {
+    quote!(#chooser(#argument))
 }
 
 /// A version script with a line for each symbol, and a node for each version.

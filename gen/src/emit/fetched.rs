@@ -13,7 +13,7 @@ pub(super) fn emit(api: &Api) -> TokenStream {
         //! Each function relies on its caller for the OpenCL contract, and passes that on.
         #![allow(clippy::undocumented_unsafe_blocks)]
         use crate::types::*;
-        use crate::{RawFn, Slot, general_table, table_for};
+        use crate::{RawFn, Slot, function_for, general_table, signature};
 
         /// The entry point for the extension function in `slot`; `None` for a core function.
         pub fn extension_entry(slot: Slot) -> Option<RawFn> {
@@ -27,10 +27,9 @@ pub(super) fn emit(api: &Api) -> TokenStream {
 }
 
 fn entry(function: &Function) -> TokenStream {
-    let object = function.object();
-    let call = function.forward(&match function.routing {
-        Routing::Object { .. } => quote!(table_for(#object)),
-        _ => quote!(general_table()),
-    });
+    let call = match function.routing {
+        Routing::Object { .. } => function.forward_by_object(),
+        _ => function.forward(&quote!(general_table())),
+    };
     function.define(&quote!(unsafe { #call }))
 }

@@ -17,7 +17,8 @@ pub(super) fn emit(api: &Api) -> TokenStream {
         #![allow(clippy::undocumented_unsafe_blocks)]
         use clmux_dispatch::types::*;
         use clmux_dispatch::{ROUTED, Table};
-        use crate::api::Target;
+        use crate::api::target::Target;
+        use crate::listing;
 
         pub(crate) const WITH_DEFAULT_PLATFORM: Table = Table { #(#names,)* ..ROUTED };
         #(#functions)*
@@ -29,7 +30,8 @@ fn call(function: &Function) -> TokenStream {
     let failure = function.fail("CL_INVALID_PLATFORM");
     let call = function.forward(&quote!(target.table));
     function.define(&quote! {
-        let Some(target) = Target::named_or_default(#platform) else { return #failure };
+        let listing = listing::for_platform(#platform);
+        let Some(target) = Target::named_or_default(&listing, #platform) else { return #failure };
         let #platform = target.handle;
         unsafe { #call }
     })

@@ -11,7 +11,7 @@ pub(super) fn emit(api: &Api) -> TokenStream {
     quote! {
         //! Each function relies on its caller for the OpenCL contract, and passes that on.
         #![allow(unused_variables, clippy::single_match, clippy::undocumented_unsafe_blocks)]
-        use crate::route::resolve;
+        use crate::routing::resolve;
         use crate::types::*;
         use crate::{Slot, Table, fail, first_of, platform_among, signature};
 
@@ -53,6 +53,13 @@ fn by_object(function: &Function, object: &TokenStream, invalid: &str) -> TokenS
 }
 
 impl Function {
+    /// Passes the call on by the fast path. Choosing a function first and then making one call
+    /// lets LLVM emit a jump; with a call in each branch it copies the stack arguments.
+    pub(super) fn forward_by_object(&self) -> TokenStream {
+        let (name, object, arguments) = (&self.name, self.object(), self.arguments());
+        quote!(function_for(#object, Slot::#name).cast::<signature::#name>()(#arguments))
+    }
+
     /// The object whose driver gets the call.
     pub(super) fn object(&self) -> TokenStream {
         let first = &self.params[0].name;

@@ -5,7 +5,7 @@ use crate::model::{Api, Function, Returns, Routing, Width};
 
 const LEGEND: &str = "\
 /* One call per slot, of a macro that the including file defines:
- * SLOT(index, name, linkage, route, error for a NULL object, result, index of errcode_ret or -1,
+ * SLOT(index, name, linkage, routing, result, index of errcode_ret or -1,
  *      (parameters), (ARG(type, index) for each), (the parameters' names)) */
 ";
 
@@ -19,12 +19,12 @@ fn slot(function: &Function) -> String {
         (None, Some(_)) => "EXPORTED",
         (None, None) => "FETCHED",
     };
-    let (route, invalid) = match function.routing {
-        Routing::Object { invalid } => ("BY_OBJECT", invalid),
-        Routing::EventList => ("BY_EVENT_LIST", "CL_INVALID_EVENT"),
-        Routing::Platform => ("BY_PLATFORM", "CL_INVALID_PLATFORM"),
-        Routing::Properties => ("BY_PROPERTIES", "CL_INVALID_PLATFORM"),
-        Routing::Name | Routing::Loader => ("BY_LOADER", "0"),
+    let routing = match function.routing {
+        Routing::Object { .. } => "BY_OBJECT",
+        Routing::EventList => "BY_EVENT_LIST",
+        Routing::Platform => "BY_PLATFORM",
+        Routing::Properties => "BY_PROPERTIES",
+        Routing::Name | Routing::Loader => "BY_LOADER",
     };
     let result = match function.returns {
         Returns::Status => "STATUS",
@@ -39,7 +39,7 @@ fn slot(function: &Function) -> String {
         if items.is_empty() { empty.to_owned() } else { items.join(", ") }
     };
     format!(
-        "SLOT({}, {}, {linkage}, {route}, {invalid}, {result}, {errcode},\n     ({}),\n     ({}),\n     ({}))\n",
+        "SLOT({}, {}, {linkage}, {routing}, {result}, {errcode},\n     ({}),\n     ({}),\n     ({}))\n",
         function.slot,
         function.name,
         list("void", |index, ty| format!("{ty} a{index}")),

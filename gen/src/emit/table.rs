@@ -1,7 +1,5 @@
 //! The dispatch table, its slots and their types.
 
-use std::ffi::CString;
-
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
@@ -11,8 +9,10 @@ pub(super) fn emit(api: &Api) -> TokenStream {
     let names: Vec<_> = api.functions.iter().map(|function| &function.name).collect();
     let count = Literal::usize_unsuffixed(names.len());
     let signatures = api.functions.iter().map(signature);
-    let c_names = names.iter().map(|name| {
-        Literal::c_string(&CString::new(name.to_string()).expect("an identifier has no NUL"))
+    let c_names: Vec<_> = names.iter().map(|name| format!("{name}\0")).collect();
+    let name_ends = c_names.iter().scan(0, |end, name| {
+        *end += name.len();
+        Some(Literal::usize_unsuffixed(*end))
     });
     let versions = api.functions.iter().map(|function| match function.core_since {
         Some(since) => {
@@ -26,7 +26,6 @@ pub(super) fn emit(api: &Api) -> TokenStream {
     let newest_text = format!("OpenCL {newest}");
     let newest = version(newest);
     quote! {
-        use core::ffi::CStr;
         use core::mem::offset_of;
         use opencl_sys::cl_icd::cl_icd_dispatch;
         use crate::Version;
@@ -54,7 +53,9 @@ pub(super) fn emit(api: &Api) -> TokenStream {
         pub enum Slot { #(#names,)* }
 
         pub(crate) static ALL: [Slot; SLOTS] = [#(Slot::#names),*];
-        pub(crate) static NAMES: [&CStr; SLOTS] = [#(#c_names),*];
+        /// One string, since an array of pointers would have to be relocated at each load.
+        pub(crate) const NAMES: &str = concat!(#(#c_names),*);
+        pub(crate) static NAME_STARTS: [u16; SLOTS + 1] = [0, #(#name_ends),*];
         pub(crate) static CORE_SINCE: [Option<Version>; SLOTS] = [#(#versions),*];
 
         const _: () = {

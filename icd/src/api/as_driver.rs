@@ -5,15 +5,15 @@
 use std::ffi::CStr;
 use std::ptr;
 
+use clmux_discovery::driver::{GET_FUNCTION, GetFunction, SET_DATA, SetData};
+use clmux_discovery::{Discovery, Handle, Platform};
 use clmux_dispatch::sync::{AtomicRef, leak};
 use clmux_dispatch::types::*;
 use clmux_dispatch::{RawFn, Table};
 
-use super::answer_list;
-use super::extensions::ask;
-use crate::driver::{GET_FUNCTION, GetFunction, SET_DATA, SetData};
-use crate::turn::in_turn;
-use crate::{Discovery, Handle, Platform, own_settings, startup};
+use super::lists::answer_list;
+use crate::host::init_lock::{self, Stage};
+use crate::host::{location, settings};
 
 static PLATFORMS: AtomicRef<Vec<Platform>> = AtomicRef::none();
 
@@ -28,7 +28,7 @@ pub(super) unsafe extern "system" fn get_platform_ids(
     list: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int {
-    in_turn(|| {
+    init_lock::run(Stage::Loading, || {
         if PLATFORMS.get().is_none() {
             find_platforms();
         }
@@ -39,9 +39,9 @@ pub(super) unsafe extern "system" fn get_platform_ids(
 }
 
 fn find_platforms() {
-    let (settings, home) = (own_settings::settle(), startup::locate());
+    let (settings, location) = (settings::read_final(), location::find());
     // SAFETY: loading the backing library is what the other loader asked for.
-    let mut discovery = unsafe { Discovery::new(settings, &home) };
+    let mut discovery = unsafe { Discovery::new(settings, &location) };
     discovery.find_backing_library();
     // The other loader could not route a plain library's objects. An empty answer is not kept:
     // the backing library gives one while it is itself the caller.
@@ -71,5 +71,5 @@ pub(super) unsafe extern "system" fn set_dispatch_data(
 }
 
 fn helper(handle: cl_platform_id, name: &CStr) -> Option<RawFn> {
-    ask(platforms().iter().find(|platform| platform.handle == Handle::new(handle))?, name)
+    platforms().iter().find(|platform| platform.handle == Handle::new(handle))?.extension(name)
 }

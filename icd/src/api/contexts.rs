@@ -2,12 +2,14 @@
 
 use std::ptr;
 
+use clmux_discovery::Handle;
 use clmux_dispatch::types::*;
-use clmux_dispatch::{Slot, fail, open_lane, platform_among, properties, resolve, signature};
+use clmux_dispatch::{
+    Slot, enable_fast_path, fail, platform_among, properties, resolve, signature,
+};
 
-use super::Target;
-use crate::Handle;
-use crate::listing::Listing;
+use super::target::Target;
+use crate::listing::{self, Listing};
 
 type Notify = Option<unsafe extern "system" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
@@ -40,12 +42,11 @@ unsafe fn creator(
     num_devices: cl_uint,
     devices: *const cl_device_id,
 ) -> Result<(signature::clCreateContext, *mut c_void), cl_int> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the properties are NULL or end with a zero name.
     if let Some(platform) = unsafe { platform_among(properties) } {
-        return Ok((
-            Target::named(platform).ok_or(CL_INVALID_PLATFORM)?.table.clCreateContext,
-            platform,
-        ));
+        let listing = listing::for_platform(platform);
+        let target = Target::named(&listing, platform).ok_or(CL_INVALID_PLATFORM)?;
+        return Ok((target.table.clCreateContext, platform));
     }
     if num_devices == 0 || devices.is_null() {
         return Err(CL_INVALID_VALUE);
@@ -65,7 +66,9 @@ pub(super) unsafe extern "system" fn create_context_from_type(
 ) -> cl_context {
     // SAFETY: the OpenCL contract. A list of devices that is passed on has the stated length.
     unsafe {
-        let Some((target, named)) = target_among(properties) else {
+        let named = platform_among(properties);
+        let listing = listing::for_platform(named.unwrap_or_default());
+        let Some(target) = named_or_default(&listing, named) else {
             return fail(errcode_ret, CL_INVALID_PLATFORM);
         };
         let from_type = |properties, errcode_ret| {
@@ -78,8 +81,8 @@ pub(super) unsafe extern "system" fn create_context_from_type(
             )
         };
         let context = match target.chosen_devices(device_type) {
-            None if named => from_type(properties, errcode_ret),
-            None => on_default_platform(target, properties, errcode_ret, from_type),
+            None if named.is_some() => from_type(properties, errcode_ret),
+            None => on_default_platform(&listing, target, properties, errcode_ret, from_type),
             Some(Err(error)) => fail(errcode_ret, error),
             Some(Ok(chosen)) if chosen.is_empty() => fail(errcode_ret, CL_DEVICE_NOT_FOUND),
             Some(Ok(chosen)) => {
@@ -107,25 +110,25 @@ pub(super) unsafe extern "system" fn create_context_from_type(
 /// # Safety
 /// `list` and `errcode_ret` are as for `clCreateContextFromType`.
 unsafe fn on_default_platform(
-    target: Target,
+    listing: &Listing,
+    target: Target<'_>,
     list: *const cl_context_properties,
     errcode_ret: *mut cl_int,
     create: impl Fn(*const cl_context_properties, *mut cl_int) -> cl_context,
 ) -> cl_context {
-    let driver = target.listed.map(|shown| &shown.platform.driver);
-    let platforms = Listing::current().members.in_order();
-    let alone = platforms.iter().filter(|platform| Some(&platform.driver) == driver).count() == 1;
+    let driver = target.listed.map(|visible| &visible.platform.driver);
+    let alone = listing.all.iter().filter(|platform| Some(&platform.driver) == driver).count() == 1;
 
     let mut status = CL_SUCCESS;
     let mut context = if alone { create(list, &mut status) } else { ptr::null_mut() };
     if !alone || context.is_null() && status == CL_INVALID_PLATFORM {
         let platform = [CL_CONTEXT_PLATFORM, target.handle.expose_provenance().cast_signed()];
-        // SAFETY: the caller's promise.
+        // SAFETY: the list is NULL or ends with a zero name.
         let named: Vec<_> =
             unsafe { properties(list) }.chain([platform]).flatten().chain([0]).collect();
         context = create(named.as_ptr(), &mut status);
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: `errcode_ret` is NULL or writable.
     if let Some(errcode) = unsafe { errcode_ret.as_mut() } {
         *errcode = status;
     }
@@ -141,31 +144,29 @@ pub(super) unsafe extern "system" fn get_gl_context_info(
 ) -> cl_int {
     // SAFETY: the OpenCL contract.
     unsafe {
-        let Some((target, _)) = target_among(properties) else { return CL_INVALID_PLATFORM };
+        let named = platform_among(properties);
+        let listing = listing::for_platform(named.unwrap_or_default());
+        let Some(target) = named_or_default(&listing, named) else { return CL_INVALID_PLATFORM };
         (target.table.clGetGLContextInfoKHR)(properties, query, size, value, size_ret)
     }
 }
 
-/// The platform that the properties name or else the default one, and whether it was named.
-///
-/// # Safety
-/// `properties` is NULL or ends with a zero name.
-unsafe fn target_among(properties: *const cl_context_properties) -> Option<(Target, bool)> {
-    // SAFETY: the caller's promise.
-    match unsafe { platform_among(properties) } {
-        Some(platform) => Some((Target::named(platform)?, true)),
-        None => Some((Target::default()?, false)),
+/// Among properties, a NULL platform is invalid: only one that is left out means the default.
+fn named_or_default(listing: &Listing, named: Option<cl_platform_id>) -> Option<Target<'_>> {
+    match named {
+        Some(platform) => Target::named(listing, platform),
+        None => Target::named_or_default(listing, ptr::null_mut()),
     }
 }
 
-/// A driver that has made a context is in use, and earns the fast path.
+/// A driver that has made a context is in use, and goes on the fast path.
 ///
 /// # Safety
 /// `object` is the live platform or device that `context` was asked of.
 unsafe fn in_use(object: *mut c_void, context: cl_context) -> cl_context {
     if !context.is_null() {
-        // SAFETY: the caller's promise.
-        unsafe { open_lane(object) };
+        // SAFETY: the driver has just made a context for the object, so that is live.
+        unsafe { enable_fast_path(object) };
     }
     context
 }

@@ -2,8 +2,9 @@
 
 use clmux_dispatch::types::*;
 
-use super::{Target, answer_list};
-use crate::Handle;
+use super::lists::answer_list;
+use super::target::Target;
+use crate::listing;
 
 pub(super) unsafe extern "system" fn get_device_ids(
     platform: cl_platform_id,
@@ -12,7 +13,10 @@ pub(super) unsafe extern "system" fn get_device_ids(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
-    let Some(target) = Target::named_or_default(platform) else { return CL_INVALID_PLATFORM };
+    let listing = listing::for_platform(platform);
+    let Some(target) = Target::named_or_default(&listing, platform) else {
+        return CL_INVALID_PLATFORM;
+    };
     // SAFETY: the OpenCL contract.
     unsafe {
         match target.chosen_devices(device_type) {
@@ -30,24 +34,5 @@ pub(super) unsafe extern "system" fn get_device_ids(
             ),
             Some(Err(error)) => error,
         }
-    }
-}
-
-impl Target {
-    /// The visible devices of a type; `None` if the platform hides none, and the driver can answer.
-    pub(super) fn chosen_devices(
-        self,
-        device_type: cl_device_type,
-    ) -> Option<Result<Vec<Handle>, cl_int>> {
-        let shown = self.listed?;
-        let chosen = shown.chosen.as_ref()?;
-        Some(shown.platform.device_handles(device_type).map(|mut handles| {
-            handles.retain(|handle| chosen.contains(handle));
-            // The driver's default device is hidden, so the first visible one takes its place.
-            if handles.is_empty() && device_type & CL_DEVICE_TYPE_DEFAULT != 0 {
-                handles.extend(chosen.first());
-            }
-            handles
-        }))
     }
 }

@@ -3,13 +3,16 @@
 use std::ffi::CStr;
 use std::ptr;
 
+use clmux_discovery::driver::{GET_FUNCTION, SET_DATA};
 use clmux_dispatch::types::*;
-use clmux_dispatch::{NEWEST_TEXT, RawFn, STUBS, Slot, answer, extension_entry};
+use clmux_dispatch::{NEWEST_TEXT, RawFn, STUBS, Slot, answer, c_string, extension_entry};
 
-use super::{BASE, Target, as_driver, c_string};
-use crate::driver::{GET_FUNCTION, SET_DATA, ask_for};
-use crate::listing::Listing;
-use crate::{Platform, embedded};
+use super::as_driver;
+use super::target::Target;
+use crate::embedded;
+use crate::generated::platform_calls::WITH_DEFAULT_PLATFORM;
+use crate::host::settings;
+use crate::listing::{self, Listing};
 
 const LOADER_INFO: &CStr = c"clGetICDLoaderInfoOCLICD";
 
@@ -36,18 +39,30 @@ pub(super) unsafe extern "system" fn get_address(name: *const c_char) -> *mut c_
         if is_never_a_drivers(name) {
             return None;
         }
-        let listed = Listing::current().shown.iter().map(|shown| shown.platform);
-        let platforms = listed.chain(as_driver::platforms());
-        Slot::named(name)
-            .and_then(extension_entry)
-            .or_else(|| platforms.clone().find_map(|platform| platform.extensions.patched(name)))
-            .or_else(|| {
-                platforms
-                    .filter(|platform| platform.extensions.has_suffix_of(name))
-                    .find_map(|platform| ask(platform, name))
-            })
+        Slot::named(name).and_then(extension_entry).or_else(|| from_any_driver(name))
     });
     found.map_or(ptr::null_mut(), RawFn::as_ptr)
+}
+
+/// The first platform's answer. Bindings ask for names when they are imported, before a program
+/// forks, so the platforms are put in order only if that decides the answer.
+fn from_any_driver(name: &CStr) -> Option<RawFn> {
+    let listing = listing::in_any_order();
+    let mut found = answers(&listing, name);
+    let first = found.next()?;
+    let chooses = || settings::current().devices.is_active();
+    if listing.is_ordered || listing.all.is_empty() || !chooses() && found.all(|it| it == first) {
+        return Some(first);
+    }
+    answers(&listing::ordered(), name).next()
+}
+
+fn answers(listing: &Listing, name: &CStr) -> impl Iterator<Item = RawFn> {
+    let listed = listing.visible.iter().map(|visible| &*visible.platform);
+    let platforms = listed.chain(as_driver::platforms());
+    let patched = platforms.clone().filter_map(|platform| platform.extensions.patched(name));
+    let by_suffix = platforms.filter(|platform| platform.extensions.has_suffix_of(name));
+    patched.chain(by_suffix.filter_map(|platform| platform.extension(name)))
 }
 
 pub(super) unsafe extern "system" fn get_address_for_platform(
@@ -56,37 +71,34 @@ pub(super) unsafe extern "system" fn get_address_for_platform(
 ) -> *mut c_void {
     // SAFETY: the OpenCL contract.
     let name = unsafe { c_string(name) };
-    let found = name.zip(Target::named_or_default(platform)).and_then(|(name, target)| {
-        let lacks = |slot| target.table.get(slot) == STUBS.get(slot);
-        let listed = target.listed.map(|shown| shown.platform);
-        let from_driver = || match listed {
-            // Before OpenCL 1.2 a driver has only the call that takes no platform.
-            Some(platform) if lacks(Slot::clGetExtensionFunctionAddressForPlatform) => {
-                ask(platform, name)
+    let listing = listing::for_platform(platform);
+    let found =
+        name.zip(Target::named_or_default(&listing, platform)).and_then(|(name, target)| {
+            let lacks = |slot| target.table.get(slot) == STUBS.get(slot);
+            let listed = target.listed.map(|visible| &visible.platform);
+            let from_driver = || match listed {
+                // Before OpenCL 1.2 a driver has only the call that takes no platform.
+                Some(platform) if lacks(Slot::clGetExtensionFunctionAddressForPlatform) => {
+                    platform.extension(name)
+                }
+                // SAFETY: the OpenCL contract.
+                _ => RawFn::new(unsafe {
+                    (target.table.clGetExtensionFunctionAddressForPlatform)(
+                        target.handle,
+                        name.as_ptr(),
+                    )
+                }),
+            };
+            // The table's extension functions go through us, so that layers see them, if they can.
+            match Slot::named(name).and_then(|slot| Some((slot, extension_entry(slot)?))) {
+                Some((slot, entry)) if lacks(slot) => from_driver().or(Some(entry)),
+                Some((_, entry)) => Some(entry),
+                None => for_programs(name)
+                    .or_else(|| listed?.extensions.patched(name))
+                    .or_else(from_driver),
             }
-            // SAFETY: the OpenCL contract.
-            _ => RawFn::new(unsafe {
-                (target.table.clGetExtensionFunctionAddressForPlatform)(
-                    target.handle,
-                    name.as_ptr(),
-                )
-            }),
-        };
-        // The table's extension functions go through us, so that layers see them, if they can.
-        match Slot::named(name).and_then(|slot| Some((slot, extension_entry(slot)?))) {
-            Some((slot, entry)) if lacks(slot) => from_driver().or(Some(entry)),
-            Some((_, entry)) => Some(entry),
-            None => {
-                for_programs(name).or_else(|| listed?.extensions.patched(name)).or_else(from_driver)
-            }
-        }
-    });
+        });
     found.map_or(ptr::null_mut(), RawFn::as_ptr)
-}
-
-pub(super) fn ask(platform: &Platform, name: &CStr) -> Option<RawFn> {
-    // SAFETY: that is what `address_of` holds, and a driver is mapped while its platform is listed.
-    unsafe { ask_for(platform.extensions.address_of?, name) }
 }
 
 fn for_programs(name: &CStr) -> Option<RawFn> {
@@ -103,7 +115,9 @@ fn for_loaders(name: &CStr) -> Option<RawFn> {
         _ if name == c"clIcdGetPlatformIDsKHR" => as_driver::get_platform_ids as *mut c_void,
         _ if name == GET_FUNCTION => as_driver::get_function as *mut c_void,
         _ if name == SET_DATA => as_driver::set_dispatch_data as *mut c_void,
-        _ if name == Slot::clGetPlatformInfo.name() => BASE.clGetPlatformInfo as *mut c_void,
+        _ if name == Slot::clGetPlatformInfo.name() => {
+            WITH_DEFAULT_PLATFORM.clGetPlatformInfo as *mut c_void
+        }
         _ => return None,
     })
 }

@@ -2,64 +2,62 @@
 
 #![forbid(unsafe_code)]
 
-use clmux_dispatch::types::cl_platform_id;
-use clmux_dispatch::{RawFn, Slot, Table, routed_table};
+use clmux_discovery::Handle;
+use clmux_discovery::driver::is_icd_object;
+use clmux_dispatch::types::*;
+use clmux_dispatch::{Table, routed_table};
 
-use crate::driver::raw_table::RawTable;
-use crate::listing::{Listing, Shown};
-use crate::os::Module;
-use crate::{Handle, startup};
+use crate::host::hint;
+use crate::listing::{Listing, Visible};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Target {
+pub(crate) struct Target<'a> {
     pub(crate) handle: cl_platform_id,
-    pub(crate) table: &'static Table,
+    pub(crate) table: &'a Table,
     /// `None` for a platform that we did not list, as one from another loader.
-    pub(super) listed: Option<&'static Shown>,
+    pub(super) listed: Option<&'a Visible>,
 }
 
-impl Target {
-    pub(crate) fn named_or_default(platform: cl_platform_id) -> Option<Self> {
-        if platform.is_null() { Self::default() } else { Self::named(platform) }
-    }
-
-    pub(super) fn default() -> Option<Self> {
-        let default = Listing::current().default_platform();
+impl<'a> Target<'a> {
+    pub(crate) fn named_or_default(listing: &'a Listing, platform: cl_platform_id) -> Option<Self> {
+        if !platform.is_null() {
+            return Self::named(listing, platform);
+        }
+        let default = listing.default_platform();
         if default.is_none() {
-            startup::hint_at_doctor();
+            hint::give();
         }
         default.map(Self::of)
     }
 
-    pub(super) fn named(platform: cl_platform_id) -> Option<Self> {
-        let (listing, handle) = (Listing::current(), Handle::new(platform));
-        if let Some(shown) = listing.shown.iter().find(|shown| shown.platform.handle == handle) {
-            return Some(Self::of(shown));
+    pub(super) fn named(listing: &'a Listing, platform: cl_platform_id) -> Option<Self> {
+        let handle = Handle::new(platform);
+        if let Some(visible) = listing.find(handle) {
+            return Some(Self::of(visible));
         }
-        let plausible = listing.members.sole_back_end().is_none() && is_icd_object(handle);
+        let plausible = listing.sole_back_end().is_none() && is_icd_object(handle);
         plausible.then_some(Self { handle: platform, table: routed_table(), listed: None })
     }
 
-    fn of(shown: &'static Shown) -> Self {
-        Self {
-            handle: shown.platform.handle.as_ptr(),
-            table: shown.platform.table,
-            listed: Some(shown),
-        }
+    fn of(visible: &'a Visible) -> Self {
+        let platform = &visible.platform;
+        Self { handle: platform.handle.as_ptr(), table: platform.table(), listed: Some(visible) }
     }
-}
 
-/// Whether `handle` begins with something like a dispatch table. It may be any number.
-#[cold]
-fn is_icd_object(handle: Handle) -> bool {
-    RawTable::address_in(handle).and_then(|table| RawTable::at(table, Some(2))).is_some_and(
-        |table| {
-            let is_function = |word: RawFn| {
-                Module::containing(word.address())
-                    .is_some_and(|module| module.has_code_at(word.address()))
-            };
-            table.is_tagged_at(Slot::clGetPlatformIDs)
-                || table.get(Slot::clGetPlatformInfo).is_some_and(is_function)
-        },
-    )
+    /// The visible devices of a type; `None` if the platform hides none, and the driver can answer.
+    pub(super) fn chosen_devices(
+        self,
+        device_type: cl_device_type,
+    ) -> Option<Result<Vec<Handle>, cl_int>> {
+        let visible = self.listed?;
+        let chosen = visible.chosen.as_ref()?;
+        Some(visible.platform.device_handles(device_type).map(|mut handles| {
+            handles.retain(|handle| chosen.contains(handle));
+            // The driver's default device is hidden, so the first visible one takes its place.
+            if handles.is_empty() && device_type & CL_DEVICE_TYPE_DEFAULT != 0 {
+                handles.extend(chosen.first());
+            }
+            handles
+        }))
+    }
 }

@@ -3,15 +3,15 @@
 use std::ffi::CStr;
 use std::ops::Range;
 use std::path::{self, Path};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{mem, slice};
 
+use clmux_discovery::Rejection;
+use clmux_discovery::files::binary::Format;
+use clmux_discovery::library::{self, Library};
 use clmux_dispatch::RawFn;
+use clmux_os::{self as os, MemoryFile, without_fork};
 use object::ReadRef;
-
-use crate::binary::Headers;
-use crate::os::{self, Library, MemoryFile};
-use crate::{Rejection, library};
+use parking_lot::Mutex;
 
 /// Files of images that were closed but are still mapped, as one is until the `dlclose` that ran
 /// its owner's destructor has ended. Were the name reused now, it would load the old image.
@@ -21,10 +21,10 @@ static LINGERING: Mutex<Vec<MemoryFile>> = Mutex::new(Vec::new());
 pub struct Image {
     // In this order: the library is closed before its file.
     library: Library,
-    _file: Option<Backing>,
+    _file: Option<ImageFile>,
 }
 
-struct Backing(Option<MemoryFile>);
+struct ImageFile(Option<MemoryFile>);
 
 impl Image {
     /// Loads a copy of `bytes`, which need not outlive this call.
@@ -32,16 +32,17 @@ impl Image {
     /// # Safety
     /// The library's constructors run, and later its destructors.
     pub unsafe fn from_bytes(bytes: &[u8]) -> Result<Self, Rejection> {
-        if os::LIBRARY_FORMAT.is_some() {
-            let (length, needed) = (bytes.len() as u64, Headers::read_native(bytes)?.whole_length);
+        if Format::NATIVE.is_some() {
+            let (length, needed) =
+                (bytes.len() as u64, library::native_headers(bytes)?.whole_length);
             if length < needed {
                 return Err(Rejection::Truncated { length, needed });
             }
         }
         let file = file_with_unused_name(bytes)?;
-        let (path, backing) = (file.path(), Backing(Some(file)));
-        // SAFETY: the caller's promise.
-        Ok(Self { library: unsafe { library::open(&path) }?, _file: Some(backing) })
+        let (path, file) = (file.path(), ImageFile(Some(file)));
+        // SAFETY: the caller accepts that the library's code runs.
+        Ok(Self { library: unsafe { library::open(&path) }?, _file: Some(file) })
     }
 
     /// Loads the library at `path`, which is never searched for.
@@ -50,7 +51,7 @@ impl Image {
     /// The library's constructors run, and later its destructors.
     pub unsafe fn from_file(path: &Path) -> Result<Self, Rejection> {
         let path = path::absolute(path).map_err(|error| Rejection::Missing(error.to_string()))?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller accepts that the library's code runs.
         Ok(Self { library: unsafe { library::open(&path) }?, _file: None })
     }
 
@@ -67,18 +68,16 @@ impl Image {
     }
 }
 
-impl Drop for Backing {
+impl Drop for ImageFile {
     fn drop(&mut self) {
-        // Not under the lock: another thread may hold the dynamic linker's, and want this one.
-        let mut files = mem::take(&mut *lingering());
-        files.extend(self.0.take());
-        files.retain(|file| Library::is_loaded(&file.path()));
-        lingering().extend(files);
+        without_fork(|| {
+            // Not under the lock: another thread may hold the dynamic linker's, and want this one.
+            let mut files = mem::take(&mut *LINGERING.lock());
+            files.extend(self.0.take());
+            files.retain(|file| os::Library::is_loaded(&file.path()));
+            LINGERING.lock().extend(files);
+        });
     }
-}
-
-fn lingering() -> MutexGuard<'static, Vec<MemoryFile>> {
-    LINGERING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Other code in the process may have loaded a library by a name that is free again.
@@ -87,7 +86,7 @@ fn file_with_unused_name(bytes: &[u8]) -> Result<MemoryFile, Rejection> {
     loop {
         let file =
             MemoryFile::new(bytes).map_err(|error| Rejection::NoRoomForImage(error.to_string()))?;
-        if !Library::is_loaded(&file.path()) {
+        if !os::Library::is_loaded(&file.path()) {
             return Ok(file);
         }
         taken.push(file);
@@ -96,7 +95,7 @@ fn file_with_unused_name(bytes: &[u8]) -> Result<MemoryFile, Rejection> {
 
 /// The length that the headers at `start` give their library, once found to be readable.
 pub(super) fn length_at(start: *const u8) -> Result<usize, Rejection> {
-    let needed = Headers::read_native(Unbounded(start))?.whole_length;
+    let needed = library::native_headers(Unbounded(start))?.whole_length;
     match os::readable_length(start.addr(), usize::try_from(needed).unwrap_or(usize::MAX)) {
         length if length as u64 == needed => Ok(length),
         length => Err(Rejection::Truncated { length: length as u64, needed }),

@@ -2,26 +2,25 @@
 
 #![forbid(unsafe_code)]
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
-use clmux_dispatch::Tenure;
-use clmux_dispatch::sync::Chain;
+use clmux_discovery::driver::{AcceptedDriver, AdoptOptions, Driver};
+use clmux_discovery::pipeline::report::Verdict;
+use clmux_discovery::platform::Precedence;
+use clmux_discovery::search::{Candidate, Source};
+use clmux_discovery::{DriverName, Platform, Rejection};
+use clmux_dispatch::Lifetime;
 use clmux_dispatch::types::*;
+use parking_lot::Mutex;
 use tracing::{info, warn};
 
 use super::image::Image;
-use crate::choice::DriverName;
-use crate::driver::{Driver, Terms};
-use crate::listing::Listing;
-use crate::platform::Precedence;
-use crate::report::{TakenDriver, Verdict};
-use crate::search::{Candidate, Source};
-use crate::{Platform, Rejection, own_settings};
+use crate::host::settings;
+use crate::listing;
 
+/// The calls of `clmux.h` hold off `fork`, so no child inherits it held.
 static REGISTRY: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
-/// A listing that another thread is reading may point at these, so they are never freed.
-static EVER_REGISTERED: Chain<Platform> = Chain::empty();
 
 struct Entry {
     name: String,
@@ -31,20 +30,20 @@ struct Entry {
 
 #[derive(Default)]
 struct Registration {
-    platforms: Vec<&'static Platform>,
+    platforms: Vec<Arc<Platform>>,
     _image: Option<Image>,
 }
 
-type Taken = (Vec<Platform>, TakenDriver);
-type Take<'a> = &'a dyn Fn(Driver<'_>) -> Result<Taken, Rejection>;
+type Adopted = (Vec<Platform>, AcceptedDriver);
+type Adopt<'a> = &'a dyn Fn(Driver<'_>) -> Result<Adopted, Rejection>;
 
-/// `load` gives its driver to `take`, and returns the result with the image that must stay open.
+/// `load` gives its driver to `adopt`, and returns the result with the image that must stay open.
 pub(super) fn register(
     name: &str,
-    load: impl FnOnce(Take<'_>) -> Result<(Taken, Option<Image>), Rejection>,
+    load: impl FnOnce(Adopt<'_>) -> Result<(Adopted, Option<Image>), Rejection>,
 ) -> cl_int {
-    let settings = own_settings::current();
-    if Listing::current().members.sole_back_end().is_some() {
+    let settings = settings::current();
+    if listing::installed().is_some_and(|installed| installed.sole_back_end().is_some()) {
         warn!(
             "refused embedded driver {name}: a plain back end stands alone; remedy: unset CLMUX_BACKEND"
         );
@@ -58,66 +57,57 @@ pub(super) fn register(
     let (driver_name, started) = (DriverName::new(name), Instant::now());
     let mut registration = Registration::default();
     let outcome = settings.drivers.rank(&driver_name).and_then(|rank| {
-        let precedence = Precedence { rank, sortable: true };
-        let terms = Terms {
+        let options = AdoptOptions {
             name: &driver_name,
-            precedence,
-            tenure: Tenure::Revocable,
+            precedence: Precedence { rank, sortable: true },
+            lifetime: Lifetime::Revocable,
             assume_icd_extension: settings.assume_icd_extension,
         };
-        let ((mut platforms, taken), image) = load(&|mut driver| driver.take(&terms, |_| Ok(())))?;
+        let ((mut platforms, accepted), image) =
+            load(&|mut driver| driver.adopt_all(&options, |_| Ok(())))?;
         if settings.devices.is_active() {
             platforms.iter_mut().for_each(Platform::ask_for_devices);
         }
-        let platforms =
-            platforms.into_iter().map(|platform| EVER_REGISTERED.intern(platform)).collect();
+        let platforms = platforms.into_iter().map(Arc::new).collect();
         registration = Registration { platforms, _image: image };
-        Ok(taken)
+        Ok(accepted)
     });
     let status = outcome.as_ref().map_or_else(status_of, |_| CL_SUCCESS);
     let candidate =
         Candidate { name: driver_name, source: Source::Embedded, library: Ok(name.into()) };
     Verdict { candidate, outcome, load_time: started.elapsed() }.log();
 
-    let mut registry = registry();
+    let mut registry = REGISTRY.lock();
     registry.retain(|entry| entry.name != name);
     if status == CL_SUCCESS {
-        Listing::update(|members| members.embedded.extend(&registration.platforms));
+        listing::change_embedded(|listed| listed.extend_from_slice(&registration.platforms));
         registry.push(Entry { name: name.to_owned(), registration: Some(registration) });
     }
     status
 }
 
 pub(super) fn unregister(name: &str) -> cl_int {
-    let mut registry = registry();
+    let mut registry = REGISTRY.lock();
     let entry = registry.iter_mut().find(|entry| entry.name == name);
     let Some(registration) = entry.and_then(|entry| entry.registration.take()) else {
         return CL_INVALID_VALUE;
     };
     registry.retain(|entry| entry.name != name);
-    Listing::update(|members| members.embedded.retain(|platform| platform.driver.as_str() != name));
+    listing::change_embedded(|listed| listed.retain(|platform| platform.driver.as_str() != name));
     drop(registry);
 
-    registration
-        .platforms
-        .iter()
-        .filter_map(|platform| platform.route)
-        .for_each(|route| route.withdraw());
+    registration.platforms.iter().for_each(|platform| platform.withdraw());
     info!("unregistered driver {name}");
     CL_SUCCESS
 }
 
 fn reserve(name: &str) -> bool {
-    let mut registry = registry();
+    let mut registry = REGISTRY.lock();
     let free = registry.iter().all(|entry| entry.name != name);
     if free {
         registry.push(Entry { name: name.to_owned(), registration: None });
     }
     free
-}
-
-fn registry() -> MutexGuard<'static, Vec<Entry>> {
-    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn status_of(rejection: &Rejection) -> cl_int {

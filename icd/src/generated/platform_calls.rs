@@ -4,7 +4,8 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 use clmux_dispatch::types::*;
 use clmux_dispatch::{ROUTED, Table};
-use crate::api::Target;
+use crate::api::target::Target;
+use crate::listing;
 pub(crate) const WITH_DEFAULT_PLATFORM: Table = Table {
     clGetPlatformInfo,
     clGetDeviceIDsFromD3D10KHR,
@@ -19,7 +20,8 @@ unsafe extern "system" fn clGetPlatformInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    let Some(target) = Target::named_or_default(platform) else {
+    let listing = listing::for_platform(platform);
+    let Some(target) = Target::named_or_default(&listing, platform) else {
         return CL_INVALID_PLATFORM
     };
     let platform = target.handle;
@@ -44,7 +46,8 @@ unsafe extern "system" fn clGetDeviceIDsFromD3D10KHR(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
-    let Some(target) = Target::named_or_default(platform) else {
+    let listing = listing::for_platform(platform);
+    let Some(target) = Target::named_or_default(&listing, platform) else {
         return CL_INVALID_PLATFORM
     };
     let platform = target.handle;
@@ -71,7 +74,8 @@ unsafe extern "system" fn clGetDeviceIDsFromD3D11KHR(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
-    let Some(target) = Target::named_or_default(platform) else {
+    let listing = listing::for_platform(platform);
+    let Some(target) = Target::named_or_default(&listing, platform) else {
         return CL_INVALID_PLATFORM
     };
     let platform = target.handle;
@@ -99,7 +103,8 @@ unsafe extern "system" fn clGetDeviceIDsFromDX9MediaAdapterKHR(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
-    let Some(target) = Target::named_or_default(platform) else {
+    let listing = listing::for_platform(platform);
+    let Some(target) = Target::named_or_default(&listing, platform) else {
         return CL_INVALID_PLATFORM
     };
     let platform = target.handle;

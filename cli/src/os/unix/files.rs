@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use crate::scope::Scope;
+use crate::os::Access;
 
 /// A path at which no loader finds a folder or a vendor file.
 pub(crate) const NOWHERE: &str = "/dev/null/none.icd";
@@ -16,12 +16,12 @@ pub(crate) fn library_folders_of(prefix: &Path) -> Vec<PathBuf> {
     ["lib", "lib64", "lib32"].map(|name| prefix.join(name)).into_iter().chain(multiarch).collect()
 }
 
-/// Makes a folder and those above it. The system's are open to all, whatever the umask.
-pub(crate) fn make_folder(folder: &Path, scope: Scope) -> io::Result<()> {
+/// Makes a folder and those above it.
+pub(crate) fn make_folder(folder: &Path, access: Access) -> io::Result<()> {
     let new: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
     fs::create_dir_all(folder)?;
     let open_up = |folder| fs::set_permissions(folder, Permissions::from_mode(0o755));
-    new.into_iter().filter(|_| scope.system).try_for_each(open_up)
+    new.into_iter().filter(|_| access == Access::Everyone).try_for_each(open_up)
 }
 
 /// The file whose lock stands for the folder's.

@@ -6,8 +6,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use clmux_icd::library::vet;
-use clmux_icd::os::{LOADER_NAME, library_folders};
+use clmux_discovery::library::check;
+use clmux_discovery::system::LOADER_NAME;
+use clmux_os::{library_folders, library_path};
 
 use super::{output_of, set_variable};
 use crate::os::KnownDriver;
@@ -37,7 +38,7 @@ pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
     let cached = CACHE.lines().filter_map(|line| Some(PathBuf::from(line.split_once(" => ")?.1)));
     let usual = library_folders().into_iter().map(|folder| folder.join(name));
     let files = by_variable.chain(cached.filter(|file| file.ends_with(name))).chain(usual);
-    files.filter(|file| file.is_file() && vet(file).is_ok()).collect()
+    files.filter(|file| file.is_file() && check(file).is_ok()).collect()
 }
 
 /// The file of this name that `LD_LIBRARY_PATH` leads to.
@@ -72,12 +73,6 @@ pub(crate) fn ldconfig_would_choose(loader: &Path) -> bool {
     let listing = output_of("ldconfig", ["-N", "-X", "-v"]).unwrap_or_default();
     let folders = listing.lines().filter_map(|line| Some(line.split_once(':')?.0));
     let mut files = folders.map(|folder| Path::new(folder).join(LOADER_NAME));
-    let first = files.find(|file| file.is_absolute() && file.is_file() && vet(file).is_ok());
+    let first = files.find(|file| file.is_absolute() && file.is_file() && check(file).is_ok());
     first.is_some_and(|first| first.canonicalize().ok() == loader.canonicalize().ok())
-}
-
-/// The folders of `LD_LIBRARY_PATH`.
-pub(super) fn library_path() -> Vec<PathBuf> {
-    let list = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
-    list.iter().flat_map(env::split_paths).collect()
 }

@@ -15,5 +15,3 @@ pub(crate) use packages::*;
 pub(crate) use preload::*;
 pub(crate) use process::*;
 pub(crate) use shell::*;
-
-pub(crate) use super::vendor_files::*;

@@ -14,12 +14,13 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use clmux_icd::os::{LOADER_NAME, cache_folder};
+use clmux_discovery::system::{LOADER_NAME, cache_folder};
+use clmux_os::library_path;
 
 use super::files::entries;
-use super::{LINK_NAME, LOADER_NAMES, library_path};
+use super::{LINK_NAME, LOADER_NAMES};
 
-pub(crate) fn impose_loader(command: &mut Command, loader: &Path) -> Result<()> {
+pub(crate) fn use_loader(command: &mut Command, loader: &Path) -> Result<()> {
     ensure!(!cfg!(target_vendor = "apple"), "on macOS a program cannot be given another loader");
     let folder = folder_for(loader)?;
     let ours = folder.join(LOADER_NAME);

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,7 +24,7 @@ static NOTE_SIGPIPE: extern "C" fn() = {
 };
 
 /// Becomes `command`, and so returns only if that cannot be run.
-pub(crate) fn hand_over(command: &mut Command) -> io::Result<ExitCode> {
+pub(crate) fn exec(command: &mut Command) -> io::Result<ExitCode> {
     // SAFETY: `signal` may be called there, and a process inherits no handler, only the default or none.
     unsafe {
         command.pre_exec(|| Ok(_ = libc::signal(libc::SIGPIPE, INHERITED_SIGPIPE.load(Relaxed))))
@@ -36,6 +37,11 @@ pub(crate) fn prepare_to_crash() -> io::Result<File> {
     // SAFETY: the limit outlives the call.
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// The file of this very command, with links resolved.
+pub(crate) fn own_executable() -> io::Result<PathBuf> {
+    std::env::current_exe()
 }
 
 pub(crate) fn is_root() -> bool {

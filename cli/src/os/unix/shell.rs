@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::{env, fs};
 
-use super::is_root;
+use super::{is_root, own_executable};
 
 /// `word` as one word of the shell, with no control character in it.
 pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
@@ -25,12 +25,12 @@ pub(crate) fn own_name() -> String {
     let path = env::var_os("PATH").unwrap_or_default();
     let first =
         env::split_paths(&path).find_map(|folder| fs::canonicalize(folder.join("clmux")).ok());
-    if first == env::current_exe().ok() { "clmux".into() } else { own_path() }
+    if first == own_executable().ok() { "clmux".into() } else { own_path() }
 }
 
 /// The same for an administrator, whose search path may be another.
 pub(crate) fn own_path() -> String {
-    if let Ok(path) = env::current_exe() { quote(path) } else { "clmux".into() }
+    if let Ok(path) = own_executable() { quote(path) } else { "clmux".into() }
 }
 
 pub(crate) fn as_administrator(command: &str) -> String {

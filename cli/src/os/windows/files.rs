@@ -6,9 +6,9 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clmux_icd::os::LIBRARY_FOLDER;
+use clmux_os::LIBRARY_FOLDER;
 
-use crate::scope::Scope;
+use crate::os::Access;
 
 /// A path at which no loader finds a folder or a vendor file: no name may have a `<`.
 pub(crate) const NOWHERE: &str = r"C:\<none>\none.icd";
@@ -18,8 +18,8 @@ pub(crate) fn library_folders_of(prefix: &Path) -> Vec<PathBuf> {
     vec![prefix.join(LIBRARY_FOLDER)]
 }
 
-/// Makes a folder and those above it. Each inherits the right access, in either scope.
-pub(crate) fn make_folder(folder: &Path, _scope: Scope) -> io::Result<()> {
+/// Makes a folder and those above it. Each inherits the right access, whoever it is for.
+pub(crate) fn make_folder(folder: &Path, _access: Access) -> io::Result<()> {
     fs::create_dir_all(folder)
 }
 

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use clmux_icd::library::{is_bare, vet};
-use clmux_icd::os::{LOADER_NAME, real_path, system32};
+use clmux_discovery::library::check;
+use clmux_discovery::system::LOADER_NAME;
+use clmux_os::{checked, is_bare, real_path, system32};
 use windows_registry::HSTRING;
 use windows_sys::Win32::System::LibraryLoader::SetDllDirectoryW;
 
-use super::{checked, quote};
+use super::quote;
 use crate::text;
 
 /// The names by which programs ask for a loader.
@@ -20,7 +21,7 @@ pub(crate) const LOADER_NAMES: &[&str] = &[LOADER_NAME];
 pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
     let folders = system32().into_iter().chain(path()).filter(|folder| folder.is_absolute());
     let files = folders.map(|folder| folder.join(name));
-    files.filter(|file| file.is_file() && vet(file).is_ok()).collect()
+    files.filter(|file| file.is_file() && check(file).is_ok()).collect()
 }
 
 /// What to open, to get the library that any program gets by this name. The name itself would
@@ -37,7 +38,7 @@ pub(crate) fn prefer_loader(loader: &Path) -> Option<String> {
 }
 
 /// Children inherit a folder that comes before System32. `PATH` serves those that drop it.
-pub(crate) fn impose_loader(command: &mut Command, loader: &Path) -> Result<()> {
+pub(crate) fn use_loader(command: &mut Command, loader: &Path) -> Result<()> {
     let folder = loader.parent().context("the loader lies in no folder")?;
     // SAFETY: the string ends with a NUL.
     checked(unsafe { SetDllDirectoryW(HSTRING::from(folder).as_ptr()) })?;

@@ -6,7 +6,10 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use clmux_icd::os::{real_path, system_folder};
+use clmux_discovery::system::system_folder;
+use clmux_os::real_path;
+
+use super::own_executable;
 
 /// PowerShell takes the typographic ones for the plain one.
 const APOSTROPHES: [char; 5] = ['\'', '\u{2018}', '\u{2019}', '\u{201A}', '\u{201B}'];
@@ -34,12 +37,12 @@ fn string(text: &str) -> String {
 pub(crate) fn own_name() -> String {
     let path = env::var_os("PATH").unwrap_or_default();
     let first = env::split_paths(&path).find_map(|folder| real_path(folder.join("clmux.exe")).ok());
-    if first == env::current_exe().and_then(real_path).ok() { "clmux".into() } else { own_path() }
+    if first == own_executable().and_then(real_path).ok() { "clmux".into() } else { own_path() }
 }
 
 /// The same for an administrator, whose search path may be another.
 pub(crate) fn own_path() -> String {
-    env::current_exe().map_or("clmux".into(), |path| format!("& {}", quote(path)))
+    own_executable().map_or("clmux".into(), |path| format!("& {}", quote(path)))
 }
 
 /// Few machines have a `sudo`, so this is a comment.

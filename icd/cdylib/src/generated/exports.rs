@@ -3,7 +3,7 @@
 //! Each export relies on its caller for the OpenCL contract, and passes that on.
 #![allow(clippy::undocumented_unsafe_blocks)]
 use clmux_dispatch::types::*;
-use clmux_dispatch::{first_of, table_for};
+use clmux_dispatch::{Slot, first_of, function_for, signature};
 use clmux_icd::entry;
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clGetPlatformIDs(
@@ -60,14 +60,10 @@ unsafe extern "system" fn clGetDeviceInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(device)
-            .clGetDeviceInfo)(
-            device,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(device, Slot::clGetDeviceInfo)
+            .cast::<
+                signature::clGetDeviceInfo,
+            >()(device, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -134,13 +130,19 @@ core::arch::global_asm!(
 );
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainContext(context: cl_context) -> cl_int {
-    unsafe { (table_for(context).clRetainContext)(context) }
+    unsafe {
+        function_for(context, Slot::clRetainContext)
+            .cast::<signature::clRetainContext>()(context)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainContext,clRetainContext@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseContext(context: cl_context) -> cl_int {
-    unsafe { (table_for(context).clReleaseContext)(context) }
+    unsafe {
+        function_for(context, Slot::clReleaseContext)
+            .cast::<signature::clReleaseContext>()(context)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseContext,clReleaseContext@@@OPENCL_1.0");
@@ -153,14 +155,10 @@ unsafe extern "system" fn clGetContextInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(context)
-            .clGetContextInfo)(
-            context,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(context, Slot::clGetContextInfo)
+            .cast::<
+                signature::clGetContextInfo,
+            >()(context, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -173,8 +171,10 @@ unsafe extern "system" fn clCreateCommandQueue(
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
     unsafe {
-        (table_for(context)
-            .clCreateCommandQueue)(context, device, properties, errcode_ret)
+        function_for(context, Slot::clCreateCommandQueue)
+            .cast::<
+                signature::clCreateCommandQueue,
+            >()(context, device, properties, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -185,7 +185,10 @@ core::arch::global_asm!(
 unsafe extern "system" fn clRetainCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    unsafe { (table_for(command_queue).clRetainCommandQueue)(command_queue) }
+    unsafe {
+        function_for(command_queue, Slot::clRetainCommandQueue)
+            .cast::<signature::clRetainCommandQueue>()(command_queue)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(
@@ -195,7 +198,10 @@ core::arch::global_asm!(
 unsafe extern "system" fn clReleaseCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    unsafe { (table_for(command_queue).clReleaseCommandQueue)(command_queue) }
+    unsafe {
+        function_for(command_queue, Slot::clReleaseCommandQueue)
+            .cast::<signature::clReleaseCommandQueue>()(command_queue)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(
@@ -210,8 +216,10 @@ unsafe extern "system" fn clGetCommandQueueInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clGetCommandQueueInfo)(
+        function_for(command_queue, Slot::clGetCommandQueueInfo)
+            .cast::<
+                signature::clGetCommandQueueInfo,
+            >()(
             command_queue,
             param_name,
             param_value_size,
@@ -232,13 +240,10 @@ unsafe extern "system" fn clSetCommandQueueProperty(
     old_properties: *mut cl_command_queue_properties,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clSetCommandQueueProperty)(
-            command_queue,
-            properties,
-            enable,
-            old_properties,
-        )
+        function_for(command_queue, Slot::clSetCommandQueueProperty)
+            .cast::<
+                signature::clSetCommandQueueProperty,
+            >()(command_queue, properties, enable, old_properties)
     }
 }
 #[cfg(symver)]
@@ -254,7 +259,10 @@ unsafe extern "system" fn clCreateBuffer(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context).clCreateBuffer)(context, flags, size, host_ptr, errcode_ret)
+        function_for(context, Slot::clCreateBuffer)
+            .cast::<
+                signature::clCreateBuffer,
+            >()(context, flags, size, host_ptr, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -271,8 +279,10 @@ unsafe extern "system" fn clCreateImage2D(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateImage2D)(
+        function_for(context, Slot::clCreateImage2D)
+            .cast::<
+                signature::clCreateImage2D,
+            >()(
             context,
             flags,
             image_format,
@@ -300,8 +310,10 @@ unsafe extern "system" fn clCreateImage3D(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateImage3D)(
+        function_for(context, Slot::clCreateImage3D)
+            .cast::<
+                signature::clCreateImage3D,
+            >()(
             context,
             flags,
             image_format,
@@ -319,13 +331,19 @@ unsafe extern "system" fn clCreateImage3D(
 core::arch::global_asm!(".symver clCreateImage3D,clCreateImage3D@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
-    unsafe { (table_for(memobj).clRetainMemObject)(memobj) }
+    unsafe {
+        function_for(memobj, Slot::clRetainMemObject)
+            .cast::<signature::clRetainMemObject>()(memobj)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainMemObject,clRetainMemObject@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
-    unsafe { (table_for(memobj).clReleaseMemObject)(memobj) }
+    unsafe {
+        function_for(memobj, Slot::clReleaseMemObject)
+            .cast::<signature::clReleaseMemObject>()(memobj)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseMemObject,clReleaseMemObject@@@OPENCL_1.0");
@@ -339,8 +357,10 @@ unsafe extern "system" fn clGetSupportedImageFormats(
     num_image_formats: *mut cl_uint,
 ) -> cl_int {
     unsafe {
-        (table_for(context)
-            .clGetSupportedImageFormats)(
+        function_for(context, Slot::clGetSupportedImageFormats)
+            .cast::<
+                signature::clGetSupportedImageFormats,
+            >()(
             context,
             flags,
             image_type,
@@ -363,14 +383,10 @@ unsafe extern "system" fn clGetMemObjectInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(memobj)
-            .clGetMemObjectInfo)(
-            memobj,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(memobj, Slot::clGetMemObjectInfo)
+            .cast::<
+                signature::clGetMemObjectInfo,
+            >()(memobj, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -384,14 +400,10 @@ unsafe extern "system" fn clGetImageInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(image)
-            .clGetImageInfo)(
-            image,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(image, Slot::clGetImageInfo)
+            .cast::<
+                signature::clGetImageInfo,
+            >()(image, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -405,27 +417,29 @@ unsafe extern "system" fn clCreateSampler(
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
     unsafe {
-        (table_for(context)
-            .clCreateSampler)(
-            context,
-            normalized_coords,
-            addressing_mode,
-            filter_mode,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateSampler)
+            .cast::<
+                signature::clCreateSampler,
+            >()(context, normalized_coords, addressing_mode, filter_mode, errcode_ret)
     }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clCreateSampler,clCreateSampler@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainSampler(sampler: cl_sampler) -> cl_int {
-    unsafe { (table_for(sampler).clRetainSampler)(sampler) }
+    unsafe {
+        function_for(sampler, Slot::clRetainSampler)
+            .cast::<signature::clRetainSampler>()(sampler)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainSampler,clRetainSampler@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
-    unsafe { (table_for(sampler).clReleaseSampler)(sampler) }
+    unsafe {
+        function_for(sampler, Slot::clReleaseSampler)
+            .cast::<signature::clReleaseSampler>()(sampler)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseSampler,clReleaseSampler@@@OPENCL_1.0");
@@ -438,14 +452,10 @@ unsafe extern "system" fn clGetSamplerInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(sampler)
-            .clGetSamplerInfo)(
-            sampler,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(sampler, Slot::clGetSamplerInfo)
+            .cast::<
+                signature::clGetSamplerInfo,
+            >()(sampler, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -459,8 +469,10 @@ unsafe extern "system" fn clCreateProgramWithSource(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     unsafe {
-        (table_for(context)
-            .clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret)
+        function_for(context, Slot::clCreateProgramWithSource)
+            .cast::<
+                signature::clCreateProgramWithSource,
+            >()(context, count, strings, lengths, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -478,8 +490,10 @@ unsafe extern "system" fn clCreateProgramWithBinary(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     unsafe {
-        (table_for(context)
-            .clCreateProgramWithBinary)(
+        function_for(context, Slot::clCreateProgramWithBinary)
+            .cast::<
+                signature::clCreateProgramWithBinary,
+            >()(
             context,
             num_devices,
             device_list,
@@ -496,13 +510,19 @@ core::arch::global_asm!(
 );
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainProgram(program: cl_program) -> cl_int {
-    unsafe { (table_for(program).clRetainProgram)(program) }
+    unsafe {
+        function_for(program, Slot::clRetainProgram)
+            .cast::<signature::clRetainProgram>()(program)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainProgram,clRetainProgram@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseProgram(program: cl_program) -> cl_int {
-    unsafe { (table_for(program).clReleaseProgram)(program) }
+    unsafe {
+        function_for(program, Slot::clReleaseProgram)
+            .cast::<signature::clReleaseProgram>()(program)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseProgram,clReleaseProgram@@@OPENCL_1.0");
@@ -518,15 +538,10 @@ unsafe extern "system" fn clBuildProgram(
     user_data: *mut c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(program)
-            .clBuildProgram)(
-            program,
-            num_devices,
-            device_list,
-            options,
-            pfn_notify,
-            user_data,
-        )
+        function_for(program, Slot::clBuildProgram)
+            .cast::<
+                signature::clBuildProgram,
+            >()(program, num_devices, device_list, options, pfn_notify, user_data)
     }
 }
 #[cfg(symver)]
@@ -546,14 +561,10 @@ unsafe extern "system" fn clGetProgramInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(program)
-            .clGetProgramInfo)(
-            program,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(program, Slot::clGetProgramInfo)
+            .cast::<
+                signature::clGetProgramInfo,
+            >()(program, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -568,8 +579,10 @@ unsafe extern "system" fn clGetProgramBuildInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(program)
-            .clGetProgramBuildInfo)(
+        function_for(program, Slot::clGetProgramBuildInfo)
+            .cast::<
+                signature::clGetProgramBuildInfo,
+            >()(
             program,
             device,
             param_name,
@@ -589,7 +602,10 @@ unsafe extern "system" fn clCreateKernel(
     kernel_name: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
-    unsafe { (table_for(program).clCreateKernel)(program, kernel_name, errcode_ret) }
+    unsafe {
+        function_for(program, Slot::clCreateKernel)
+            .cast::<signature::clCreateKernel>()(program, kernel_name, errcode_ret)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clCreateKernel,clCreateKernel@@@OPENCL_1.0");
@@ -601,8 +617,10 @@ unsafe extern "system" fn clCreateKernelsInProgram(
     num_kernels_ret: *mut cl_uint,
 ) -> cl_int {
     unsafe {
-        (table_for(program)
-            .clCreateKernelsInProgram)(program, num_kernels, kernels, num_kernels_ret)
+        function_for(program, Slot::clCreateKernelsInProgram)
+            .cast::<
+                signature::clCreateKernelsInProgram,
+            >()(program, num_kernels, kernels, num_kernels_ret)
     }
 }
 #[cfg(symver)]
@@ -611,13 +629,19 @@ core::arch::global_asm!(
 );
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
-    unsafe { (table_for(kernel).clRetainKernel)(kernel) }
+    unsafe {
+        function_for(kernel, Slot::clRetainKernel)
+            .cast::<signature::clRetainKernel>()(kernel)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainKernel,clRetainKernel@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
-    unsafe { (table_for(kernel).clReleaseKernel)(kernel) }
+    unsafe {
+        function_for(kernel, Slot::clReleaseKernel)
+            .cast::<signature::clReleaseKernel>()(kernel)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseKernel,clReleaseKernel@@@OPENCL_1.0");
@@ -628,7 +652,10 @@ unsafe extern "system" fn clSetKernelArg(
     arg_size: size_t,
     arg_value: *const c_void,
 ) -> cl_int {
-    unsafe { (table_for(kernel).clSetKernelArg)(kernel, arg_index, arg_size, arg_value) }
+    unsafe {
+        function_for(kernel, Slot::clSetKernelArg)
+            .cast::<signature::clSetKernelArg>()(kernel, arg_index, arg_size, arg_value)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clSetKernelArg,clSetKernelArg@@@OPENCL_1.0");
@@ -641,14 +668,10 @@ unsafe extern "system" fn clGetKernelInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(kernel)
-            .clGetKernelInfo)(
-            kernel,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(kernel, Slot::clGetKernelInfo)
+            .cast::<
+                signature::clGetKernelInfo,
+            >()(kernel, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -663,8 +686,10 @@ unsafe extern "system" fn clGetKernelWorkGroupInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(kernel)
-            .clGetKernelWorkGroupInfo)(
+        function_for(kernel, Slot::clGetKernelWorkGroupInfo)
+            .cast::<
+                signature::clGetKernelWorkGroupInfo,
+            >()(
             kernel,
             device,
             param_name,
@@ -684,8 +709,8 @@ unsafe extern "system" fn clWaitForEvents(
     event_list: *const cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(first_of(num_events, event_list))
-            .clWaitForEvents)(num_events, event_list)
+        function_for(first_of(num_events, event_list), Slot::clWaitForEvents)
+            .cast::<signature::clWaitForEvents>()(num_events, event_list)
     }
 }
 #[cfg(symver)]
@@ -699,27 +724,29 @@ unsafe extern "system" fn clGetEventInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(event)
-            .clGetEventInfo)(
-            event,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(event, Slot::clGetEventInfo)
+            .cast::<
+                signature::clGetEventInfo,
+            >()(event, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clGetEventInfo,clGetEventInfo@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainEvent(event: cl_event) -> cl_int {
-    unsafe { (table_for(event).clRetainEvent)(event) }
+    unsafe {
+        function_for(event, Slot::clRetainEvent)
+            .cast::<signature::clRetainEvent>()(event)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainEvent,clRetainEvent@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseEvent(event: cl_event) -> cl_int {
-    unsafe { (table_for(event).clReleaseEvent)(event) }
+    unsafe {
+        function_for(event, Slot::clReleaseEvent)
+            .cast::<signature::clReleaseEvent>()(event)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseEvent,clReleaseEvent@@@OPENCL_1.0");
@@ -732,14 +759,10 @@ unsafe extern "system" fn clGetEventProfilingInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(event)
-            .clGetEventProfilingInfo)(
-            event,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(event, Slot::clGetEventProfilingInfo)
+            .cast::<
+                signature::clGetEventProfilingInfo,
+            >()(event, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -748,13 +771,19 @@ core::arch::global_asm!(
 );
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clFlush(command_queue: cl_command_queue) -> cl_int {
-    unsafe { (table_for(command_queue).clFlush)(command_queue) }
+    unsafe {
+        function_for(command_queue, Slot::clFlush)
+            .cast::<signature::clFlush>()(command_queue)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clFlush,clFlush@@@OPENCL_1.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clFinish(command_queue: cl_command_queue) -> cl_int {
-    unsafe { (table_for(command_queue).clFinish)(command_queue) }
+    unsafe {
+        function_for(command_queue, Slot::clFinish)
+            .cast::<signature::clFinish>()(command_queue)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clFinish,clFinish@@@OPENCL_1.0");
@@ -771,8 +800,10 @@ unsafe extern "system" fn clEnqueueReadBuffer(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReadBuffer)(
+        function_for(command_queue, Slot::clEnqueueReadBuffer)
+            .cast::<
+                signature::clEnqueueReadBuffer,
+            >()(
             command_queue,
             buffer,
             blocking_read,
@@ -800,8 +831,10 @@ unsafe extern "system" fn clEnqueueWriteBuffer(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueWriteBuffer)(
+        function_for(command_queue, Slot::clEnqueueWriteBuffer)
+            .cast::<
+                signature::clEnqueueWriteBuffer,
+            >()(
             command_queue,
             buffer,
             blocking_write,
@@ -831,8 +864,10 @@ unsafe extern "system" fn clEnqueueCopyBuffer(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueCopyBuffer)(
+        function_for(command_queue, Slot::clEnqueueCopyBuffer)
+            .cast::<
+                signature::clEnqueueCopyBuffer,
+            >()(
             command_queue,
             src_buffer,
             dst_buffer,
@@ -862,8 +897,10 @@ unsafe extern "system" fn clEnqueueReadImage(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReadImage)(
+        function_for(command_queue, Slot::clEnqueueReadImage)
+            .cast::<
+                signature::clEnqueueReadImage,
+            >()(
             command_queue,
             image,
             blocking_read,
@@ -895,8 +932,10 @@ unsafe extern "system" fn clEnqueueWriteImage(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueWriteImage)(
+        function_for(command_queue, Slot::clEnqueueWriteImage)
+            .cast::<
+                signature::clEnqueueWriteImage,
+            >()(
             command_queue,
             image,
             blocking_write,
@@ -926,8 +965,10 @@ unsafe extern "system" fn clEnqueueCopyImage(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueCopyImage)(
+        function_for(command_queue, Slot::clEnqueueCopyImage)
+            .cast::<
+                signature::clEnqueueCopyImage,
+            >()(
             command_queue,
             src_image,
             dst_image,
@@ -955,8 +996,10 @@ unsafe extern "system" fn clEnqueueCopyImageToBuffer(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueCopyImageToBuffer)(
+        function_for(command_queue, Slot::clEnqueueCopyImageToBuffer)
+            .cast::<
+                signature::clEnqueueCopyImageToBuffer,
+            >()(
             command_queue,
             src_image,
             dst_buffer,
@@ -986,8 +1029,10 @@ unsafe extern "system" fn clEnqueueCopyBufferToImage(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueCopyBufferToImage)(
+        function_for(command_queue, Slot::clEnqueueCopyBufferToImage)
+            .cast::<
+                signature::clEnqueueCopyBufferToImage,
+            >()(
             command_queue,
             src_buffer,
             dst_image,
@@ -1018,8 +1063,10 @@ unsafe extern "system" fn clEnqueueMapBuffer(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueMapBuffer)(
+        function_for(command_queue, Slot::clEnqueueMapBuffer)
+            .cast::<
+                signature::clEnqueueMapBuffer,
+            >()(
             command_queue,
             buffer,
             blocking_map,
@@ -1051,8 +1098,10 @@ unsafe extern "system" fn clEnqueueMapImage(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueMapImage)(
+        function_for(command_queue, Slot::clEnqueueMapImage)
+            .cast::<
+                signature::clEnqueueMapImage,
+            >()(
             command_queue,
             image,
             blocking_map,
@@ -1080,8 +1129,10 @@ unsafe extern "system" fn clEnqueueUnmapMemObject(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueUnmapMemObject)(
+        function_for(command_queue, Slot::clEnqueueUnmapMemObject)
+            .cast::<
+                signature::clEnqueueUnmapMemObject,
+            >()(
             command_queue,
             memobj,
             mapped_ptr,
@@ -1108,8 +1159,10 @@ unsafe extern "system" fn clEnqueueNDRangeKernel(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueNDRangeKernel)(
+        function_for(command_queue, Slot::clEnqueueNDRangeKernel)
+            .cast::<
+                signature::clEnqueueNDRangeKernel,
+            >()(
             command_queue,
             kernel,
             work_dim,
@@ -1135,14 +1188,10 @@ unsafe extern "system" fn clEnqueueTask(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueTask)(
-            command_queue,
-            kernel,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        )
+        function_for(command_queue, Slot::clEnqueueTask)
+            .cast::<
+                signature::clEnqueueTask,
+            >()(command_queue, kernel, num_events_in_wait_list, event_wait_list, event)
     }
 }
 #[cfg(symver)]
@@ -1161,8 +1210,10 @@ unsafe extern "system" fn clEnqueueNativeKernel(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueNativeKernel)(
+        function_for(command_queue, Slot::clEnqueueNativeKernel)
+            .cast::<
+                signature::clEnqueueNativeKernel,
+            >()(
             command_queue,
             user_func,
             args,
@@ -1185,7 +1236,10 @@ unsafe extern "system" fn clEnqueueMarker(
     command_queue: cl_command_queue,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe { (table_for(command_queue).clEnqueueMarker)(command_queue, event) }
+    unsafe {
+        function_for(command_queue, Slot::clEnqueueMarker)
+            .cast::<signature::clEnqueueMarker>()(command_queue, event)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clEnqueueMarker,clEnqueueMarker@@@OPENCL_1.0");
@@ -1196,8 +1250,10 @@ unsafe extern "system" fn clEnqueueWaitForEvents(
     event_list: *const cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueWaitForEvents)(command_queue, num_events, event_list)
+        function_for(command_queue, Slot::clEnqueueWaitForEvents)
+            .cast::<
+                signature::clEnqueueWaitForEvents,
+            >()(command_queue, num_events, event_list)
     }
 }
 #[cfg(symver)]
@@ -1206,7 +1262,10 @@ core::arch::global_asm!(
 );
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clEnqueueBarrier(command_queue: cl_command_queue) -> cl_int {
-    unsafe { (table_for(command_queue).clEnqueueBarrier)(command_queue) }
+    unsafe {
+        function_for(command_queue, Slot::clEnqueueBarrier)
+            .cast::<signature::clEnqueueBarrier>()(command_queue)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clEnqueueBarrier,clEnqueueBarrier@@@OPENCL_1.0");
@@ -1228,7 +1287,10 @@ unsafe extern "system" fn clCreateFromGLBuffer(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context).clCreateFromGLBuffer)(context, flags, bufobj, errcode_ret)
+        function_for(context, Slot::clCreateFromGLBuffer)
+            .cast::<
+                signature::clCreateFromGLBuffer,
+            >()(context, flags, bufobj, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1245,15 +1307,10 @@ unsafe extern "system" fn clCreateFromGLTexture2D(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLTexture2D)(
-            context,
-            flags,
-            target,
-            miplevel,
-            texture,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromGLTexture2D)
+            .cast::<
+                signature::clCreateFromGLTexture2D,
+            >()(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1270,15 +1327,10 @@ unsafe extern "system" fn clCreateFromGLTexture3D(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLTexture3D)(
-            context,
-            flags,
-            target,
-            miplevel,
-            texture,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromGLTexture3D)
+            .cast::<
+                signature::clCreateFromGLTexture3D,
+            >()(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1293,8 +1345,10 @@ unsafe extern "system" fn clCreateFromGLRenderbuffer(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLRenderbuffer)(context, flags, renderbuffer, errcode_ret)
+        function_for(context, Slot::clCreateFromGLRenderbuffer)
+            .cast::<
+                signature::clCreateFromGLRenderbuffer,
+            >()(context, flags, renderbuffer, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1308,7 +1362,10 @@ unsafe extern "system" fn clGetGLObjectInfo(
     gl_object_name: *mut cl_GLuint,
 ) -> cl_int {
     unsafe {
-        (table_for(memobj).clGetGLObjectInfo)(memobj, gl_object_type, gl_object_name)
+        function_for(memobj, Slot::clGetGLObjectInfo)
+            .cast::<
+                signature::clGetGLObjectInfo,
+            >()(memobj, gl_object_type, gl_object_name)
     }
 }
 #[cfg(symver)]
@@ -1322,14 +1379,10 @@ unsafe extern "system" fn clGetGLTextureInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(memobj)
-            .clGetGLTextureInfo)(
-            memobj,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(memobj, Slot::clGetGLTextureInfo)
+            .cast::<
+                signature::clGetGLTextureInfo,
+            >()(memobj, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -1344,8 +1397,10 @@ unsafe extern "system" fn clEnqueueAcquireGLObjects(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireGLObjects)(
+        function_for(command_queue, Slot::clEnqueueAcquireGLObjects)
+            .cast::<
+                signature::clEnqueueAcquireGLObjects,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -1369,8 +1424,10 @@ unsafe extern "system" fn clEnqueueReleaseGLObjects(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseGLObjects)(
+        function_for(command_queue, Slot::clEnqueueReleaseGLObjects)
+            .cast::<
+                signature::clEnqueueReleaseGLObjects,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -1421,13 +1478,10 @@ unsafe extern "system" fn clSetEventCallback(
     user_data: *mut c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(event)
-            .clSetEventCallback)(
-            event,
-            command_exec_callback_type,
-            pfn_notify,
-            user_data,
-        )
+        function_for(event, Slot::clSetEventCallback)
+            .cast::<
+                signature::clSetEventCallback,
+            >()(event, command_exec_callback_type, pfn_notify, user_data)
     }
 }
 #[cfg(symver)]
@@ -1441,14 +1495,10 @@ unsafe extern "system" fn clCreateSubBuffer(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(buffer)
-            .clCreateSubBuffer)(
-            buffer,
-            flags,
-            buffer_create_type,
-            buffer_create_info,
-            errcode_ret,
-        )
+        function_for(buffer, Slot::clCreateSubBuffer)
+            .cast::<
+                signature::clCreateSubBuffer,
+            >()(buffer, flags, buffer_create_type, buffer_create_info, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1462,8 +1512,10 @@ unsafe extern "system" fn clSetMemObjectDestructorCallback(
     user_data: *mut c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(memobj)
-            .clSetMemObjectDestructorCallback)(memobj, pfn_notify, user_data)
+        function_for(memobj, Slot::clSetMemObjectDestructorCallback)
+            .cast::<
+                signature::clSetMemObjectDestructorCallback,
+            >()(memobj, pfn_notify, user_data)
     }
 }
 #[cfg(symver)]
@@ -1475,7 +1527,10 @@ unsafe extern "system" fn clCreateUserEvent(
     context: cl_context,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    unsafe { (table_for(context).clCreateUserEvent)(context, errcode_ret) }
+    unsafe {
+        function_for(context, Slot::clCreateUserEvent)
+            .cast::<signature::clCreateUserEvent>()(context, errcode_ret)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clCreateUserEvent,clCreateUserEvent@@@OPENCL_1.1");
@@ -1484,7 +1539,10 @@ unsafe extern "system" fn clSetUserEventStatus(
     event: cl_event,
     execution_status: cl_int,
 ) -> cl_int {
-    unsafe { (table_for(event).clSetUserEventStatus)(event, execution_status) }
+    unsafe {
+        function_for(event, Slot::clSetUserEventStatus)
+            .cast::<signature::clSetUserEventStatus>()(event, execution_status)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(
@@ -1508,8 +1566,10 @@ unsafe extern "system" fn clEnqueueReadBufferRect(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReadBufferRect)(
+        function_for(command_queue, Slot::clEnqueueReadBufferRect)
+            .cast::<
+                signature::clEnqueueReadBufferRect,
+            >()(
             command_queue,
             buffer,
             blocking_read,
@@ -1549,8 +1609,10 @@ unsafe extern "system" fn clEnqueueWriteBufferRect(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueWriteBufferRect)(
+        function_for(command_queue, Slot::clEnqueueWriteBufferRect)
+            .cast::<
+                signature::clEnqueueWriteBufferRect,
+            >()(
             command_queue,
             buffer,
             blocking_write,
@@ -1589,8 +1651,10 @@ unsafe extern "system" fn clEnqueueCopyBufferRect(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueCopyBufferRect)(
+        function_for(command_queue, Slot::clEnqueueCopyBufferRect)
+            .cast::<
+                signature::clEnqueueCopyBufferRect,
+            >()(
             command_queue,
             src_buffer,
             dst_buffer,
@@ -1620,14 +1684,10 @@ unsafe extern "system" fn clCreateSubDevicesEXT(
     num_devices: *mut cl_uint,
 ) -> cl_int {
     unsafe {
-        (table_for(in_device)
-            .clCreateSubDevicesEXT)(
-            in_device,
-            properties,
-            num_entries,
-            out_devices,
-            num_devices,
-        )
+        function_for(in_device, Slot::clCreateSubDevicesEXT)
+            .cast::<
+                signature::clCreateSubDevicesEXT,
+            >()(in_device, properties, num_entries, out_devices, num_devices)
     }
 }
 #[cfg(symver)]
@@ -1636,13 +1696,19 @@ core::arch::global_asm!(
 );
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainDeviceEXT(device: cl_device_id) -> cl_int {
-    unsafe { (table_for(device).clRetainDeviceEXT)(device) }
+    unsafe {
+        function_for(device, Slot::clRetainDeviceEXT)
+            .cast::<signature::clRetainDeviceEXT>()(device)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainDeviceEXT,clRetainDeviceEXT@@@OPENCL_1.1");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int {
-    unsafe { (table_for(device).clReleaseDeviceEXT)(device) }
+    unsafe {
+        function_for(device, Slot::clReleaseDeviceEXT)
+            .cast::<signature::clReleaseDeviceEXT>()(device)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseDeviceEXT,clReleaseDeviceEXT@@@OPENCL_1.1");
@@ -1653,7 +1719,8 @@ unsafe extern "system" fn clCreateEventFromGLsyncKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_event {
     unsafe {
-        (table_for(context).clCreateEventFromGLsyncKHR)(context, sync, errcode_ret)
+        function_for(context, Slot::clCreateEventFromGLsyncKHR)
+            .cast::<signature::clCreateEventFromGLsyncKHR>()(context, sync, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1669,27 +1736,29 @@ unsafe extern "system" fn clCreateSubDevices(
     num_devices_ret: *mut cl_uint,
 ) -> cl_int {
     unsafe {
-        (table_for(in_device)
-            .clCreateSubDevices)(
-            in_device,
-            properties,
-            num_devices,
-            out_devices,
-            num_devices_ret,
-        )
+        function_for(in_device, Slot::clCreateSubDevices)
+            .cast::<
+                signature::clCreateSubDevices,
+            >()(in_device, properties, num_devices, out_devices, num_devices_ret)
     }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clCreateSubDevices,clCreateSubDevices@@@OPENCL_1.2");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clRetainDevice(device: cl_device_id) -> cl_int {
-    unsafe { (table_for(device).clRetainDevice)(device) }
+    unsafe {
+        function_for(device, Slot::clRetainDevice)
+            .cast::<signature::clRetainDevice>()(device)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clRetainDevice,clRetainDevice@@@OPENCL_1.2");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clReleaseDevice(device: cl_device_id) -> cl_int {
-    unsafe { (table_for(device).clReleaseDevice)(device) }
+    unsafe {
+        function_for(device, Slot::clReleaseDevice)
+            .cast::<signature::clReleaseDevice>()(device)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clReleaseDevice,clReleaseDevice@@@OPENCL_1.2");
@@ -1703,15 +1772,10 @@ unsafe extern "system" fn clCreateImage(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateImage)(
-            context,
-            flags,
-            image_format,
-            image_desc,
-            host_ptr,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateImage)
+            .cast::<
+                signature::clCreateImage,
+            >()(context, flags, image_format, image_desc, host_ptr, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1725,14 +1789,10 @@ unsafe extern "system" fn clCreateProgramWithBuiltInKernels(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     unsafe {
-        (table_for(context)
-            .clCreateProgramWithBuiltInKernels)(
-            context,
-            num_devices,
-            device_list,
-            kernel_names,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateProgramWithBuiltInKernels)
+            .cast::<
+                signature::clCreateProgramWithBuiltInKernels,
+            >()(context, num_devices, device_list, kernel_names, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -1754,8 +1814,10 @@ unsafe extern "system" fn clCompileProgram(
     user_data: *mut c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(program)
-            .clCompileProgram)(
+        function_for(program, Slot::clCompileProgram)
+            .cast::<
+                signature::clCompileProgram,
+            >()(
             program,
             num_devices,
             device_list,
@@ -1785,8 +1847,10 @@ unsafe extern "system" fn clLinkProgram(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     unsafe {
-        (table_for(context)
-            .clLinkProgram)(
+        function_for(context, Slot::clLinkProgram)
+            .cast::<
+                signature::clLinkProgram,
+            >()(
             context,
             num_devices,
             device_list,
@@ -1819,8 +1883,10 @@ unsafe extern "system" fn clGetKernelArgInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(kernel)
-            .clGetKernelArgInfo)(
+        function_for(kernel, Slot::clGetKernelArgInfo)
+            .cast::<
+                signature::clGetKernelArgInfo,
+            >()(
             kernel,
             arg_index,
             param_name,
@@ -1845,8 +1911,10 @@ unsafe extern "system" fn clEnqueueFillBuffer(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueFillBuffer)(
+        function_for(command_queue, Slot::clEnqueueFillBuffer)
+            .cast::<
+                signature::clEnqueueFillBuffer,
+            >()(
             command_queue,
             buffer,
             pattern,
@@ -1873,8 +1941,10 @@ unsafe extern "system" fn clEnqueueFillImage(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueFillImage)(
+        function_for(command_queue, Slot::clEnqueueFillImage)
+            .cast::<
+                signature::clEnqueueFillImage,
+            >()(
             command_queue,
             image,
             fill_color,
@@ -1899,8 +1969,10 @@ unsafe extern "system" fn clEnqueueMigrateMemObjects(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueMigrateMemObjects)(
+        function_for(command_queue, Slot::clEnqueueMigrateMemObjects)
+            .cast::<
+                signature::clEnqueueMigrateMemObjects,
+            >()(
             command_queue,
             num_mem_objects,
             mem_objects,
@@ -1923,13 +1995,10 @@ unsafe extern "system" fn clEnqueueMarkerWithWaitList(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueMarkerWithWaitList)(
-            command_queue,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        )
+        function_for(command_queue, Slot::clEnqueueMarkerWithWaitList)
+            .cast::<
+                signature::clEnqueueMarkerWithWaitList,
+            >()(command_queue, num_events_in_wait_list, event_wait_list, event)
     }
 }
 #[cfg(symver)]
@@ -1944,13 +2013,10 @@ unsafe extern "system" fn clEnqueueBarrierWithWaitList(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueBarrierWithWaitList)(
-            command_queue,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        )
+        function_for(command_queue, Slot::clEnqueueBarrierWithWaitList)
+            .cast::<
+                signature::clEnqueueBarrierWithWaitList,
+            >()(command_queue, num_events_in_wait_list, event_wait_list, event)
     }
 }
 #[cfg(symver)]
@@ -1981,15 +2047,10 @@ unsafe extern "system" fn clCreateFromGLTexture(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromGLTexture)(
-            context,
-            flags,
-            target,
-            miplevel,
-            texture,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromGLTexture)
+            .cast::<
+                signature::clCreateFromGLTexture,
+            >()(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2006,15 +2067,10 @@ unsafe extern "system" fn clCreateFromEGLImageKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateFromEGLImageKHR)(
-            context,
-            egldisplay,
-            eglimage,
-            flags,
-            properties,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateFromEGLImageKHR)
+            .cast::<
+                signature::clCreateFromEGLImageKHR,
+            >()(context, egldisplay, eglimage, flags, properties, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2031,8 +2087,10 @@ unsafe extern "system" fn clEnqueueAcquireEGLObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueAcquireEGLObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueAcquireEGLObjectsKHR)
+            .cast::<
+                signature::clEnqueueAcquireEGLObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -2056,8 +2114,10 @@ unsafe extern "system" fn clEnqueueReleaseEGLObjectsKHR(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueReleaseEGLObjectsKHR)(
+        function_for(command_queue, Slot::clEnqueueReleaseEGLObjectsKHR)
+            .cast::<
+                signature::clEnqueueReleaseEGLObjectsKHR,
+            >()(
             command_queue,
             num_objects,
             mem_objects,
@@ -2079,8 +2139,10 @@ unsafe extern "system" fn clCreateEventFromEGLSyncKHR(
     errcode_ret: *mut cl_int,
 ) -> cl_event {
     unsafe {
-        (table_for(context)
-            .clCreateEventFromEGLSyncKHR)(context, sync, display, errcode_ret)
+        function_for(context, Slot::clCreateEventFromEGLSyncKHR)
+            .cast::<
+                signature::clCreateEventFromEGLSyncKHR,
+            >()(context, sync, display, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2095,13 +2157,10 @@ unsafe extern "system" fn clCreateCommandQueueWithProperties(
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
     unsafe {
-        (table_for(context)
-            .clCreateCommandQueueWithProperties)(
-            context,
-            device,
-            properties,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateCommandQueueWithProperties)
+            .cast::<
+                signature::clCreateCommandQueueWithProperties,
+            >()(context, device, properties, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2118,8 +2177,10 @@ unsafe extern "system" fn clCreatePipe(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreatePipe)(
+        function_for(context, Slot::clCreatePipe)
+            .cast::<
+                signature::clCreatePipe,
+            >()(
             context,
             flags,
             pipe_packet_size,
@@ -2140,14 +2201,10 @@ unsafe extern "system" fn clGetPipeInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(pipe)
-            .clGetPipeInfo)(
-            pipe,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        )
+        function_for(pipe, Slot::clGetPipeInfo)
+            .cast::<
+                signature::clGetPipeInfo,
+            >()(pipe, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 #[cfg(symver)]
@@ -2159,13 +2216,19 @@ unsafe extern "system" fn clSVMAlloc(
     size: size_t,
     alignment: cl_uint,
 ) -> *mut c_void {
-    unsafe { (table_for(context).clSVMAlloc)(context, flags, size, alignment) }
+    unsafe {
+        function_for(context, Slot::clSVMAlloc)
+            .cast::<signature::clSVMAlloc>()(context, flags, size, alignment)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clSVMAlloc,clSVMAlloc@@@OPENCL_2.0");
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
-    unsafe { (table_for(context).clSVMFree)(context, svm_pointer) }
+    unsafe {
+        function_for(context, Slot::clSVMFree)
+            .cast::<signature::clSVMFree>()(context, svm_pointer)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clSVMFree,clSVMFree@@@OPENCL_2.0");
@@ -2188,8 +2251,10 @@ unsafe extern "system" fn clEnqueueSVMFree(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueSVMFree)(
+        function_for(command_queue, Slot::clEnqueueSVMFree)
+            .cast::<
+                signature::clEnqueueSVMFree,
+            >()(
             command_queue,
             num_svm_pointers,
             svm_pointers,
@@ -2215,8 +2280,10 @@ unsafe extern "system" fn clEnqueueSVMMemcpy(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueSVMMemcpy)(
+        function_for(command_queue, Slot::clEnqueueSVMMemcpy)
+            .cast::<
+                signature::clEnqueueSVMMemcpy,
+            >()(
             command_queue,
             blocking_copy,
             dst_ptr,
@@ -2242,8 +2309,10 @@ unsafe extern "system" fn clEnqueueSVMMemFill(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueSVMMemFill)(
+        function_for(command_queue, Slot::clEnqueueSVMMemFill)
+            .cast::<
+                signature::clEnqueueSVMMemFill,
+            >()(
             command_queue,
             svm_ptr,
             pattern,
@@ -2269,8 +2338,10 @@ unsafe extern "system" fn clEnqueueSVMMap(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueSVMMap)(
+        function_for(command_queue, Slot::clEnqueueSVMMap)
+            .cast::<
+                signature::clEnqueueSVMMap,
+            >()(
             command_queue,
             blocking_map,
             flags,
@@ -2293,14 +2364,10 @@ unsafe extern "system" fn clEnqueueSVMUnmap(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueSVMUnmap)(
-            command_queue,
-            svm_ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        )
+        function_for(command_queue, Slot::clEnqueueSVMUnmap)
+            .cast::<
+                signature::clEnqueueSVMUnmap,
+            >()(command_queue, svm_ptr, num_events_in_wait_list, event_wait_list, event)
     }
 }
 #[cfg(symver)]
@@ -2312,8 +2379,10 @@ unsafe extern "system" fn clCreateSamplerWithProperties(
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
     unsafe {
-        (table_for(context)
-            .clCreateSamplerWithProperties)(context, sampler_properties, errcode_ret)
+        function_for(context, Slot::clCreateSamplerWithProperties)
+            .cast::<
+                signature::clCreateSamplerWithProperties,
+            >()(context, sampler_properties, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2326,7 +2395,10 @@ unsafe extern "system" fn clSetKernelArgSVMPointer(
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
-    unsafe { (table_for(kernel).clSetKernelArgSVMPointer)(kernel, arg_index, arg_value) }
+    unsafe {
+        function_for(kernel, Slot::clSetKernelArgSVMPointer)
+            .cast::<signature::clSetKernelArgSVMPointer>()(kernel, arg_index, arg_value)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(
@@ -2340,8 +2412,10 @@ unsafe extern "system" fn clSetKernelExecInfo(
     param_value: *const c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(kernel)
-            .clSetKernelExecInfo)(kernel, param_name, param_value_size, param_value)
+        function_for(kernel, Slot::clSetKernelExecInfo)
+            .cast::<
+                signature::clSetKernelExecInfo,
+            >()(kernel, param_name, param_value_size, param_value)
     }
 }
 #[cfg(symver)]
@@ -2358,8 +2432,10 @@ unsafe extern "system" fn clGetKernelSubGroupInfoKHR(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(in_kernel)
-            .clGetKernelSubGroupInfoKHR)(
+        function_for(in_kernel, Slot::clGetKernelSubGroupInfoKHR)
+            .cast::<
+                signature::clGetKernelSubGroupInfoKHR,
+            >()(
             in_kernel,
             in_device,
             param_name,
@@ -2380,7 +2456,10 @@ unsafe extern "system" fn clCloneKernel(
     source_kernel: cl_kernel,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
-    unsafe { (table_for(source_kernel).clCloneKernel)(source_kernel, errcode_ret) }
+    unsafe {
+        function_for(source_kernel, Slot::clCloneKernel)
+            .cast::<signature::clCloneKernel>()(source_kernel, errcode_ret)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clCloneKernel,clCloneKernel@@@OPENCL_2.1");
@@ -2392,7 +2471,8 @@ unsafe extern "system" fn clCreateProgramWithIL(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     unsafe {
-        (table_for(context).clCreateProgramWithIL)(context, il, length, errcode_ret)
+        function_for(context, Slot::clCreateProgramWithIL)
+            .cast::<signature::clCreateProgramWithIL>()(context, il, length, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2411,8 +2491,10 @@ unsafe extern "system" fn clEnqueueSVMMigrateMem(
     event: *mut cl_event,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clEnqueueSVMMigrateMem)(
+        function_for(command_queue, Slot::clEnqueueSVMMigrateMem)
+            .cast::<
+                signature::clEnqueueSVMMigrateMem,
+            >()(
             command_queue,
             num_svm_pointers,
             svm_pointers,
@@ -2435,8 +2517,10 @@ unsafe extern "system" fn clGetDeviceAndHostTimer(
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
     unsafe {
-        (table_for(device)
-            .clGetDeviceAndHostTimer)(device, device_timestamp, host_timestamp)
+        function_for(device, Slot::clGetDeviceAndHostTimer)
+            .cast::<
+                signature::clGetDeviceAndHostTimer,
+            >()(device, device_timestamp, host_timestamp)
     }
 }
 #[cfg(symver)]
@@ -2448,7 +2532,10 @@ unsafe extern "system" fn clGetHostTimer(
     device: cl_device_id,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
-    unsafe { (table_for(device).clGetHostTimer)(device, host_timestamp) }
+    unsafe {
+        function_for(device, Slot::clGetHostTimer)
+            .cast::<signature::clGetHostTimer>()(device, host_timestamp)
+    }
 }
 #[cfg(symver)]
 core::arch::global_asm!(".symver clGetHostTimer,clGetHostTimer@@@OPENCL_2.1");
@@ -2464,8 +2551,10 @@ unsafe extern "system" fn clGetKernelSubGroupInfo(
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
     unsafe {
-        (table_for(kernel)
-            .clGetKernelSubGroupInfo)(
+        function_for(kernel, Slot::clGetKernelSubGroupInfo)
+            .cast::<
+                signature::clGetKernelSubGroupInfo,
+            >()(
             kernel,
             device,
             param_name,
@@ -2488,8 +2577,10 @@ unsafe extern "system" fn clSetDefaultDeviceCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
     unsafe {
-        (table_for(context)
-            .clSetDefaultDeviceCommandQueue)(context, device, command_queue)
+        function_for(context, Slot::clSetDefaultDeviceCommandQueue)
+            .cast::<
+                signature::clSetDefaultDeviceCommandQueue,
+            >()(context, device, command_queue)
     }
 }
 #[cfg(symver)]
@@ -2505,7 +2596,10 @@ unsafe extern "system" fn clSetProgramReleaseCallback(
     user_data: *mut c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(program).clSetProgramReleaseCallback)(program, pfn_notify, user_data)
+        function_for(program, Slot::clSetProgramReleaseCallback)
+            .cast::<
+                signature::clSetProgramReleaseCallback,
+            >()(program, pfn_notify, user_data)
     }
 }
 #[cfg(symver)]
@@ -2520,8 +2614,10 @@ unsafe extern "system" fn clSetProgramSpecializationConstant(
     spec_value: *const c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(program)
-            .clSetProgramSpecializationConstant)(program, spec_id, spec_size, spec_value)
+        function_for(program, Slot::clSetProgramSpecializationConstant)
+            .cast::<
+                signature::clSetProgramSpecializationConstant,
+            >()(program, spec_id, spec_size, spec_value)
     }
 }
 #[cfg(symver)]
@@ -2538,15 +2634,10 @@ unsafe extern "system" fn clCreateBufferWithProperties(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateBufferWithProperties)(
-            context,
-            properties,
-            flags,
-            size,
-            host_ptr,
-            errcode_ret,
-        )
+        function_for(context, Slot::clCreateBufferWithProperties)
+            .cast::<
+                signature::clCreateBufferWithProperties,
+            >()(context, properties, flags, size, host_ptr, errcode_ret)
     }
 }
 #[cfg(symver)]
@@ -2564,8 +2655,10 @@ unsafe extern "system" fn clCreateImageWithProperties(
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
     unsafe {
-        (table_for(context)
-            .clCreateImageWithProperties)(
+        function_for(context, Slot::clCreateImageWithProperties)
+            .cast::<
+                signature::clCreateImageWithProperties,
+            >()(
             context,
             properties,
             flags,
@@ -2589,8 +2682,10 @@ unsafe extern "system" fn clSetContextDestructorCallback(
     user_data: *mut c_void,
 ) -> cl_int {
     unsafe {
-        (table_for(context)
-            .clSetContextDestructorCallback)(context, pfn_notify, user_data)
+        function_for(context, Slot::clSetContextDestructorCallback)
+            .cast::<
+                signature::clSetContextDestructorCallback,
+            >()(context, pfn_notify, user_data)
     }
 }
 #[cfg(symver)]
@@ -2607,8 +2702,10 @@ unsafe extern "system" fn clGetKernelSuggestedLocalWorkSize(
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
     unsafe {
-        (table_for(command_queue)
-            .clGetKernelSuggestedLocalWorkSize)(
+        function_for(command_queue, Slot::clGetKernelSuggestedLocalWorkSize)
+            .cast::<
+                signature::clGetKernelSuggestedLocalWorkSize,
+            >()(
             command_queue,
             kernel,
             work_dim,

@@ -1,0 +1,137 @@
+//! Findings about what failed: drivers, devices, layers, folders and settings.
+
+use std::env;
+use std::path::Path;
+
+use clmux_discovery::Settings;
+use clmux_discovery::search::Source;
+use clmux_discovery::settings::{Complaint, Origin};
+
+use super::report::Severity::Fault;
+use super::report::{Clash, Driver, Finding, Place, Report, Subject};
+use crate::child::Kernel;
+use crate::drivers::refusal::{Code, Refusal};
+use crate::drivers::registration;
+use crate::drivers::scope::Scope;
+use crate::os::{self, Remedy};
+
+pub(super) fn of(report: &Report, settings: &Settings) -> Vec<Finding> {
+    let drivers = report.drivers.iter().flat_map(|driver| of_driver(driver, report, settings));
+    let layers = report.layers.iter().filter_map(|layer| of_layer(&layer.subject, settings));
+    (settings.complaints.iter().map(|complaint| of_complaint(complaint, settings)))
+        .chain(report.places.iter().filter_map(of_place))
+        .chain(drivers)
+        .chain(report.clashes.iter().map(of_clash))
+        .chain(layers)
+        .collect()
+}
+
+fn of_complaint(complaint: &Complaint, settings: &Settings) -> Finding {
+    let remedy = match &complaint.origin {
+        Origin::File { path, .. } => Remedy::new("correct the file", os::edit(path)),
+        Origin::Environment => {
+            let malformed = settings.malformed.iter().find(|it| it.complaint() == *complaint);
+            let variable = malformed.map(|malformed| malformed.value.name);
+            Remedy::new("correct the variable, or unset it", variable.map(os::unset_variable))
+        }
+    };
+    Fault.finding("bad_setting", complaint.to_string(), remedy)
+}
+
+fn of_place(Place { folder, error, .. }: &Place) -> Option<Finding> {
+    let cause = format!("{} cannot be searched: {}", folder.display(), error.as_ref()?);
+    let command = folder.is_dir().then(|| os::make_readable(folder));
+    Some(Fault.finding("bad_folder", cause, Remedy::new("make it a readable folder", command)))
+}
+
+fn of_driver(driver: &Driver, report: &Report, settings: &Settings) -> Vec<Finding> {
+    let subject @ Subject { name, source, .. } = &driver.subject;
+    let other = report.loader_in_use().filter(|loader| !loader.identity.is_clmux());
+    let harms_other = other.is_some_and(|loader| subject.is_fatal() || loader.failure.is_some());
+    let mut findings = Vec::new();
+    for refusal in subject.refusal.iter().chain(&driver.refused_platforms).filter(|r| r.fault) {
+        let is_probed = settings.probe && other.is_none();
+        let harm = if subject.is_fatal() && !is_probed { "; so will programs" } else { "" };
+        let cause = format!("{name} (from {source}): {}{harm}", refusal.reason);
+        let remedy =
+            mend(subject, refusal).unwrap_or_else(|| do_without(subject, refusal, harms_other));
+        findings.push(Fault.finding("driver_refused", cause, remedy));
+    }
+    for device in driver.devices() {
+        if let Kernel::Failed(reason) = &device.kernel {
+            let cause = format!("{name}: the kernel failed on {}: {reason}", device.name);
+            let remedy = Remedy::new("update the driver, or do without it", disable(name));
+            findings.push(Fault.finding("kernel_failed", cause, remedy));
+        }
+    }
+    findings
+}
+
+fn of_clash(Clash { drivers, reason }: &Clash) -> Finding {
+    let (cause, advice) = match &drivers[..] {
+        [] => (format!("even with no driver, a program {reason}"), "reinstall clmux"),
+        [only] => (format!("{only} is unreliable: on another try it {reason}"), "do without it"),
+        [others @ .., last] => (
+            format!(
+                "{} and {last} work only apart: with both a program {reason}",
+                others.join(", ")
+            ),
+            "do without one of them, or choose for each program with CLMUX_DRIVERS",
+        ),
+    };
+    Fault.finding("clash", cause, Remedy::new(advice, drivers.last().map(|name| disable(name))))
+}
+
+fn of_layer(subject: &Subject, settings: &Settings) -> Option<Finding> {
+    let refusal = subject.refusal.as_ref().filter(|refusal| refusal.fault)?;
+    let cause = format!("the layer {} (from {}): {}", subject.name, subject.source, refusal.reason);
+    let command = match &subject.candidate.source {
+        Source::File(file) => Some(os::set_aside(file)),
+        Source::Variable(name) => {
+            let own = subject.candidate.library.as_ref().ok();
+            let others =
+                env::join_paths(settings.layers.iter().filter(|layer| Some(*layer) != own));
+            Some(match others {
+                Ok(others) if !others.is_empty() => os::set_variable(name, others),
+                _ => os::unset_variable(name),
+            })
+        }
+        _ => None,
+    };
+    let remedy = mend(subject, refusal).unwrap_or(Remedy::new(refusal.advice.clone(), command));
+    Some(Fault.finding("layer_refused", cause, remedy))
+}
+
+/// A remedy that makes it work, where one is known.
+fn mend(Subject { candidate, .. }: &Subject, refusal: &Refusal) -> Option<Remedy> {
+    let command = match refusal.code {
+        Code::MissingDependency => os::find_package(refusal.needs.as_ref()?)?,
+        Code::Forbidden => os::make_readable(match (&candidate.library, &candidate.source) {
+            (Ok(file), _) | (_, Source::File(file)) => Path::new(file),
+            _ => return None,
+        }),
+        Code::MissingLibrary | Code::Damaged => {
+            os::reinstall(&registration::package_behind(&candidate.source)?)?
+        }
+        _ => return None,
+    };
+    Some(Remedy::new(refusal.advice.clone(), command))
+}
+
+/// If it `harms_other` loaders, disabling will not do: they read none of our settings.
+fn do_without(
+    Subject { candidate, name, .. }: &Subject,
+    refusal: &Refusal,
+    harms_other: bool,
+) -> Remedy {
+    let command = match (registration::scope_of(&candidate.source), &candidate.source) {
+        (Some(Scope::USER), _) => Scope::USER.command("unregister", name),
+        (_, Source::File(file)) if harms_other => os::set_aside(file),
+        _ => disable(name),
+    };
+    Remedy::new(format!("{}; to do without it", refusal.advice), command)
+}
+
+fn disable(name: &str) -> String {
+    Scope::USER.command("disable", name)
+}

@@ -1,0 +1,108 @@
+//! `clmux doctor`: examine → [`Report`] → findings → a screen, or JSON.
+
+#![forbid(unsafe_code)]
+
+mod context;
+mod drivers;
+mod faults;
+mod loaders;
+mod omissions;
+mod report;
+mod screen;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clmux_discovery::search::Search;
+use context::{DoctorContext, Progress};
+use report::{Compiler, Layer, Place, Report, Setting};
+
+use crate::child::Trials;
+use crate::drivers::installed;
+use crate::drivers::refusal::Refusal;
+use crate::prefix::Prefix;
+use crate::text;
+
+/// Say what OpenCL programs get on this machine, what is wrong, and how to mend it
+///
+/// Shows the loader, the settings, the places searched, each driver and layer, and the order of
+/// the platforms. Each driver is tried in a child process, for at most CLMUX_PROBE_TIMEOUT seconds,
+/// and then all together. A small kernel is run on each device. The exit status is 0 if some
+/// device ran it, and otherwise 1.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print JSON, for programs
+    #[arg(long)]
+    json: bool,
+    /// Heed this program's own sections of the settings files
+    #[arg(long, value_name = "NAME")]
+    program: Option<String>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    // The trials are steered by variables, and would blame the drivers.
+    ensure!(
+        !clmux_os::is_privileged(),
+        "an elevated process ignores your variables and files; use a prompt that is not elevated"
+    );
+    let (prefix, program) = (&Prefix::locate()?, args.program.as_deref());
+    let settings = &installed::settings_of(program.map(Path::new));
+    let trials = Trials::new(prefix, settings);
+    let report = examine(&DoctorContext { prefix, settings, program, trials });
+    if args.json {
+        text::print_json(&report)?;
+    } else {
+        text::print(&screen::of(&report))?;
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn examine(context: &DoctorContext<'_>) -> Report {
+    let DoctorContext { prefix, settings, trials, .. } = context;
+    let (for_drivers, for_layers) =
+        (installed::search(settings, &prefix.location()), Search::for_layers(settings));
+    let examined = drivers::examine(context, for_drivers.candidates);
+    let layers = try_layers(trials, &for_layers, &examined.survivors);
+    let _progress = Progress::with("the loaders and the compiler");
+    let mut report = Report {
+        version: 1,
+        ok: false,
+        loaders: loaders::examine(context, &examined.drivers),
+        settings: settings.in_force.iter().map(Setting::from).collect(),
+        places: for_drivers.places.iter().chain(&for_layers.places).map(Place::from).collect(),
+        drivers: examined.drivers,
+        clashes: examined.clashes,
+        layers,
+        order: examined.order,
+        offline_compiler: Compiler::from(trials.compiler()),
+        findings: Vec::new(),
+    };
+    report.ok = report.working_devices() > 0;
+    report.findings = [
+        faults::of(&report, settings),
+        omissions::of(&report, context, examined.warnings),
+        loaders::findings(&report),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    report.findings.sort_by_key(|finding| finding.severity);
+    report
+}
+
+/// Each layer is tried on top of those before it that work.
+fn try_layers(trials: &Trials<'_>, search: &Search, drivers: &str) -> Vec<Layer> {
+    let mut chain: Vec<&Path> = Vec::new();
+    let layers = search.candidates.iter().map(|candidate| {
+        let _progress = Progress::with(&candidate.name);
+        let outcome = candidate.library.as_deref().map_err(Refusal::from).and_then(|library| {
+            let title = trials.layers(drivers, &[&chain[..], &[library]].concat())?;
+            chain.push(library);
+            Ok(title)
+        });
+        let subject = report::Subject::new(candidate.clone(), outcome.as_ref().err().cloned());
+        Layer { subject, title: outcome.ok().flatten() }
+    });
+    layers.collect()
+}

@@ -1,0 +1,199 @@
+//! Findings about what is missing though nothing failed.
+
+use std::env;
+use std::path::Path;
+
+use clmux_discovery::Settings;
+use clmux_discovery::pipeline::warnings;
+use clmux_discovery::search::{Candidate, Source};
+
+use super::context::{DoctorContext, Progress};
+use super::drivers::pattern_for;
+use super::report::{Finding, Report, Severity, Shown};
+use crate::child::Kernel;
+use crate::drivers::installed;
+use crate::drivers::refusal::Code;
+use crate::drivers::registration;
+use crate::drivers::scope::Scope;
+use crate::os::{self, KnownDriver, Remedy};
+
+/// `idle_patterns` are the warnings about patterns that match no device.
+pub(super) fn of(
+    report: &Report,
+    context: &DoctorContext<'_>,
+    idle_patterns: Vec<String>,
+) -> Vec<Finding> {
+    let DoctorContext { prefix, settings, .. } = context;
+    let here = installed::search(settings, &prefix.location()).candidates;
+    let usual = installed::usual(&prefix.location());
+    let unregistered = os::known_drivers().into_iter().filter(|known| {
+        !here.iter().chain(&usual).any(|candidate| installed::leads_to(candidate, &known.library))
+    });
+
+    let mut findings: Vec<_> =
+        unregistered.filter_map(|known| no_vendor_file(&known, report, context)).collect();
+    findings.extend(hidden_by_variable(report, settings, &here, &usual));
+    findings.extend(os::forbidden_devices().into_iter().map(|(file, remedy)| {
+        let cause =
+            format!("you have no permission to use {}, so drivers miss its GPU", file.display());
+        Severity::Fault.finding("no_permission", cause, remedy)
+    }));
+    findings.extend(rusticl_not_enabled(report));
+    findings.extend(gpu_not_first(report, settings));
+
+    let named = report.drivers.iter().map(|driver| &driver.subject.candidate.name);
+    let of_drivers = warnings::about_drivers(settings, &named.collect::<Vec<_>>());
+    for (variable, causes) in [("CLMUX_DRIVERS", of_drivers), ("CLMUX_DEVICES", idle_patterns)] {
+        let remedy = || Remedy::new("correct it, or choose all", os::set_variable(variable, "all"));
+        let finding = |cause| Severity::fault_if(!report.ok).finding("no_match", cause, remedy());
+        findings.extend(causes.into_iter().map(finding));
+    }
+    findings.extend(nothing_to_run_on(report, &findings));
+    findings
+}
+
+/// In a container, NVIDIA's runtime brings the library and leaves the vendor file behind.
+fn no_vendor_file(
+    known: &KnownDriver,
+    report: &Report,
+    context: &DoctorContext<'_>,
+) -> Option<Finding> {
+    let KnownDriver { name, library } = known;
+    // Another build of it is in use, or the user knows of it.
+    let namesakes = || report.drivers.iter().map(|it| &it.subject).filter(|it| it.name == *name);
+    if namesakes().any(|subject| subject.refusal.as_ref().is_none_or(|refusal| !refusal.fault)) {
+        return None;
+    }
+    let _progress = Progress::with(library.display());
+    let unnamed = format!("{} is a driver, but no vendor file names it", library.display());
+    let (severity, detail) = match context.trials.load(library, &Source::Filenames).outcome {
+        Ok(taken) => {
+            let devices = taken.platforms.iter().flat_map(|platform| &platform.devices);
+            let mut names: Vec<_> = devices.map(|device| device.name.as_str()).collect();
+            names.dedup();
+            match &names[..] {
+                [] => (Severity::Note, "it has no devices here".to_owned()),
+                names => (Severity::Fault, format!("it would give {}", names.join(", "))),
+            }
+        }
+        Err(refusal) => (Severity::Note, refusal.reason),
+    };
+    let name = Some(*name).filter(|_| namesakes().next().is_none());
+    let remedy = registering(library, name, report, context.settings);
+    Some(severity.finding("no_vendor_file", format!("{unnamed}; {detail}"), remedy))
+}
+
+/// Registers the library where the loader in use will look, in this environment.
+fn registering(library: &Path, name: Option<&str>, report: &Report, settings: &Settings) -> Remedy {
+    let ours = report.loader_in_use().is_none_or(|loader| loader.identity.is_clmux());
+    let searched = |scope: &Scope| {
+        installed::redirection(settings).is_none()
+            || report
+                .places
+                .iter()
+                .any(|place| registration::holds_registrations(&place.folder, *scope))
+            || settings.vendors.iter().any(|item| registration::holds_registrations(item, *scope))
+    };
+    match ours.then_some(Scope::USER).into_iter().chain([Scope::SYSTEM]).find(searched) {
+        Some(scope) => {
+            let name = name.map(|name| format!(" --name {name}")).unwrap_or_default();
+            let start = scope.command_start("register");
+            Remedy::new("register it", format!("{start}{name} {}", os::quote(library)))
+        }
+        None => {
+            let list =
+                env::join_paths(settings.filenames.iter().map(|own| &**own).chain([library]));
+            Remedy::new(
+                "name it in a variable, since the vendor folders are not searched",
+                list.ok().map(|list| os::set_variable("OCL_ICD_FILENAMES", list)),
+            )
+        }
+    }
+}
+
+fn hidden_by_variable(
+    report: &Report,
+    settings: &Settings,
+    here: &[Candidate],
+    usual: &[Candidate],
+) -> Option<Finding> {
+    let variable = installed::redirection(settings)?;
+    let is_hidden = |candidate: &&Candidate| {
+        let found = |library| {
+            here.iter()
+                .any(|own| own.source == candidate.source || installed::leads_to(own, library))
+        };
+        candidate.library.as_deref().is_ok_and(|library| !found(library))
+    };
+    let names: Vec<_> = usual.iter().filter(is_hidden).map(|hidden| hidden.name.as_str()).collect();
+    let cause = format!("{variable} hides these drivers: {}", names.join(", "));
+    let remedy = Remedy::new("to search the usual folders", os::unset_variable(variable));
+    (!names.is_empty())
+        .then(|| Severity::fault_if(!report.ok).finding("hidden_by_variable", cause, remedy))
+}
+
+fn rusticl_not_enabled(report: &Report) -> Option<Finding> {
+    const VARIABLE: &str = "RUSTICL_ENABLE";
+    let mut platforms = report.drivers.iter().flat_map(|driver| &driver.platforms);
+    platforms.find(|platform| platform.name == "rusticl" && platform.devices.is_empty())?;
+    let wanted = os::rusticl_drivers();
+    let cause = match env::var_os(VARIABLE).filter(|value| !value.is_empty()) {
+        None => format!("rusticl has no devices, since {VARIABLE} is not set"),
+        Some(value) if value == *wanted => return None,
+        Some(value) => format!("rusticl has no devices under {VARIABLE}={}", value.display()),
+    };
+    let remedy = Remedy::new("to use it", os::set_variable(VARIABLE, wanted));
+    Some(Severity::fault_if(!report.ok).finding("rusticl_not_enabled", cause, remedy))
+}
+
+/// Containers set `OCL_ICD_FILENAMES` with a CPU in front, which goes unnoticed under ocl-icd.
+fn gpu_not_first(report: &Report, settings: &Settings) -> Option<Finding> {
+    let has_gpu = |shown: &&Shown| {
+        let mut gpus = report.devices().filter(|device| device.device_type == "gpu");
+        gpus.any(|gpu| gpu.kernel == Kernel::Ran && shown.devices.contains(&gpu.name))
+    };
+    let first = report.order.first().filter(|first| !has_gpu(first))?;
+    let better = report.order.iter().find(has_gpu)?;
+    let mut subjects = report.drivers.iter().map(|driver| &driver.subject);
+    let put_first =
+        subjects.any(|it| it.name == first.driver && it.candidate.source == Source::Filenames);
+    let chosen = settings.given("CLMUX_DRIVERS").is_some();
+    (put_first && !chosen && better.driver != first.driver).then(|| {
+        let cause = format!(
+            "OCL_ICD_FILENAMES puts {} before the GPU of {}, and many programs take the first",
+            first.platform, better.platform
+        );
+        let list = format!("{},*", pattern_for(&better.driver));
+        let remedy = Remedy::new("to put the GPU first", os::set_variable("CLMUX_DRIVERS", list));
+        Severity::Note.finding("gpu_not_first", cause, remedy)
+    })
+}
+
+/// The last word where no device was even tried, unless `findings` lead to one.
+fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option<Finding> {
+    let explained = findings.iter().any(|finding| finding.severity == Severity::Fault);
+    if explained
+        || report.devices().any(|device| matches!(device.kernel, Kernel::Ran | Kernel::Failed(_)))
+    {
+        return None;
+    }
+    let refused = |code| report.drivers.iter().find(|driver| driver.subject.is_refused_as(&[code]));
+    let choose_all = |variable| Remedy::new("choose all", os::set_variable(variable, "all"));
+    let (code, cause, remedy) = if report.devices().any(|device| device.kernel == Kernel::LeftOut) {
+        ("all_left_out", "CLMUX_DEVICES leaves no device", choose_all("CLMUX_DEVICES"))
+    } else if refused(Code::LeftOut).is_some() {
+        (
+            "all_left_out",
+            "CLMUX_DRIVERS leaves no driver with a device",
+            choose_all("CLMUX_DRIVERS"),
+        )
+    } else if let Some(driver) = refused(Code::Disabled) {
+        let remedy = Remedy::new("enable one", Scope::USER.command("enable", &driver.subject.name));
+        ("all_left_out", "no driver with a device is enabled", remedy)
+    } else if report.drivers.is_empty() {
+        ("no_driver", "no OpenCL driver is installed", os::install_a_driver())
+    } else {
+        ("no_device", "no driver has a device on this machine", os::install_a_driver())
+    };
+    Some(Severity::Fault.finding(code, cause.into(), remedy))
+}

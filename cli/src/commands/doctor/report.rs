@@ -1,0 +1,217 @@
+//! All that the doctor found. This is the JSON's shape: fields may be added, but not changed.
+
+use std::path::{Path, PathBuf};
+
+use clmux_discovery::FileFault;
+use clmux_discovery::search::{self, Candidate};
+use clmux_discovery::settings::SettingValue;
+use serde::Serialize;
+
+use crate::child::{Device, Identity, Kernel, Platform};
+use crate::drivers::refusal::{Code, Refusal};
+use crate::os::Remedy;
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    pub(super) version: u32,
+    /// Whether some device ran the kernel.
+    pub(super) ok: bool,
+    pub(super) loaders: Vec<Loader>,
+    pub(super) settings: Vec<Setting>,
+    pub(super) places: Vec<Place>,
+    pub(super) drivers: Vec<Driver>,
+    pub(super) clashes: Vec<Clash>,
+    pub(super) layers: Vec<Layer>,
+    /// The platforms that programs see, once the drivers that bring them down are disabled.
+    pub(super) order: Vec<Shown>,
+    pub(super) offline_compiler: Compiler,
+    pub(super) findings: Vec<Finding>,
+}
+
+impl Report {
+    pub(super) fn devices(&self) -> impl Iterator<Item = &Device> {
+        self.drivers.iter().flat_map(Driver::devices)
+    }
+
+    pub(super) fn working_devices(&self) -> usize {
+        self.devices().filter(|device| device.kernel == Kernel::Ran).count()
+    }
+
+    pub(super) fn loader_in_use(&self) -> Option<&Loader> {
+        self.loaders.iter().find(|loader| loader.role == LoaderRole::InUse)
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Loader {
+    pub(super) role: LoaderRole,
+    #[serde(flatten)]
+    pub(super) identity: Identity,
+    /// How many platforms it gives, if it is in use, is not clmux, and could be asked.
+    pub(super) platforms: Option<usize>,
+    /// What became of a program that asked it for them, if that was no answer.
+    pub(super) failure: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum LoaderRole {
+    /// Programs get it.
+    InUse,
+    /// Programs that ask by another name get it.
+    ByOtherName,
+    /// It is on the library path, behind the one in use.
+    Shadowed,
+    /// It is this command's own, and not on the library path.
+    UnderRun,
+}
+
+#[derive(Serialize)]
+pub(super) struct Setting {
+    pub(super) name: &'static str,
+    pub(super) value: String,
+    pub(super) origin: String,
+}
+
+impl From<&SettingValue> for Setting {
+    fn from(SettingValue { name, text, origin }: &SettingValue) -> Self {
+        Self { name, value: text.display().to_string(), origin: origin.to_string() }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Place {
+    #[serde(serialize_with = "as_text")]
+    pub(super) folder: PathBuf,
+    pub(super) pattern: String,
+    /// `None` if the folder is absent, or has an `error`.
+    pub(super) found: Option<usize>,
+    pub(super) error: Option<String>,
+}
+
+fn as_text<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(&path.display())
+}
+
+impl From<&search::Place> for Place {
+    fn from(search::Place { folder, pattern, found }: &search::Place) -> Self {
+        let fault = found.as_ref().err().filter(|fault| **fault != FileFault::Absent);
+        Self {
+            folder: folder.clone(),
+            pattern: pattern.clone(),
+            found: found.clone().ok(),
+            error: fault.map(ToString::to_string),
+        }
+    }
+}
+
+/// What drivers and layers have in common.
+#[derive(Serialize)]
+pub(super) struct Subject {
+    #[serde(skip)]
+    pub(super) candidate: Candidate,
+    pub(super) name: String,
+    pub(super) source: String,
+    pub(super) library: Option<String>,
+    /// `None` if it is used.
+    pub(super) refusal: Option<Refusal>,
+}
+
+impl Subject {
+    pub(super) fn new(candidate: Candidate, refusal: Option<Refusal>) -> Self {
+        Self {
+            name: candidate.name.to_string(),
+            source: candidate.source.to_string(),
+            library: candidate.library.as_ref().ok().map(|name| name.display().to_string()),
+            candidate,
+            refusal,
+        }
+    }
+
+    pub(super) fn is_refused_as(&self, codes: &[Code]) -> bool {
+        self.refusal.as_ref().is_some_and(|refusal| codes.contains(&refusal.code))
+    }
+
+    /// Whether it brings down a program that loads it.
+    pub(super) fn is_fatal(&self) -> bool {
+        self.is_refused_as(&[Code::Died, Code::Hung])
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Driver {
+    #[serde(flatten)]
+    pub(super) subject: Subject,
+    pub(super) load_ms: Option<f64>,
+    pub(super) platforms: Vec<Platform>,
+    pub(super) refused_platforms: Vec<Refusal>,
+}
+
+impl Driver {
+    pub(super) fn devices(&self) -> impl Iterator<Item = &Device> {
+        self.platforms.iter().flat_map(|platform| &platform.devices)
+    }
+}
+
+/// Drivers that work only apart.
+#[derive(Serialize)]
+pub(super) struct Clash {
+    pub(super) drivers: Vec<String>,
+    pub(super) reason: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct Layer {
+    #[serde(flatten)]
+    pub(super) subject: Subject,
+    /// Its `CL_LAYER_NAME`.
+    pub(super) title: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Shown {
+    pub(super) driver: String,
+    pub(super) platform: String,
+    pub(super) devices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Compiler {
+    pub(super) available: bool,
+    pub(super) description: String,
+}
+
+impl From<Result<String, String>> for Compiler {
+    fn from(answer: Result<String, String>) -> Self {
+        let available = answer.is_ok();
+        let (Ok(description) | Err(description)) = answer;
+        Self { available, description }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Finding {
+    pub(super) severity: Severity,
+    pub(super) code: &'static str,
+    pub(super) cause: String,
+    pub(super) advice: String,
+    pub(super) command: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Severity {
+    Fault,
+    /// It may well be meant.
+    Note,
+}
+
+impl Severity {
+    pub(super) fn fault_if(condition: bool) -> Self {
+        if condition { Self::Fault } else { Self::Note }
+    }
+
+    pub(super) fn finding(self, code: &'static str, cause: String, remedy: Remedy) -> Finding {
+        Finding { severity: self, code, cause, advice: remedy.advice, command: remedy.command }
+    }
+}

@@ -1,0 +1,60 @@
+//! Writing a file so that readers see all of the old or all of the new.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::NamedTempFile;
+
+use super::scope::Scope;
+use crate::os;
+
+/// As many links as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// Replaces or creates the file that `path` leads to. Links, permissions and owner stay.
+pub(crate) fn replace(path: &Path, contents: &[u8], scope: Scope) -> Result<()> {
+    let file = past_links(path)?;
+    if let Some(package) = os::package_of(&file) {
+        bail!("{} belongs to the package {package}, so it is left as it is", file.display());
+    }
+    let old = fs::metadata(&file).ok();
+    let locked = old.as_ref().is_some_and(|old| old.permissions().readonly());
+    ensure!(!locked, "{} is read-only, so it is left as it is", file.display());
+
+    let write = || {
+        let folder = file.parent().unwrap_or(&file);
+        os::make_folder(folder, scope.access())?;
+        let mut draft = NamedTempFile::with_prefix_in(".clmux-", folder)?;
+        draft.write_all(contents)?;
+        os::give_access(draft.as_file(), old.as_ref())?;
+        draft.as_file().sync_all()?;
+        io::Result::Ok(draft.persist(&file)?)
+    };
+    write().map(drop).map_err(|error| explain(error, "write", &file, scope))
+}
+
+/// Makes other `clmux` commands wait with their changes in this scope, until the result is dropped.
+pub(crate) fn lock(scope: Scope) -> Option<File> {
+    let folder = scope.folder().ok()?;
+    os::make_folder(&folder, scope.access()).ok()?;
+    os::open_for_locking(&folder).ok().filter(|file| file.lock().is_ok())
+}
+
+/// The error for a failure to `verb` a file.
+pub(crate) fn explain(error: io::Error, verb: &str, file: &Path, scope: Scope) -> anyhow::Error {
+    let needs_rights = scope.system && error.kind() == io::ErrorKind::PermissionDenied;
+    let hint = if needs_rights { " (--system takes an administrator's rights)" } else { "" };
+    // The kind alone: the error's own text may name the draft.
+    anyhow::anyhow!("cannot {verb} {}: {}{hint}", file.display(), error.kind())
+}
+
+/// Unlike `canonicalize`, this follows a link to a file that is yet to be made.
+fn past_links(path: &Path) -> Result<PathBuf> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow)
+        .take(MAX_LINKS)
+        .find(|step| !step.is_symlink())
+        .with_context(|| format!("{} is a loop of links", path.display()))
+}

@@ -1,0 +1,10 @@
+//! Platforms and devices: what is known of them, how that is asked, and their order.
+
+mod driver_name;
+pub mod order;
+pub(crate) mod query;
+mod types;
+
+pub use driver_name::DriverName;
+pub(crate) use types::Functions;
+pub use types::{Device, DriverKind, Extensions, Handle, Platform, PlatformInfo, Precedence};

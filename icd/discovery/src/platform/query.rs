@@ -1,0 +1,135 @@
+//! The questions that the loader itself asks a driver.
+
+use std::ffi::CStr;
+use std::ptr;
+
+use clmux_dispatch::types::*;
+use clmux_dispatch::{RawFn, Version, signature};
+
+use super::types::{Device, Handle, Platform};
+
+/// Larger answers are taken for nonsense.
+const MAX_TEXT: usize = 1 << 20;
+const MAX_DEVICES: cl_uint = 4096;
+
+/// # Safety
+/// `info` is the `clGetPlatformInfo` or `clGetDeviceInfo` that suits `object`.
+pub(crate) unsafe fn text(
+    info: signature::clGetPlatformInfo,
+    object: Handle,
+    query: cl_uint,
+) -> Option<String> {
+    // SAFETY: `info` suits the object, and `sized_text` gives room for `size` bytes.
+    sized_text(|size, value, size_ret| unsafe {
+        info(object.as_ptr(), query, size, value, size_ret)
+    })
+}
+
+/// Asks `get` for the size, and then for the text, in the manner of `clGet…Info`.
+pub(crate) fn sized_text(get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Option<String> {
+    let mut size = 0;
+    if get(0, ptr::null_mut(), &mut size) != CL_SUCCESS || size > MAX_TEXT {
+        return None;
+    }
+    let mut bytes = vec![0_u8; size + 1];
+    let status = get(size, bytes.as_mut_ptr().cast(), ptr::null_mut());
+    let text = bytes.split(|&byte| byte == 0).next().filter(|_| status == CL_SUCCESS)?;
+    Some(String::from_utf8_lossy(text).into_owned())
+}
+
+/// The number in `OpenCL 3.0 whatever`.
+pub(crate) fn version(text: &str) -> Option<Version> {
+    let (major, rest) = text.trim_start().strip_prefix("OpenCL")?.split_once('.')?;
+    let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some(Version(major.trim().parse().ok()?, minor.parse().ok()?))
+}
+
+/// # Safety
+/// `address_of` is a `clGetExtensionFunctionAddress`.
+pub(crate) unsafe fn extension(address_of: RawFn, name: &CStr) -> Option<RawFn> {
+    // SAFETY: that function has this type, and the name is a C string.
+    RawFn::new(unsafe {
+        address_of.cast::<signature::clGetExtensionFunctionAddress>()(name.as_ptr())
+    })
+}
+
+impl Platform {
+    /// The driver's own answer to `clGetExtensionFunctionAddress`.
+    pub fn extension(&self, name: &CStr) -> Option<RawFn> {
+        // SAFETY: that is what `address_of` holds, and a driver is mapped while its platform is in use.
+        unsafe { extension(self.extensions.address_of?, name) }
+    }
+
+    /// The driver's own answer to `clGetDeviceIDs`.
+    pub fn device_handles(&self, device_type: cl_device_type) -> Result<Vec<Handle>, cl_int> {
+        let get = |room: &mut [cl_device_id]| {
+            let (mut count, length) = (0, room.len() as cl_uint);
+            let list = if room.is_empty() { ptr::null_mut() } else { room.as_mut_ptr() };
+            // SAFETY: this is the platform's own table, and there is room for `length`.
+            match unsafe {
+                (self.table().clGetDeviceIDs)(
+                    self.handle.as_ptr(),
+                    device_type,
+                    length,
+                    list,
+                    &mut count,
+                )
+            } {
+                CL_SUCCESS => Ok(count.min(MAX_DEVICES) as usize),
+                CL_DEVICE_NOT_FOUND => Ok(0),
+                error => Err(error),
+            }
+        };
+        let mut devices = vec![ptr::null_mut(); get(&mut [])?];
+        if !devices.is_empty() {
+            get(&mut devices)?;
+        }
+        Ok(devices.into_iter().filter(|device| !device.is_null()).map(Handle::new).collect())
+    }
+
+    /// Fills in [`Platform::devices`].
+    pub fn ask_for_devices(&mut self) {
+        let mut handles = self.device_handles(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        // Before OpenCL 3.1, "all" leaves custom devices out.
+        for custom in self.device_handles(CL_DEVICE_TYPE_CUSTOM).unwrap_or_default() {
+            if !handles.contains(&custom) {
+                handles.push(custom);
+            }
+        }
+        self.devices = handles.into_iter().map(|handle| self.describe(handle)).collect();
+        self.was_asked = true;
+    }
+
+    fn describe(&self, handle: Handle) -> Device {
+        let info = self.table().clGetDeviceInfo;
+        let mut device_type: cl_device_type = 0;
+        let (size, value) = (size_of_val(&device_type), (&raw mut device_type).cast());
+        // SAFETY: the device is this platform's, and there is room for the answer.
+        let name = unsafe {
+            info(handle.as_ptr(), CL_DEVICE_TYPE, size, value, ptr::null_mut());
+            text(info, handle, CL_DEVICE_NAME)
+        };
+        Device { handle, device_type, name: name.unwrap_or_default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_version_is_read_whatever_follows(major: u8, minor: u8, rest in "([ .-][ -~]{0,12})?") {
+            prop_assert_eq!(version(&format!("OpenCL {major}.{minor}{rest}")), Some(Version(major, minor)));
+        }
+
+        #[test]
+        fn other_text_is_no_version(text in "[^O]{0,16}") {
+            prop_assert_eq!(version(&text), None);
+        }
+    }
+}

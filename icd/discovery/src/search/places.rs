@@ -1,0 +1,217 @@
+//! The places that are searched, and their order.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clmux_os::is_bare;
+
+use super::candidate::{Candidate, Source};
+use super::location::Location;
+use super::pointer_file;
+use crate::files::FileFault;
+use crate::rejection::Rejection;
+use crate::settings::Settings;
+use crate::system::{self, RegistryList};
+
+/// Where a copy that serves as a driver lies, so that the dynamic linker never takes it for the loader.
+pub const AS_DRIVER_FOLDER: &str = "clmux";
+const VENDOR_FILE: &str = "icd";
+const LAYER_FILE: &str = "lay";
+const PREFIX_VENDORS: &str =
+    if cfg!(windows) { r"etc\OpenCL\vendors" } else { "etc/OpenCL/vendors" };
+
+/// A folder or a registry key that was searched.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub folder: PathBuf,
+    /// What was looked for: `*.icd`, `*.lay`, the backing library's name or, in a key, `libraries`.
+    pub pattern: String,
+    /// The number of such files there.
+    pub found: Result<usize, FileFault>,
+}
+
+/// Places and candidates, each in the order met.
+#[derive(Default)]
+pub struct Search {
+    pub places: Vec<Place>,
+    pub candidates: Vec<Candidate>,
+}
+
+impl Search {
+    /// Every driver but the backing library.
+    pub fn for_drivers(settings: &Settings, location: &Location) -> Self {
+        let mut search = Self::default();
+        for library in &settings.filenames {
+            search.add_library(library, Source::Filenames);
+        }
+        if settings.vendors.is_empty() {
+            for folder in vendor_folders(settings, location) {
+                search.add_folder(&folder, VENDOR_FILE);
+            }
+            search.add_registered(system::registered_drivers());
+        }
+        for item in &settings.vendors {
+            if item.is_dir() {
+                search.add_folder(item, VENDOR_FILE);
+            } else if !has_extension(item, VENDOR_FILE) {
+                search.add_library(item, Source::Variable("OCL_ICD_VENDORS"));
+            } else if is_bare(item) {
+                search.add_file_by_name(item, &vendor_folders(settings, location));
+            } else {
+                search.add_file(item.clone());
+            }
+        }
+        search
+    }
+
+    /// The libraries that may be the backing library. The first that is one ends the search.
+    pub fn for_backing(settings: &Settings, location: &Location) -> Self {
+        let mut search = Self::for_own_backing(settings, location);
+        if settings.backend.is_none() {
+            search.candidates.extend(Self::for_system_backing());
+        }
+        search
+    }
+
+    /// Those of [`Self::for_backing`] that are on the system path, where searching takes longer.
+    pub(crate) fn for_system_backing() -> Vec<Candidate> {
+        let found = system::system_backing().into_iter();
+        let mut candidates: Vec<_> =
+            found.map(|library| Candidate::of_library(library, Source::SystemPath)).collect();
+        if candidates.is_empty() {
+            let absent = Candidate::of_library(system::BACKING_NAME.into(), Source::SystemPath);
+            candidates.push(Candidate { library: Err(Rejection::NoBackingLibrary), ..absent });
+        }
+        candidates
+    }
+
+    /// The rest of them: the one that the settings name, or else those beside the loader.
+    pub(crate) fn for_own_backing(settings: &Settings, location: &Location) -> Self {
+        let mut search = Self::default();
+        if let Some(library) = &settings.backend {
+            search.add_library(library, Source::Backend);
+            return search;
+        }
+        for folder in &location.folders {
+            let library = folder.join(system::BACKING_NAME);
+            let present = library.exists();
+            let pattern = system::BACKING_NAME.into();
+            search.places.push(Place {
+                folder: folder.clone(),
+                pattern,
+                found: Ok(present.into()),
+            });
+            if present {
+                search.add_library(&library, Source::BesideLoader);
+            }
+        }
+        search
+    }
+
+    /// The layers, from the one nearest the drivers to the one nearest the program.
+    pub fn for_layers(settings: &Settings) -> Self {
+        let mut search = Self::default();
+        let usual = || Some(settings.system_folder.as_ref()?.join("layers"));
+        if let Some(folder) = settings.layer_path.clone().or_else(usual) {
+            search.add_folder(&folder, LAYER_FILE);
+        }
+        if settings.layer_path.is_none() {
+            search.add_registered(system::registered_layers());
+        }
+        for library in &settings.layers {
+            search.add_library(library, Source::Variable("OPENCL_LAYERS"));
+        }
+        search
+    }
+
+    fn add_library(&mut self, library: &Path, source: Source) {
+        self.candidates.push(Candidate::of_library(library.to_owned(), source));
+    }
+
+    fn add_registered(&mut self, lists: Vec<RegistryList>) {
+        for RegistryList { place, entries } in lists {
+            let (pattern, found) = ("libraries".into(), Ok(entries.len()));
+            self.places.push(Place { folder: place.into(), pattern, found });
+            self.candidates.extend(entries.iter().map(Candidate::of_registry_entry));
+        }
+    }
+
+    fn add_file(&mut self, file: PathBuf) {
+        let library = pointer_file::read(&file).and_then(skip_own_copy);
+        self.candidates.push(Candidate::of_file(file, library));
+    }
+
+    fn add_file_by_name(&mut self, name: &Path, folders: &[PathBuf]) {
+        let mut files = folders.iter().map(|folder| folder.join(name));
+        match files.find(|file| file.symlink_metadata().is_ok()) {
+            Some(file) => self.add_file(file),
+            None => self
+                .candidates
+                .push(Candidate::of_file(name.into(), Err(Rejection::NoSuchVendorFile))),
+        }
+    }
+
+    fn add_folder(&mut self, folder: &Path, extension: &str) {
+        if self.places.iter().any(|place| place.folder == folder) {
+            return;
+        }
+        let files = list(folder, extension);
+        let found = files.as_ref().map(Vec::len).map_err(Clone::clone);
+        self.places.push(Place { folder: folder.into(), pattern: format!("*.{extension}"), found });
+        let earlier = self.candidates.len();
+        for file in files.unwrap_or_default() {
+            let hiding =
+                self.candidates[..earlier].iter().find_map(|candidate| match &candidate.source {
+                    Source::File(first) if first.file_stem() == file.file_stem() => {
+                        Some(first.clone())
+                    }
+                    _ => None,
+                });
+            match hiding {
+                Some(first) => {
+                    self.candidates.push(Candidate::of_file(file, Err(Rejection::Hidden(first))))
+                }
+                None => self.add_file(file),
+            }
+        }
+    }
+}
+
+/// The folders that are searched unless `OCL_ICD_VENDORS` is set.
+pub fn vendor_folders(settings: &Settings, location: &Location) -> Vec<PathBuf> {
+    let under = |folder: &Option<PathBuf>, name| folder.as_ref().map(|folder| folder.join(name));
+    let system = under(&settings.system_folder, "vendors");
+    // In the prefix `/` this is the system's folder, which `OPENCL_VENDOR_PATH` must replace.
+    let own = under(&location.prefix, PREFIX_VENDORS).filter(|own| Some(own) != system.as_ref());
+    let folders = [
+        under(&settings.user_folder, "vendors"),
+        own,
+        under(&settings.pyopencl_home, ".libs"),
+        settings.vendor_path.clone().or(system),
+    ];
+    folders.into_iter().flatten().collect()
+}
+
+/// `clmux install --as-driver` leads other loaders through a copy of us to the backing library
+/// beside it. We go straight there.
+fn skip_own_copy(library: PathBuf) -> Result<PathBuf, Rejection> {
+    let in_own_folder = library.parent().is_some_and(|folder| folder.ends_with(AS_DRIVER_FOLDER));
+    if !in_own_folder || !library.ends_with(system::LOADER_NAME) {
+        return Ok(library);
+    }
+    let backing = library.with_file_name(system::BACKING_NAME);
+    if backing.exists() { Ok(backing) } else { Err(Rejection::ForOtherLoaders) }
+}
+
+/// The folder's entries with this extension, in name order.
+fn list(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, FileFault> {
+    let entries = fs::read_dir(folder)?;
+    let paths = entries.map_while(Result::ok).map(|entry| entry.path());
+    let mut files: Vec<_> = paths.filter(|path| has_extension(path, extension)).collect();
+    files.sort_unstable();
+    Ok(files)
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}

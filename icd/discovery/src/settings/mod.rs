@@ -1,0 +1,15 @@
+//! Everything that users can set, read once from the environment and the settings files.
+
+#![forbid(unsafe_code)]
+
+mod all;
+mod file;
+mod origin;
+mod resolver;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use all::Settings;
+pub use file::FILE_NAME;
+pub use origin::{Complaint, Malformed, Origin, SettingValue};

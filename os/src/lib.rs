@@ -1,0 +1,20 @@
+//! The calls to the operating system that `std` lacks and more than one of clmux's crates needs.
+//! Each system's module offers the same names. Nothing here knows of OpenCL.
+
+mod child;
+mod memory;
+mod names;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
+#[cfg(any(windows, target_vendor = "apple"))]
+mod temporary;
+mod text;
+mod types;
+
+pub use child::{ChildFailure, end_with_the_parent, supervise};
+pub use memory::readable_length;
+pub use names::is_bare;
+pub use system::*;
+pub use text::{escaped, push_escaped};
+pub use types::{Binding, Invocation, LoadError, Module};

@@ -1,0 +1,8 @@
+//! macOS.
+
+mod linker;
+mod memory;
+mod module;
+
+pub(crate) use linker::*;
+pub use memory::*;
