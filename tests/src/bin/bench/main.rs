@@ -3,17 +3,18 @@
 #![forbid(unsafe_code)]
 
 mod samples;
+mod tracing;
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use clmux_tests::cost::{Bench, Calls, idle_driver, system_calls};
-use clmux_tests::{Run, Sandbox, machine};
+use clmux_tests::{Build, Run, Sandbox, library, machine};
 use samples::{Samples, alternate};
 
-const CALL_RUNS: usize = 31;
+const CALL_RUNS: usize = 401;
 const START_RUNS: usize = 1001;
-const REAL_START_RUNS: usize = 101;
+const REAL_START_RUNS: usize = 301;
 
 struct Loader {
     name: String,
@@ -21,34 +22,42 @@ struct Loader {
 }
 
 /// Ours, then ocl-icd, to which ratios refer, then any others.
-struct Field(Vec<Loader>);
+struct Loaders(Vec<Loader>);
 
 fn main() {
     // Each is measured as a fresh copy in the same file system, so that none is better cached.
-    let shelf = Sandbox::new();
-    let mut loaders = vec![Loader { name: "clmux".into(), path: shelf.loader() }];
+    let copies = Sandbox::new();
+    let mut all = vec![Loader { name: "clmux".into(), path: copies.loader() }];
     let others =
         env::args_os().skip(1).map(PathBuf::from).map(|path| (path.display().to_string(), path));
     for (index, (name, file)) in
         [("ocl-icd".into(), machine::ocl_icd())].into_iter().chain(others).enumerate()
     {
-        loaders.push(Loader {
+        all.push(Loader {
             name,
-            path: shelf.copy(format!("peer{index}/lib/libOpenCL.so.1"), &file),
+            path: copies.copy(format!("peer{index}/lib/libOpenCL.so.1"), &file),
         });
     }
-    let field = Field(loaders);
+    let loaders = Loaders(all);
     let one = Bench::new(&idle_driver(), 1);
 
-    field.instructions();
-    field.time_per_call(&one);
-    field.start_with_idle_driver(&one);
-    field.start_with_real_drivers();
-    field.counts("Stripped file, KiB", |loader| one.stripped_kib(loader));
-    field.tracing(&one, &shelf.path("prefix/lib/libclmux_trace.so"));
+    loaders.instructions();
+    loaders.time_per_call(&one, &copies.put("floor/libOpenCL.so.1", &forwarder()));
+    loaders.start_with_idle_driver(&one);
+    loaders.start_with_real_drivers();
+    loaders.counts("Stripped file, KiB", |loader| one.stripped_kib(loader));
+    tracing::measure(&one, loaders.ours(), &copies.path("prefix/lib/libclmux_trace.so"));
 }
 
-impl Field {
+/// The floor for any loader: it checks nothing, and knows one driver.
+fn forwarder() -> Build {
+    let versions = machine::root().join("icd/cdylib/src/generated/exports.map");
+    library(r#"#include "bench_forwarder.c""#)
+        .flag("-O2")
+        .flag(format!("-Wl,-soname,libOpenCL.so.1,--version-script={}", versions.display()))
+}
+
+impl Loaders {
     fn instructions(&self) {
         for (case, driver, installed, in_use) in [
             ("the only driver", idle_driver(), 1, 1),
@@ -64,12 +73,15 @@ impl Field {
         }
     }
 
-    fn time_per_call(&self, bench: &Bench) {
+    fn time_per_call(&self, bench: &Bench, floor: &Path) {
         for threads in
             [1, std::thread::available_parallelism().map_or(2, |cores| cores.get().min(64) as u32)]
         {
-            let calls = Calls { threads, ..Calls::rounds(10_000_000) };
+            let calls = Calls { threads, ..Calls::rounds(1_000_000) };
             let mut runs = self.each(|loader| bench.calls(loader, calls));
+            let forwarded =
+                bench.calls(floor, calls).env("DRIVER", bench.sandbox.path("drivers/libidle0.so"));
+            runs.push(("a bare forwarder".into(), forwarded));
             runs.push((
                 "the driver's table".into(),
                 bench.calls(self.ours(), Calls { direct: true, ..calls }),
@@ -97,7 +109,7 @@ impl Field {
             START_RUNS,
         );
         time.print(
-            "The same by OPENCL_VENDOR_PATH, under which clmux also tries the system's libGLESv2",
+            "The same by OPENCL_VENDOR_PATH, under which clmux also looks at the system's libGLESv2",
             1,
         );
     }
@@ -115,24 +127,6 @@ impl Field {
         ));
         let [time] = alternate(&runs, REAL_START_RUNS);
         time.print("Microseconds from dlopen to the first device: PoCL, rusticl, Clover and Intel's driver", 1);
-    }
-
-    fn tracing(&self, bench: &Bench, layer: &Path) {
-        let plain = bench.calls(self.ours(), Calls::rounds(100_000));
-        let traced = |mode: &str| {
-            let run = plain.clone().env("OPENCL_LAYERS", layer).env("CLMUX_TRACE", mode);
-            let file = bench.sandbox.path(mode);
-            let run = run.env("CLMUX_TRACE_FILE", &file);
-            // A layer that fails to start is skipped without a word.
-            run.clone().ok();
-            assert!(fs::read_to_string(file).unwrap().contains("clReleaseEvent"));
-            (format!("--{mode}"), run)
-        };
-        let [time]: [Samples; 1] = alternate(
-            &[("untraced".into(), plain.clone()), traced("summary"), traced("calls")],
-            11,
-        );
-        time.print("Nanoseconds per call, traced to a file", 0);
     }
 
     fn ours(&self) -> &Path {

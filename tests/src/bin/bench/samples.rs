@@ -2,7 +2,7 @@
 
 use clmux_tests::Run;
 
-/// The figures of each contender, sorted.
+/// The figures of each contender, round by round.
 pub(crate) struct Samples(pub(crate) Vec<(String, Vec<f64>)>);
 
 /// Runs each contender `rounds` times, in turns that start with each in turn, after one run to
@@ -19,27 +19,28 @@ pub(crate) fn alternate<const N: usize>(runs: &[(String, Run)], rounds: usize) -
             }
         }
     }
-    all.iter_mut()
-        .flat_map(|samples| &mut samples.0)
-        .for_each(|(_, figures)| figures.sort_by(f64::total_cmp));
     all
 }
 
 impl Samples {
     /// Each median, the middle half of the runs, and the ratio to the contender at `reference`.
+    /// That is the median of the rounds' ratios, on which a machine's changing load has least effect.
     pub(crate) fn print(&self, title: &str, reference: usize) {
-        let quartile = |figures: &[f64], which: usize| figures[(figures.len() - 1) * which / 4];
-        let (reference, base) = (&self.0[reference].0, quartile(&self.0[reference].1, 2));
+        let (reference, bases) = &self.0[reference];
         let width = self.0.iter().map(|(name, _)| name.len()).max().unwrap_or(0).max(26);
         println!("\n{title}");
         for (name, figures) in &self.0 {
-            let [low, median, high] = [1, 2, 3].map(|which| quartile(figures, which));
+            let [low, median, high] = quartiles(figures.clone());
+            let [_, ratio, _] =
+                quartiles(figures.iter().zip(bases).map(|(own, base)| own / base).collect());
             let spread =
                 if figures.len() > 1 { format!("({low:.2} to {high:.2})") } else { String::new() };
-            println!(
-                "  {name:width$} {median:10.2} {spread:24} {:5.2} of {reference}",
-                median / base
-            );
+            println!("  {name:width$} {median:10.2} {spread:24} {ratio:5.2} of {reference}");
         }
     }
+}
+
+fn quartiles(mut figures: Vec<f64>) -> [f64; 3] {
+    figures.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|which| figures[(figures.len() - 1) * which / 4])
 }
