@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicUsize, fence};
 
 use crate::generated::table::{Slot, Table};
-use crate::sync::GrowingList;
+use crate::sync::{AtomicRef, GrowingList};
 use crate::table::{AtomicTable, RawFn};
 
 /// Two lists, so that no number of embedded drivers slows a call to an installed one.
@@ -16,7 +16,7 @@ static PERMANENT: GrowingList<Entry> = GrowingList::empty();
 static REVOCABLE: GrowingList<Entry> = GrowingList::empty();
 
 /// The keys that were withdrawn last, by which a stale handle is known without reading its table.
-static WITHDRAWN: [AtomicUsize; 1024] = [const { AtomicUsize::new(0) }; _];
+static WITHDRAWN: AtomicRef<[AtomicUsize; 1024]> = AtomicRef::none();
 static WITHDRAWALS: AtomicUsize = AtomicUsize::new(0);
 
 /// How long a driver stays.
@@ -63,8 +63,7 @@ impl DriverTable {
     /// Makes the driver's objects invalid. Dropping the table does not.
     pub fn withdraw(&self) {
         if !self.withdrawn.swap(true, AcqRel) {
-            let place = WITHDRAWALS.fetch_add(1, AcqRel) % WITHDRAWN.len();
-            WITHDRAWN[place].store(self.entry.key.load(Relaxed), Release);
+            remember_withdrawn(self.entry.key.load(Relaxed));
             self.entry.key.store(0, Release);
             self.entry.claimed.store(false, Release);
         }
@@ -108,6 +107,16 @@ impl Entry {
     }
 }
 
+#[cold]
+fn remember_withdrawn(key: usize) {
+    if WITHDRAWN.get().is_none() {
+        WITHDRAWN.offer(None, [const { AtomicUsize::new(0) }; _]);
+    }
+    if let Some(keys) = WITHDRAWN.get() {
+        keys[WITHDRAWALS.fetch_add(1, AcqRel) % keys.len()].store(key, Release);
+    }
+}
+
 /// What the first word of an object says about a call on it.
 pub(crate) enum Found {
     Function(RawFn),
@@ -127,7 +136,7 @@ pub(crate) fn find(key: usize, slot: Slot) -> Found {
             return if is_clear { Found::Function(function) } else { Found::Ambiguous };
         }
     }
-    let mut withdrawn = WITHDRAWN.iter().take(WITHDRAWALS.load(Acquire));
+    let mut withdrawn = WITHDRAWN.get().into_iter().flatten().take(WITHDRAWALS.load(Acquire));
     if withdrawn.any(|old| old.load(Acquire) == key) { Found::Withdrawn } else { Found::Unknown }
 }
 

@@ -38,7 +38,7 @@ pub(crate) fn mentions(file: &File, start: &[u8], symbol: &CStr) -> Option<bool>
     })?;
     // A linker may store a name as the end of a longer one.
     let names = read((offset, value(elf::DT_STRSZ)?))?;
-    Some(names.split(|&byte| byte == 0).any(|name| name.ends_with(symbol.to_bytes())))
+    Some(str::from_utf8(&names).ok()?.contains(str::from_utf8(symbol.to_bytes_with_nul()).ok()?))
 }
 
 #[cfg(all(test, target_os = "linux"))]

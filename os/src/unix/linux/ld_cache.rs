@@ -5,9 +5,15 @@
 
 #![forbid(unsafe_code)]
 
+use std::ffi::{CStr, c_char};
+
 const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
 const HEADER: usize = 48;
 const ENTRY: usize = 24;
+/// Where an entry has its fields.
+const NAME: usize = 4;
+const PATH: usize = 8;
+const PROCESSOR: usize = 16;
 const OLD_MAGIC: &[u8] = b"ld.so-1.7.0\0";
 const OLD_HEADER: usize = 16;
 const OLD_ENTRY: usize = 12;
@@ -15,12 +21,30 @@ const OLD_ENTRY: usize = 12;
 /// The paths for `name`, of every architecture, but not those for particular processors.
 pub(super) fn paths_of<'a>(file: &'a [u8], name: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
     let cache = past_old_table(file).filter(|cache| cache.starts_with(MAGIC)).unwrap_or_default();
-    let entries = cache.get(HEADER..).unwrap_or_default().chunks_exact(ENTRY);
-    entries.take(number_at(cache, MAGIC.len()).unwrap_or(0)).filter_map(move |entry| {
-        let text_at = |field| cache.get(number_at(entry, field)?..);
-        let is_named = text_at(4)?.strip_prefix(name)?.starts_with(&[0]);
-        let is_for_any_processor = entry[16..] == [0; 8];
-        text_at(8)?.split(|&byte| byte == 0).next().filter(|_| is_named && is_for_any_processor)
+    let (entries, _) = cache.get(HEADER..).unwrap_or_default().as_chunks::<ENTRY>();
+    let entries = &entries[..entries.len().min(number_at(cache, MAGIC.len()).unwrap_or(0))];
+    let text = move |entry: &[u8], field| {
+        let text = number_at(entry, field).and_then(|offset| cache.get(offset..));
+        text.and_then(|text| CStr::from_bytes_until_nul(text).ok()).unwrap_or_default().to_bytes()
+    };
+    let first = entries.partition_point(|entry| sort_key(text(entry, NAME)).gt(sort_key(name)));
+    let alike = entries[first..]
+        .iter()
+        .take_while(move |entry| sort_key(text(*entry, NAME)).eq(sort_key(name)));
+    let for_any_processor = alike.filter(|entry| entry[PROCESSOR..] == [0; 8]);
+    for_any_processor.map(move |entry| text(entry, PATH)).filter(|path| path.starts_with(b"/"))
+}
+
+/// The entries descend in this order: a run of digits counts as a number, and beats any other byte.
+fn sort_key(name: &[u8]) -> impl Iterator<Item = (bool, i64)> {
+    name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| match *run {
+        [byte] if !byte.is_ascii_digit() => (false, (byte as c_char).into()),
+        _ => (
+            true,
+            run.iter().fold(0_i64, |sum, digit| {
+                sum.saturating_mul(10).saturating_add((digit - b'0').into())
+            }),
+        ),
     })
 }
 
@@ -38,6 +62,7 @@ fn number_at(bytes: &[u8], offset: usize) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
     use std::process::Command;
 
     use proptest::prelude::*;
@@ -60,17 +85,22 @@ mod tests {
     fn both_formats_are_read_as_ldconfig_reads_them() {
         for format in ["new", "compat"] {
             let (cache, listing) = made_by_ldconfig(format);
-            let lines = listing.lines().filter(|line| line.trim().starts_with("libc.so.6 "));
-            let expected: Vec<_> =
-                lines.map(|line| line.split_once(" => ").unwrap().1.as_bytes()).collect();
-            assert!(!expected.is_empty());
-            assert_eq!(paths_of(&cache, b"libc.so.6").collect::<Vec<_>>(), expected);
+            let lines = listing.lines().filter(|line| !line.contains("hwcap"));
+            let rows = lines.filter_map(|line| {
+                Some((line.trim().split_once(' ')?.0, line.split_once(" => ")?.1))
+            });
+            let mut expected = BTreeMap::<_, Vec<_>>::new();
+            rows.for_each(|(name, path)| expected.entry(name).or_default().push(path.as_bytes()));
+            assert!(expected.contains_key("libc.so.6"));
+            for (name, paths) in expected {
+                assert_eq!(paths_of(&cache, name.as_bytes()).collect::<Vec<_>>(), paths, "{name}");
+            }
             assert_eq!(paths_of(&cache, b"libc.so.").count(), 0);
         }
     }
 
     #[test]
-    fn a_damaged_cache_never_gives_a_path_that_it_does_not_hold() {
+    fn a_damaged_or_short_cache_gives_the_right_paths_or_fewer() {
         let (whole, _) = made_by_ldconfig("compat");
         let rng_seed = proptest::test_runner::RngSeed::Fixed(0x00C1_0C15);
         let config = ProptestConfig { rng_seed, failure_persistence: None, ..Default::default() };
@@ -78,7 +108,7 @@ mod tests {
             let mut cache = whole.clone();
             cache[at] = byte;
             for path in paths_of(&cache[..length], b"libc.so.6") {
-                prop_assert!(path.is_empty() || path.starts_with(b"/"));
+                prop_assert!(paths_of(&whole, b"libc.so.6").any(|right| right == path));
             }
         });
     }

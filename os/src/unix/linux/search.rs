@@ -2,10 +2,9 @@
 
 use std::ffi::{CStr, c_char, c_uint};
 use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::slice;
-
-use memmap2::Mmap;
+use std::{ptr, slice};
 
 use super::{ld_cache, module};
 use crate::system::files::path_from_bytes;
@@ -23,7 +22,7 @@ pub fn linker_search(name: &Path) -> impl Iterator<Item = PathBuf> {
     let defaults =
         chosen.split_off(chosen.len() - chosen.iter().rev().take_while(is_default).count());
     let inside = move |folder: PathBuf| folder.join(name);
-    let cached = [name].into_iter().flat_map(cached);
+    let cached = [name].into_iter().filter_map(cached).flatten();
     chosen.into_iter().map(inside).chain(cached).chain(defaults.into_iter().map(inside))
 }
 
@@ -34,11 +33,23 @@ fn is_system_folder(folder: &Path) -> bool {
     rest.is_some_and(|rest| rest.split('/').skip(1).take(1).all(|name| name.contains("-linux-")))
 }
 
-fn cached(name: &Path) -> Vec<PathBuf> {
-    // SAFETY: `ldconfig` replaces the file and never writes to it; glibc maps it in the same way.
-    let cache = File::open("/etc/ld.so.cache").and_then(|file| unsafe { Mmap::map(&file) });
-    let name = name.as_os_str().as_encoded_bytes();
-    cache.iter().flat_map(|cache| ld_cache::paths_of(cache, name)).map(path_from_bytes).collect()
+/// The cache is mapped, since a look-up touches little of it.
+fn cached(name: &Path) -> Option<Vec<PathBuf>> {
+    let file = File::open("/etc/ld.so.cache").ok()?;
+    let (length, descriptor) =
+        (usize::try_from(file.metadata().ok()?.len()).ok()?, file.as_raw_fd());
+    // SAFETY: the bytes are borrowed only while they are mapped. They do not change meanwhile:
+    // `ldconfig` replaces the file and never writes to it, which glibc relies on too.
+    unsafe {
+        let start =
+            libc::mmap(ptr::null_mut(), length, libc::PROT_READ, libc::MAP_PRIVATE, descriptor, 0);
+        let cache =
+            (start != libc::MAP_FAILED).then(|| slice::from_raw_parts(start.cast(), length))?;
+        let paths = ld_cache::paths_of(cache, name.as_os_str().as_encoded_bytes());
+        let paths = paths.map(path_from_bytes).collect();
+        libc::munmap(start, length);
+        Some(paths)
+    }
 }
 
 /// The folders that a `dlopen` from this module searches.
