@@ -5,6 +5,7 @@
 
 mod build;
 pub mod cost;
+mod launch;
 pub mod machine;
 mod run;
 mod sandbox;

@@ -12,7 +12,7 @@ use std::{env, fmt};
 use wait_timeout::ChildExt;
 
 use crate::machine::root;
-use crate::target;
+use crate::{launch, target};
 
 /// Only a hang takes this long.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -105,7 +105,7 @@ impl Run {
                 &suppressions,
             ]);
         }
-        let mut command = target::command(&self.words, self.variables);
+        let mut command = launch::command(&self.words, self.variables);
         command.current_dir(self.folder).stdin(Stdio::null());
         command
     }

@@ -3,12 +3,9 @@
 //! Tests name files and variables as Linux does, and this module translates. A test that cannot
 //! apply says why with `#[cfg_attr(wine, ignore = "…")]`, or with `qemu` or `cross` for `wine`.
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-use crate::wine;
 
 /// `None` for the host.
 pub fn triple() -> Option<&'static str> {
@@ -59,21 +56,3 @@ pub(crate) const SEPARATOR: &str = if cfg!(wine) { ";" } else { ":" };
 
 /// The words that start an Arm program.
 pub(crate) const QEMU: [&str; 3] = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"];
-
-/// A command that runs one of the target's programs with just these variables.
-pub(crate) fn command(words: &[OsString], mut variables: BTreeMap<OsString, OsString>) -> Command {
-    if cfg!(wine) {
-        return wine::command(words, variables);
-    }
-    let mut emulator = Vec::new();
-    if cfg!(qemu) {
-        emulator.extend(QEMU.map(OsString::from));
-        if let Some(library) = variables.remove(OsStr::new("LD_PRELOAD")) {
-            emulator.extend(["-E".into(), format!("LD_PRELOAD={}", library.display()).into()]);
-        }
-    }
-    let words = [&emulator, words].concat();
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).env_clear().envs(variables);
-    command
-}

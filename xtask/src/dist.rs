@@ -1,15 +1,14 @@
 //! `cargo xtask dist`
 
+mod built;
 mod package;
 
-use std::borrow::Cow;
-use std::fs;
-use std::path::{self, Path, PathBuf};
-use std::process::Command;
+use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result};
-use clmux_pack::{BuiltFiles, Layout, Libraries};
+use clmux_pack::{Layout, Libraries};
 
+use self::built::Built;
 use crate::shell::{Run, cargo, root, target_dir};
 
 #[derive(clap::Args, Default)]
@@ -29,14 +28,6 @@ pub(crate) struct Options {
     /// The libraries' folder in that prefix: lib, lib32, lib64 or lib/TRIPLET [default: lib]
     #[arg(long, value_name = "DIR", requires = "destdir")]
     libdir: Option<PathBuf>,
-}
-
-/// What Cargo has built for one target.
-struct Built {
-    triple: String,
-    is_native: bool,
-    libraries: PathBuf,
-    command: PathBuf,
 }
 
 /// Builds the prefix and returns its path.
@@ -67,33 +58,6 @@ pub(crate) fn run(options: &Options) -> Result<PathBuf> {
         package::make_all(&built)?;
     }
     Ok(prefix)
-}
-
-impl Built {
-    fn lay_out(&self, layout: &Layout, prefix: &Path) -> Result<()> {
-        for (name, content) in layout.files(self)? {
-            let path = prefix.join(name);
-            content.place(&path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(())
-    }
-}
-
-impl BuiltFiles for Built {
-    fn built(&self, built: &str, _: &Path) -> Result<Cow<'static, [u8]>> {
-        Ok(fs::read(self.libraries.join(built))?.into())
-    }
-
-    fn command(&self) -> Result<Vec<u8>> {
-        Ok(fs::read(&self.command)?)
-    }
-
-    fn printed(&self, arguments: &[&str]) -> Result<String> {
-        // The target's own command may not run here.
-        let words = "run --quiet --locked --release --package clmux --no-default-features --";
-        let mut command = if self.is_native { Command::new(&self.command) } else { cargo(words) };
-        command.args(arguments).read()
-    }
 }
 
 fn host() -> Result<String> {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clmux_pack::{Content, Layout, Part};
 use tempfile::TempDir;
 
-use super::Built;
+use super::built::Built;
 use crate::packages::{self, DPKG_DEV};
 use crate::shell::{Run, root, target_dir};
 
