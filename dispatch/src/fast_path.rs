@@ -8,6 +8,7 @@ use core::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use crate::driver_table::{self, Entry};
 use crate::general_path::{general_table, routed_table, set_top};
 use crate::generated::table::{Slot, Table};
+use crate::shortcut;
 use crate::sync::AtomicRef;
 use crate::table::{AtomicTable, RawFn};
 
@@ -84,6 +85,8 @@ pub unsafe fn enable_fast_path(object: *mut c_void) {
         FIRST.driver.set(driver);
         FIRST.refresh();
         GATE.store(!0, Release);
+        // SAFETY: the fast path is allowed, and these are the driver's functions.
+        unsafe { shortcut::open(key, &driver.functions) };
     }
     let mut last = &FIRST;
     while last.key.load(Acquire) != key {

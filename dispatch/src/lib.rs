@@ -16,6 +16,7 @@ mod fast_path;
 mod general_path;
 mod released;
 mod routing;
+mod shortcut;
 pub mod sync;
 mod table;
 pub mod types;

@@ -3,6 +3,7 @@
 //! Each function relies on its caller for the OpenCL contract, and passes that on.
 #![allow(unused_variables, clippy::single_match, clippy::undocumented_unsafe_blocks)]
 use crate::routing::resolve;
+use crate::shortcut::shortcut;
 use crate::types::*;
 use crate::{Slot, Table, fail, first_of, platform_among, signature};
 /// Routes every call by its object. It knows no default platform and lists none.
@@ -216,22 +217,38 @@ unsafe extern "system" fn clGetDeviceInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clGetDeviceInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetDeviceInfo,
-                    >()(
-                    device,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetDeviceInfo(
+        device: cl_device_id,
+        param_name: cl_device_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clGetDeviceInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetDeviceInfo,
+                        >()(
+                        device,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_DEVICE,
             }
-            None => CL_INVALID_DEVICE,
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clGetDeviceInfo)
+            .map_or(
+                clGetDeviceInfo as signature::clGetDeviceInfo,
+                |it| it.cast(),
+            )(device, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clCreateContext(
@@ -301,19 +318,39 @@ unsafe extern "system" fn clCreateContextFromType(
     }
 }
 unsafe extern "system" fn clRetainContext(context: cl_context) -> cl_int {
-    unsafe {
-        match resolve(context, Slot::clRetainContext) {
-            Some(function) => function.cast::<signature::clRetainContext>()(context),
-            None => CL_INVALID_CONTEXT,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainContext(context: cl_context) -> cl_int {
+        unsafe {
+            match resolve(context, Slot::clRetainContext) {
+                Some(function) => function.cast::<signature::clRetainContext>()(context),
+                None => CL_INVALID_CONTEXT,
+            }
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clRetainContext)
+            .map_or(
+                clRetainContext as signature::clRetainContext,
+                |it| it.cast(),
+            )(context)
     }
 }
 unsafe extern "system" fn clReleaseContext(context: cl_context) -> cl_int {
-    unsafe {
-        match resolve(context, Slot::clReleaseContext) {
-            Some(function) => function.cast::<signature::clReleaseContext>()(context),
-            None => CL_INVALID_CONTEXT,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseContext(context: cl_context) -> cl_int {
+        unsafe {
+            match resolve(context, Slot::clReleaseContext) {
+                Some(function) => function.cast::<signature::clReleaseContext>()(context),
+                None => CL_INVALID_CONTEXT,
+            }
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clReleaseContext)
+            .map_or(
+                clReleaseContext as signature::clReleaseContext,
+                |it| it.cast(),
+            )(context)
     }
 }
 unsafe extern "system" fn clGetContextInfo(
@@ -323,22 +360,38 @@ unsafe extern "system" fn clGetContextInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(context, Slot::clGetContextInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetContextInfo,
-                    >()(
-                    context,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetContextInfo(
+        context: cl_context,
+        param_name: cl_context_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(context, Slot::clGetContextInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetContextInfo,
+                        >()(
+                        context,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_CONTEXT,
             }
-            None => CL_INVALID_CONTEXT,
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clGetContextInfo)
+            .map_or(
+                clGetContextInfo as signature::clGetContextInfo,
+                |it| it.cast(),
+            )(context, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clCreateCommandQueue(
@@ -347,40 +400,79 @@ unsafe extern "system" fn clCreateCommandQueue(
     properties: cl_command_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
-    unsafe {
-        match resolve(context, Slot::clCreateCommandQueue) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateCommandQueue,
-                    >()(context, device, properties, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateCommandQueue(
+        context: cl_context,
+        device: cl_device_id,
+        properties: cl_command_queue_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_queue {
+        unsafe {
+            match resolve(context, Slot::clCreateCommandQueue) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateCommandQueue,
+                        >()(context, device, properties, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateCommandQueue)
+            .map_or(
+                clCreateCommandQueue as signature::clCreateCommandQueue,
+                |it| it.cast(),
+            )(context, device, properties, errcode_ret)
     }
 }
 unsafe extern "system" fn clRetainCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clRetainCommandQueue) {
-            Some(function) => {
-                function.cast::<signature::clRetainCommandQueue>()(command_queue)
+    #[inline(never)]
+    unsafe extern "system" fn clRetainCommandQueue(
+        command_queue: cl_command_queue,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clRetainCommandQueue) {
+                Some(function) => {
+                    function.cast::<signature::clRetainCommandQueue>()(command_queue)
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clRetainCommandQueue)
+            .map_or(
+                clRetainCommandQueue as signature::clRetainCommandQueue,
+                |it| it.cast(),
+            )(command_queue)
     }
 }
 unsafe extern "system" fn clReleaseCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clReleaseCommandQueue) {
-            Some(function) => {
-                function.cast::<signature::clReleaseCommandQueue>()(command_queue)
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseCommandQueue(
+        command_queue: cl_command_queue,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clReleaseCommandQueue) {
+                Some(function) => {
+                    function.cast::<signature::clReleaseCommandQueue>()(command_queue)
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clReleaseCommandQueue)
+            .map_or(
+                clReleaseCommandQueue as signature::clReleaseCommandQueue,
+                |it| it.cast(),
+            )(command_queue)
     }
 }
 unsafe extern "system" fn clGetCommandQueueInfo(
@@ -390,22 +482,44 @@ unsafe extern "system" fn clGetCommandQueueInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clGetCommandQueueInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetCommandQueueInfo,
-                    >()(
-                    command_queue,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetCommandQueueInfo(
+        command_queue: cl_command_queue,
+        param_name: cl_command_queue_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clGetCommandQueueInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetCommandQueueInfo,
+                        >()(
+                        command_queue,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clGetCommandQueueInfo)
+            .map_or(
+                clGetCommandQueueInfo as signature::clGetCommandQueueInfo,
+                |it| it.cast(),
+            )(
+            command_queue,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 unsafe extern "system" fn clSetCommandQueueProperty(
@@ -414,16 +528,31 @@ unsafe extern "system" fn clSetCommandQueueProperty(
     enable: cl_bool,
     old_properties: *mut cl_command_queue_properties,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clSetCommandQueueProperty) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetCommandQueueProperty,
-                    >()(command_queue, properties, enable, old_properties)
+    #[inline(never)]
+    unsafe extern "system" fn clSetCommandQueueProperty(
+        command_queue: cl_command_queue,
+        properties: cl_command_queue_properties,
+        enable: cl_bool,
+        old_properties: *mut cl_command_queue_properties,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clSetCommandQueueProperty) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetCommandQueueProperty,
+                        >()(command_queue, properties, enable, old_properties)
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clSetCommandQueueProperty)
+            .map_or(
+                clSetCommandQueueProperty as signature::clSetCommandQueueProperty,
+                |it| it.cast(),
+            )(command_queue, properties, enable, old_properties)
     }
 }
 unsafe extern "system" fn clCreateBuffer(
@@ -433,16 +562,32 @@ unsafe extern "system" fn clCreateBuffer(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateBuffer,
-                    >()(context, flags, size, host_ptr, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateBuffer(
+        context: cl_context,
+        flags: cl_mem_flags,
+        size: size_t,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateBuffer,
+                        >()(context, flags, size, host_ptr, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateBuffer)
+            .map_or(
+                clCreateBuffer as signature::clCreateBuffer,
+                |it| it.cast(),
+            )(context, flags, size, host_ptr, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateImage2D(
@@ -455,25 +600,53 @@ unsafe extern "system" fn clCreateImage2D(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateImage2D) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateImage2D,
-                    >()(
-                    context,
-                    flags,
-                    image_format,
-                    image_width,
-                    image_height,
-                    image_row_pitch,
-                    host_ptr,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreateImage2D(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_width: size_t,
+        image_height: size_t,
+        image_row_pitch: size_t,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateImage2D) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateImage2D,
+                        >()(
+                        context,
+                        flags,
+                        image_format,
+                        image_width,
+                        image_height,
+                        image_row_pitch,
+                        host_ptr,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateImage2D)
+            .map_or(
+                clCreateImage2D as signature::clCreateImage2D,
+                |it| it.cast(),
+            )(
+            context,
+            flags,
+            image_format,
+            image_width,
+            image_height,
+            image_row_pitch,
+            host_ptr,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clCreateImage3D(
@@ -488,43 +661,97 @@ unsafe extern "system" fn clCreateImage3D(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateImage3D) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateImage3D,
-                    >()(
-                    context,
-                    flags,
-                    image_format,
-                    image_width,
-                    image_height,
-                    image_depth,
-                    image_row_pitch,
-                    image_slice_pitch,
-                    host_ptr,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreateImage3D(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_width: size_t,
+        image_height: size_t,
+        image_depth: size_t,
+        image_row_pitch: size_t,
+        image_slice_pitch: size_t,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateImage3D) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateImage3D,
+                        >()(
+                        context,
+                        flags,
+                        image_format,
+                        image_width,
+                        image_height,
+                        image_depth,
+                        image_row_pitch,
+                        image_slice_pitch,
+                        host_ptr,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateImage3D)
+            .map_or(
+                clCreateImage3D as signature::clCreateImage3D,
+                |it| it.cast(),
+            )(
+            context,
+            flags,
+            image_format,
+            image_width,
+            image_height,
+            image_depth,
+            image_row_pitch,
+            image_slice_pitch,
+            host_ptr,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
-    unsafe {
-        match resolve(memobj, Slot::clRetainMemObject) {
-            Some(function) => function.cast::<signature::clRetainMemObject>()(memobj),
-            None => CL_INVALID_MEM_OBJECT,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
+        unsafe {
+            match resolve(memobj, Slot::clRetainMemObject) {
+                Some(function) => function.cast::<signature::clRetainMemObject>()(memobj),
+                None => CL_INVALID_MEM_OBJECT,
+            }
         }
+    }
+    unsafe {
+        shortcut(memobj, Slot::clRetainMemObject)
+            .map_or(
+                clRetainMemObject as signature::clRetainMemObject,
+                |it| it.cast(),
+            )(memobj)
     }
 }
 unsafe extern "system" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
-    unsafe {
-        match resolve(memobj, Slot::clReleaseMemObject) {
-            Some(function) => function.cast::<signature::clReleaseMemObject>()(memobj),
-            None => CL_INVALID_MEM_OBJECT,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
+        unsafe {
+            match resolve(memobj, Slot::clReleaseMemObject) {
+                Some(function) => {
+                    function.cast::<signature::clReleaseMemObject>()(memobj)
+                }
+                None => CL_INVALID_MEM_OBJECT,
+            }
         }
+    }
+    unsafe {
+        shortcut(memobj, Slot::clReleaseMemObject)
+            .map_or(
+                clReleaseMemObject as signature::clReleaseMemObject,
+                |it| it.cast(),
+            )(memobj)
     }
 }
 unsafe extern "system" fn clGetSupportedImageFormats(
@@ -535,23 +762,40 @@ unsafe extern "system" fn clGetSupportedImageFormats(
     image_formats: *mut cl_image_format,
     num_image_formats: *mut cl_uint,
 ) -> cl_int {
-    unsafe {
-        match resolve(context, Slot::clGetSupportedImageFormats) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetSupportedImageFormats,
-                    >()(
-                    context,
-                    flags,
-                    image_type,
-                    num_entries,
-                    image_formats,
-                    num_image_formats,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetSupportedImageFormats(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        num_entries: cl_uint,
+        image_formats: *mut cl_image_format,
+        num_image_formats: *mut cl_uint,
+    ) -> cl_int {
+        unsafe {
+            match resolve(context, Slot::clGetSupportedImageFormats) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetSupportedImageFormats,
+                        >()(
+                        context,
+                        flags,
+                        image_type,
+                        num_entries,
+                        image_formats,
+                        num_image_formats,
+                    )
+                }
+                None => CL_INVALID_CONTEXT,
             }
-            None => CL_INVALID_CONTEXT,
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clGetSupportedImageFormats)
+            .map_or(
+                clGetSupportedImageFormats as signature::clGetSupportedImageFormats,
+                |it| it.cast(),
+            )(context, flags, image_type, num_entries, image_formats, num_image_formats)
     }
 }
 unsafe extern "system" fn clGetMemObjectInfo(
@@ -561,22 +805,38 @@ unsafe extern "system" fn clGetMemObjectInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(memobj, Slot::clGetMemObjectInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetMemObjectInfo,
-                    >()(
-                    memobj,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetMemObjectInfo(
+        memobj: cl_mem,
+        param_name: cl_mem_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(memobj, Slot::clGetMemObjectInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetMemObjectInfo,
+                        >()(
+                        memobj,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_MEM_OBJECT,
             }
-            None => CL_INVALID_MEM_OBJECT,
         }
+    }
+    unsafe {
+        shortcut(memobj, Slot::clGetMemObjectInfo)
+            .map_or(
+                clGetMemObjectInfo as signature::clGetMemObjectInfo,
+                |it| it.cast(),
+            )(memobj, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clGetImageInfo(
@@ -586,22 +846,38 @@ unsafe extern "system" fn clGetImageInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(image, Slot::clGetImageInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetImageInfo,
-                    >()(
-                    image,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetImageInfo(
+        image: cl_mem,
+        param_name: cl_image_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(image, Slot::clGetImageInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetImageInfo,
+                        >()(
+                        image,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_MEM_OBJECT,
             }
-            None => CL_INVALID_MEM_OBJECT,
         }
+    }
+    unsafe {
+        shortcut(image, Slot::clGetImageInfo)
+            .map_or(
+                clGetImageInfo as signature::clGetImageInfo,
+                |it| it.cast(),
+            )(image, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clCreateSampler(
@@ -611,38 +887,74 @@ unsafe extern "system" fn clCreateSampler(
     filter_mode: cl_filter_mode,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
-    unsafe {
-        match resolve(context, Slot::clCreateSampler) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateSampler,
-                    >()(
-                    context,
-                    normalized_coords,
-                    addressing_mode,
-                    filter_mode,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreateSampler(
+        context: cl_context,
+        normalized_coords: cl_bool,
+        addressing_mode: cl_addressing_mode,
+        filter_mode: cl_filter_mode,
+        errcode_ret: *mut cl_int,
+    ) -> cl_sampler {
+        unsafe {
+            match resolve(context, Slot::clCreateSampler) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateSampler,
+                        >()(
+                        context,
+                        normalized_coords,
+                        addressing_mode,
+                        filter_mode,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateSampler)
+            .map_or(
+                clCreateSampler as signature::clCreateSampler,
+                |it| it.cast(),
+            )(context, normalized_coords, addressing_mode, filter_mode, errcode_ret)
     }
 }
 unsafe extern "system" fn clRetainSampler(sampler: cl_sampler) -> cl_int {
-    unsafe {
-        match resolve(sampler, Slot::clRetainSampler) {
-            Some(function) => function.cast::<signature::clRetainSampler>()(sampler),
-            None => CL_INVALID_SAMPLER,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainSampler(sampler: cl_sampler) -> cl_int {
+        unsafe {
+            match resolve(sampler, Slot::clRetainSampler) {
+                Some(function) => function.cast::<signature::clRetainSampler>()(sampler),
+                None => CL_INVALID_SAMPLER,
+            }
         }
+    }
+    unsafe {
+        shortcut(sampler, Slot::clRetainSampler)
+            .map_or(
+                clRetainSampler as signature::clRetainSampler,
+                |it| it.cast(),
+            )(sampler)
     }
 }
 unsafe extern "system" fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
-    unsafe {
-        match resolve(sampler, Slot::clReleaseSampler) {
-            Some(function) => function.cast::<signature::clReleaseSampler>()(sampler),
-            None => CL_INVALID_SAMPLER,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
+        unsafe {
+            match resolve(sampler, Slot::clReleaseSampler) {
+                Some(function) => function.cast::<signature::clReleaseSampler>()(sampler),
+                None => CL_INVALID_SAMPLER,
+            }
         }
+    }
+    unsafe {
+        shortcut(sampler, Slot::clReleaseSampler)
+            .map_or(
+                clReleaseSampler as signature::clReleaseSampler,
+                |it| it.cast(),
+            )(sampler)
     }
 }
 unsafe extern "system" fn clGetSamplerInfo(
@@ -652,22 +964,38 @@ unsafe extern "system" fn clGetSamplerInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(sampler, Slot::clGetSamplerInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetSamplerInfo,
-                    >()(
-                    sampler,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetSamplerInfo(
+        sampler: cl_sampler,
+        param_name: cl_sampler_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(sampler, Slot::clGetSamplerInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetSamplerInfo,
+                        >()(
+                        sampler,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_SAMPLER,
             }
-            None => CL_INVALID_SAMPLER,
         }
+    }
+    unsafe {
+        shortcut(sampler, Slot::clGetSamplerInfo)
+            .map_or(
+                clGetSamplerInfo as signature::clGetSamplerInfo,
+                |it| it.cast(),
+            )(sampler, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clCreateProgramWithSource(
@@ -677,16 +1005,32 @@ unsafe extern "system" fn clCreateProgramWithSource(
     lengths: *const size_t,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    unsafe {
-        match resolve(context, Slot::clCreateProgramWithSource) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateProgramWithSource,
-                    >()(context, count, strings, lengths, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateProgramWithSource(
+        context: cl_context,
+        count: cl_uint,
+        strings: *mut *const c_char,
+        lengths: *const size_t,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program {
+        unsafe {
+            match resolve(context, Slot::clCreateProgramWithSource) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateProgramWithSource,
+                        >()(context, count, strings, lengths, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateProgramWithSource)
+            .map_or(
+                clCreateProgramWithSource as signature::clCreateProgramWithSource,
+                |it| it.cast(),
+            )(context, count, strings, lengths, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateProgramWithBinary(
@@ -698,40 +1042,86 @@ unsafe extern "system" fn clCreateProgramWithBinary(
     binary_status: *mut cl_int,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    unsafe {
-        match resolve(context, Slot::clCreateProgramWithBinary) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateProgramWithBinary,
-                    >()(
-                    context,
-                    num_devices,
-                    device_list,
-                    lengths,
-                    binaries,
-                    binary_status,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreateProgramWithBinary(
+        context: cl_context,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        lengths: *const size_t,
+        binaries: *mut *const ::core::ffi::c_uchar,
+        binary_status: *mut cl_int,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program {
+        unsafe {
+            match resolve(context, Slot::clCreateProgramWithBinary) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateProgramWithBinary,
+                        >()(
+                        context,
+                        num_devices,
+                        device_list,
+                        lengths,
+                        binaries,
+                        binary_status,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateProgramWithBinary)
+            .map_or(
+                clCreateProgramWithBinary as signature::clCreateProgramWithBinary,
+                |it| it.cast(),
+            )(
+            context,
+            num_devices,
+            device_list,
+            lengths,
+            binaries,
+            binary_status,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clRetainProgram(program: cl_program) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clRetainProgram) {
-            Some(function) => function.cast::<signature::clRetainProgram>()(program),
-            None => CL_INVALID_PROGRAM,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainProgram(program: cl_program) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clRetainProgram) {
+                Some(function) => function.cast::<signature::clRetainProgram>()(program),
+                None => CL_INVALID_PROGRAM,
+            }
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clRetainProgram)
+            .map_or(
+                clRetainProgram as signature::clRetainProgram,
+                |it| it.cast(),
+            )(program)
     }
 }
 unsafe extern "system" fn clReleaseProgram(program: cl_program) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clReleaseProgram) {
-            Some(function) => function.cast::<signature::clReleaseProgram>()(program),
-            None => CL_INVALID_PROGRAM,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseProgram(program: cl_program) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clReleaseProgram) {
+                Some(function) => function.cast::<signature::clReleaseProgram>()(program),
+                None => CL_INVALID_PROGRAM,
+            }
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clReleaseProgram)
+            .map_or(
+                clReleaseProgram as signature::clReleaseProgram,
+                |it| it.cast(),
+            )(program)
     }
 }
 unsafe extern "system" fn clBuildProgram(
@@ -744,23 +1134,42 @@ unsafe extern "system" fn clBuildProgram(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clBuildProgram) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clBuildProgram,
-                    >()(
-                    program,
-                    num_devices,
-                    device_list,
-                    options,
-                    pfn_notify,
-                    user_data,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clBuildProgram(
+        program: cl_program,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        options: *const c_char,
+        pfn_notify: Option<
+            unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+        >,
+        user_data: *mut c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clBuildProgram) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clBuildProgram,
+                        >()(
+                        program,
+                        num_devices,
+                        device_list,
+                        options,
+                        pfn_notify,
+                        user_data,
+                    )
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clBuildProgram)
+            .map_or(
+                clBuildProgram as signature::clBuildProgram,
+                |it| it.cast(),
+            )(program, num_devices, device_list, options, pfn_notify, user_data)
     }
 }
 unsafe extern "system" fn clUnloadCompiler() -> cl_int {
@@ -773,22 +1182,38 @@ unsafe extern "system" fn clGetProgramInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clGetProgramInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetProgramInfo,
-                    >()(
-                    program,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetProgramInfo(
+        program: cl_program,
+        param_name: cl_program_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clGetProgramInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetProgramInfo,
+                        >()(
+                        program,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clGetProgramInfo)
+            .map_or(
+                clGetProgramInfo as signature::clGetProgramInfo,
+                |it| it.cast(),
+            )(program, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clGetProgramBuildInfo(
@@ -799,23 +1224,47 @@ unsafe extern "system" fn clGetProgramBuildInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clGetProgramBuildInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetProgramBuildInfo,
-                    >()(
-                    program,
-                    device,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetProgramBuildInfo(
+        program: cl_program,
+        device: cl_device_id,
+        param_name: cl_program_build_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clGetProgramBuildInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetProgramBuildInfo,
+                        >()(
+                        program,
+                        device,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clGetProgramBuildInfo)
+            .map_or(
+                clGetProgramBuildInfo as signature::clGetProgramBuildInfo,
+                |it| it.cast(),
+            )(
+            program,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 unsafe extern "system" fn clCreateKernel(
@@ -823,16 +1272,30 @@ unsafe extern "system" fn clCreateKernel(
     kernel_name: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
-    unsafe {
-        match resolve(program, Slot::clCreateKernel) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateKernel,
-                    >()(program, kernel_name, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateKernel(
+        program: cl_program,
+        kernel_name: *const c_char,
+        errcode_ret: *mut cl_int,
+    ) -> cl_kernel {
+        unsafe {
+            match resolve(program, Slot::clCreateKernel) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateKernel,
+                        >()(program, kernel_name, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_PROGRAM),
             }
-            None => fail(errcode_ret, CL_INVALID_PROGRAM),
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clCreateKernel)
+            .map_or(
+                clCreateKernel as signature::clCreateKernel,
+                |it| it.cast(),
+            )(program, kernel_name, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateKernelsInProgram(
@@ -841,32 +1304,64 @@ unsafe extern "system" fn clCreateKernelsInProgram(
     kernels: *mut cl_kernel,
     num_kernels_ret: *mut cl_uint,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clCreateKernelsInProgram) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateKernelsInProgram,
-                    >()(program, num_kernels, kernels, num_kernels_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateKernelsInProgram(
+        program: cl_program,
+        num_kernels: cl_uint,
+        kernels: *mut cl_kernel,
+        num_kernels_ret: *mut cl_uint,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clCreateKernelsInProgram) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateKernelsInProgram,
+                        >()(program, num_kernels, kernels, num_kernels_ret)
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clCreateKernelsInProgram)
+            .map_or(
+                clCreateKernelsInProgram as signature::clCreateKernelsInProgram,
+                |it| it.cast(),
+            )(program, num_kernels, kernels, num_kernels_ret)
     }
 }
 unsafe extern "system" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clRetainKernel) {
-            Some(function) => function.cast::<signature::clRetainKernel>()(kernel),
-            None => CL_INVALID_KERNEL,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clRetainKernel) {
+                Some(function) => function.cast::<signature::clRetainKernel>()(kernel),
+                None => CL_INVALID_KERNEL,
+            }
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clRetainKernel)
+            .map_or(clRetainKernel as signature::clRetainKernel, |it| it.cast())(kernel)
     }
 }
 unsafe extern "system" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clReleaseKernel) {
-            Some(function) => function.cast::<signature::clReleaseKernel>()(kernel),
-            None => CL_INVALID_KERNEL,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clReleaseKernel) {
+                Some(function) => function.cast::<signature::clReleaseKernel>()(kernel),
+                None => CL_INVALID_KERNEL,
+            }
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clReleaseKernel)
+            .map_or(
+                clReleaseKernel as signature::clReleaseKernel,
+                |it| it.cast(),
+            )(kernel)
     }
 }
 unsafe extern "system" fn clSetKernelArg(
@@ -875,16 +1370,31 @@ unsafe extern "system" fn clSetKernelArg(
     arg_size: size_t,
     arg_value: *const c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clSetKernelArg) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetKernelArg,
-                    >()(kernel, arg_index, arg_size, arg_value)
+    #[inline(never)]
+    unsafe extern "system" fn clSetKernelArg(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_size: size_t,
+        arg_value: *const c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clSetKernelArg) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetKernelArg,
+                        >()(kernel, arg_index, arg_size, arg_value)
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clSetKernelArg)
+            .map_or(
+                clSetKernelArg as signature::clSetKernelArg,
+                |it| it.cast(),
+            )(kernel, arg_index, arg_size, arg_value)
     }
 }
 unsafe extern "system" fn clGetKernelInfo(
@@ -894,22 +1404,38 @@ unsafe extern "system" fn clGetKernelInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clGetKernelInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetKernelInfo,
-                    >()(
-                    kernel,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetKernelInfo(
+        kernel: cl_kernel,
+        param_name: cl_kernel_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clGetKernelInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetKernelInfo,
+                        >()(
+                        kernel,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clGetKernelInfo)
+            .map_or(
+                clGetKernelInfo as signature::clGetKernelInfo,
+                |it| it.cast(),
+            )(kernel, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clGetKernelWorkGroupInfo(
@@ -920,23 +1446,47 @@ unsafe extern "system" fn clGetKernelWorkGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clGetKernelWorkGroupInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetKernelWorkGroupInfo,
-                    >()(
-                    kernel,
-                    device,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetKernelWorkGroupInfo(
+        kernel: cl_kernel,
+        device: cl_device_id,
+        param_name: cl_kernel_work_group_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clGetKernelWorkGroupInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetKernelWorkGroupInfo,
+                        >()(
+                        kernel,
+                        device,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clGetKernelWorkGroupInfo)
+            .map_or(
+                clGetKernelWorkGroupInfo as signature::clGetKernelWorkGroupInfo,
+                |it| it.cast(),
+            )(
+            kernel,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 unsafe extern "system" fn clWaitForEvents(
@@ -962,38 +1512,68 @@ unsafe extern "system" fn clGetEventInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(event, Slot::clGetEventInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetEventInfo,
-                    >()(
-                    event,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetEventInfo(
+        event: cl_event,
+        param_name: cl_event_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(event, Slot::clGetEventInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetEventInfo,
+                        >()(
+                        event,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_EVENT,
             }
-            None => CL_INVALID_EVENT,
         }
+    }
+    unsafe {
+        shortcut(event, Slot::clGetEventInfo)
+            .map_or(
+                clGetEventInfo as signature::clGetEventInfo,
+                |it| it.cast(),
+            )(event, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clRetainEvent(event: cl_event) -> cl_int {
-    unsafe {
-        match resolve(event, Slot::clRetainEvent) {
-            Some(function) => function.cast::<signature::clRetainEvent>()(event),
-            None => CL_INVALID_EVENT,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainEvent(event: cl_event) -> cl_int {
+        unsafe {
+            match resolve(event, Slot::clRetainEvent) {
+                Some(function) => function.cast::<signature::clRetainEvent>()(event),
+                None => CL_INVALID_EVENT,
+            }
         }
+    }
+    unsafe {
+        shortcut(event, Slot::clRetainEvent)
+            .map_or(clRetainEvent as signature::clRetainEvent, |it| it.cast())(event)
     }
 }
 unsafe extern "system" fn clReleaseEvent(event: cl_event) -> cl_int {
-    unsafe {
-        match resolve(event, Slot::clReleaseEvent) {
-            Some(function) => function.cast::<signature::clReleaseEvent>()(event),
-            None => CL_INVALID_EVENT,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseEvent(event: cl_event) -> cl_int {
+        unsafe {
+            match resolve(event, Slot::clReleaseEvent) {
+                Some(function) => function.cast::<signature::clReleaseEvent>()(event),
+                None => CL_INVALID_EVENT,
+            }
         }
+    }
+    unsafe {
+        shortcut(event, Slot::clReleaseEvent)
+            .map_or(clReleaseEvent as signature::clReleaseEvent, |it| it.cast())(event)
     }
 }
 unsafe extern "system" fn clGetEventProfilingInfo(
@@ -1003,38 +1583,68 @@ unsafe extern "system" fn clGetEventProfilingInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(event, Slot::clGetEventProfilingInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetEventProfilingInfo,
-                    >()(
-                    event,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetEventProfilingInfo(
+        event: cl_event,
+        param_name: cl_profiling_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(event, Slot::clGetEventProfilingInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetEventProfilingInfo,
+                        >()(
+                        event,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_EVENT,
             }
-            None => CL_INVALID_EVENT,
         }
+    }
+    unsafe {
+        shortcut(event, Slot::clGetEventProfilingInfo)
+            .map_or(
+                clGetEventProfilingInfo as signature::clGetEventProfilingInfo,
+                |it| it.cast(),
+            )(event, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clFlush(command_queue: cl_command_queue) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clFlush) {
-            Some(function) => function.cast::<signature::clFlush>()(command_queue),
-            None => CL_INVALID_COMMAND_QUEUE,
+    #[inline(never)]
+    unsafe extern "system" fn clFlush(command_queue: cl_command_queue) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clFlush) {
+                Some(function) => function.cast::<signature::clFlush>()(command_queue),
+                None => CL_INVALID_COMMAND_QUEUE,
+            }
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clFlush)
+            .map_or(clFlush as signature::clFlush, |it| it.cast())(command_queue)
     }
 }
 unsafe extern "system" fn clFinish(command_queue: cl_command_queue) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clFinish) {
-            Some(function) => function.cast::<signature::clFinish>()(command_queue),
-            None => CL_INVALID_COMMAND_QUEUE,
+    #[inline(never)]
+    unsafe extern "system" fn clFinish(command_queue: cl_command_queue) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clFinish) {
+                Some(function) => function.cast::<signature::clFinish>()(command_queue),
+                None => CL_INVALID_COMMAND_QUEUE,
+            }
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clFinish)
+            .map_or(clFinish as signature::clFinish, |it| it.cast())(command_queue)
     }
 }
 unsafe extern "system" fn clEnqueueReadBuffer(
@@ -1048,26 +1658,56 @@ unsafe extern "system" fn clEnqueueReadBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReadBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReadBuffer,
-                    >()(
-                    command_queue,
-                    buffer,
-                    blocking_read,
-                    offset,
-                    size,
-                    ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReadBuffer(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_read: cl_bool,
+        offset: size_t,
+        size: size_t,
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReadBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReadBuffer,
+                        >()(
+                        command_queue,
+                        buffer,
+                        blocking_read,
+                        offset,
+                        size,
+                        ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReadBuffer)
+            .map_or(
+                clEnqueueReadBuffer as signature::clEnqueueReadBuffer,
+                |it| it.cast(),
+            )(
+            command_queue,
+            buffer,
+            blocking_read,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueWriteBuffer(
@@ -1081,26 +1721,56 @@ unsafe extern "system" fn clEnqueueWriteBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueWriteBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueWriteBuffer,
-                    >()(
-                    command_queue,
-                    buffer,
-                    blocking_write,
-                    offset,
-                    size,
-                    ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueWriteBuffer(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_write: cl_bool,
+        offset: size_t,
+        size: size_t,
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueWriteBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueWriteBuffer,
+                        >()(
+                        command_queue,
+                        buffer,
+                        blocking_write,
+                        offset,
+                        size,
+                        ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueWriteBuffer)
+            .map_or(
+                clEnqueueWriteBuffer as signature::clEnqueueWriteBuffer,
+                |it| it.cast(),
+            )(
+            command_queue,
+            buffer,
+            blocking_write,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueCopyBuffer(
@@ -1114,26 +1784,56 @@ unsafe extern "system" fn clEnqueueCopyBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueCopyBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueCopyBuffer,
-                    >()(
-                    command_queue,
-                    src_buffer,
-                    dst_buffer,
-                    src_offset,
-                    dst_offset,
-                    size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueCopyBuffer(
+        command_queue: cl_command_queue,
+        src_buffer: cl_mem,
+        dst_buffer: cl_mem,
+        src_offset: size_t,
+        dst_offset: size_t,
+        size: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueCopyBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueCopyBuffer,
+                        >()(
+                        command_queue,
+                        src_buffer,
+                        dst_buffer,
+                        src_offset,
+                        dst_offset,
+                        size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueCopyBuffer)
+            .map_or(
+                clEnqueueCopyBuffer as signature::clEnqueueCopyBuffer,
+                |it| it.cast(),
+            )(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_offset,
+            dst_offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueReadImage(
@@ -1149,28 +1849,62 @@ unsafe extern "system" fn clEnqueueReadImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReadImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReadImage,
-                    >()(
-                    command_queue,
-                    image,
-                    blocking_read,
-                    origin,
-                    region,
-                    row_pitch,
-                    slice_pitch,
-                    ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReadImage(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        blocking_read: cl_bool,
+        origin: *const size_t,
+        region: *const size_t,
+        row_pitch: size_t,
+        slice_pitch: size_t,
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReadImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReadImage,
+                        >()(
+                        command_queue,
+                        image,
+                        blocking_read,
+                        origin,
+                        region,
+                        row_pitch,
+                        slice_pitch,
+                        ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReadImage)
+            .map_or(
+                clEnqueueReadImage as signature::clEnqueueReadImage,
+                |it| it.cast(),
+            )(
+            command_queue,
+            image,
+            blocking_read,
+            origin,
+            region,
+            row_pitch,
+            slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueWriteImage(
@@ -1186,28 +1920,62 @@ unsafe extern "system" fn clEnqueueWriteImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueWriteImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueWriteImage,
-                    >()(
-                    command_queue,
-                    image,
-                    blocking_write,
-                    origin,
-                    region,
-                    input_row_pitch,
-                    input_slice_pitch,
-                    ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueWriteImage(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        blocking_write: cl_bool,
+        origin: *const size_t,
+        region: *const size_t,
+        input_row_pitch: size_t,
+        input_slice_pitch: size_t,
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueWriteImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueWriteImage,
+                        >()(
+                        command_queue,
+                        image,
+                        blocking_write,
+                        origin,
+                        region,
+                        input_row_pitch,
+                        input_slice_pitch,
+                        ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueWriteImage)
+            .map_or(
+                clEnqueueWriteImage as signature::clEnqueueWriteImage,
+                |it| it.cast(),
+            )(
+            command_queue,
+            image,
+            blocking_write,
+            origin,
+            region,
+            input_row_pitch,
+            input_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueCopyImage(
@@ -1221,26 +1989,56 @@ unsafe extern "system" fn clEnqueueCopyImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueCopyImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueCopyImage,
-                    >()(
-                    command_queue,
-                    src_image,
-                    dst_image,
-                    src_origin,
-                    dst_origin,
-                    region,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueCopyImage(
+        command_queue: cl_command_queue,
+        src_image: cl_mem,
+        dst_image: cl_mem,
+        src_origin: *const size_t,
+        dst_origin: *const size_t,
+        region: *const size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueCopyImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueCopyImage,
+                        >()(
+                        command_queue,
+                        src_image,
+                        dst_image,
+                        src_origin,
+                        dst_origin,
+                        region,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueCopyImage)
+            .map_or(
+                clEnqueueCopyImage as signature::clEnqueueCopyImage,
+                |it| it.cast(),
+            )(
+            command_queue,
+            src_image,
+            dst_image,
+            src_origin,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueCopyImageToBuffer(
@@ -1254,26 +2052,56 @@ unsafe extern "system" fn clEnqueueCopyImageToBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueCopyImageToBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueCopyImageToBuffer,
-                    >()(
-                    command_queue,
-                    src_image,
-                    dst_buffer,
-                    src_origin,
-                    region,
-                    dst_offset,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueCopyImageToBuffer(
+        command_queue: cl_command_queue,
+        src_image: cl_mem,
+        dst_buffer: cl_mem,
+        src_origin: *const size_t,
+        region: *const size_t,
+        dst_offset: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueCopyImageToBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueCopyImageToBuffer,
+                        >()(
+                        command_queue,
+                        src_image,
+                        dst_buffer,
+                        src_origin,
+                        region,
+                        dst_offset,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueCopyImageToBuffer)
+            .map_or(
+                clEnqueueCopyImageToBuffer as signature::clEnqueueCopyImageToBuffer,
+                |it| it.cast(),
+            )(
+            command_queue,
+            src_image,
+            dst_buffer,
+            src_origin,
+            region,
+            dst_offset,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueCopyBufferToImage(
@@ -1287,26 +2115,56 @@ unsafe extern "system" fn clEnqueueCopyBufferToImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueCopyBufferToImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueCopyBufferToImage,
-                    >()(
-                    command_queue,
-                    src_buffer,
-                    dst_image,
-                    src_offset,
-                    dst_origin,
-                    region,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueCopyBufferToImage(
+        command_queue: cl_command_queue,
+        src_buffer: cl_mem,
+        dst_image: cl_mem,
+        src_offset: size_t,
+        dst_origin: *const size_t,
+        region: *const size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueCopyBufferToImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueCopyBufferToImage,
+                        >()(
+                        command_queue,
+                        src_buffer,
+                        dst_image,
+                        src_offset,
+                        dst_origin,
+                        region,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueCopyBufferToImage)
+            .map_or(
+                clEnqueueCopyBufferToImage as signature::clEnqueueCopyBufferToImage,
+                |it| it.cast(),
+            )(
+            command_queue,
+            src_buffer,
+            dst_image,
+            src_offset,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueMapBuffer(
@@ -1321,27 +2179,59 @@ unsafe extern "system" fn clEnqueueMapBuffer(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueMapBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueMapBuffer,
-                    >()(
-                    command_queue,
-                    buffer,
-                    blocking_map,
-                    map_flags,
-                    offset,
-                    size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueMapBuffer(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_map: cl_bool,
+        map_flags: cl_map_flags,
+        offset: size_t,
+        size: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueMapBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueMapBuffer,
+                        >()(
+                        command_queue,
+                        buffer,
+                        blocking_map,
+                        map_flags,
+                        offset,
+                        size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_COMMAND_QUEUE),
             }
-            None => fail(errcode_ret, CL_INVALID_COMMAND_QUEUE),
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueMapBuffer)
+            .map_or(
+                clEnqueueMapBuffer as signature::clEnqueueMapBuffer,
+                |it| it.cast(),
+            )(
+            command_queue,
+            buffer,
+            blocking_map,
+            map_flags,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueMapImage(
@@ -1358,29 +2248,65 @@ unsafe extern "system" fn clEnqueueMapImage(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueMapImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueMapImage,
-                    >()(
-                    command_queue,
-                    image,
-                    blocking_map,
-                    map_flags,
-                    origin,
-                    region,
-                    image_row_pitch,
-                    image_slice_pitch,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueMapImage(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        blocking_map: cl_bool,
+        map_flags: cl_map_flags,
+        origin: *const size_t,
+        region: *const size_t,
+        image_row_pitch: *mut size_t,
+        image_slice_pitch: *mut size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueMapImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueMapImage,
+                        >()(
+                        command_queue,
+                        image,
+                        blocking_map,
+                        map_flags,
+                        origin,
+                        region,
+                        image_row_pitch,
+                        image_slice_pitch,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_COMMAND_QUEUE),
             }
-            None => fail(errcode_ret, CL_INVALID_COMMAND_QUEUE),
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueMapImage)
+            .map_or(
+                clEnqueueMapImage as signature::clEnqueueMapImage,
+                |it| it.cast(),
+            )(
+            command_queue,
+            image,
+            blocking_map,
+            map_flags,
+            origin,
+            region,
+            image_row_pitch,
+            image_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueUnmapMemObject(
@@ -1391,23 +2317,47 @@ unsafe extern "system" fn clEnqueueUnmapMemObject(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueUnmapMemObject) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueUnmapMemObject,
-                    >()(
-                    command_queue,
-                    memobj,
-                    mapped_ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueUnmapMemObject(
+        command_queue: cl_command_queue,
+        memobj: cl_mem,
+        mapped_ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueUnmapMemObject) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueUnmapMemObject,
+                        >()(
+                        command_queue,
+                        memobj,
+                        mapped_ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueUnmapMemObject)
+            .map_or(
+                clEnqueueUnmapMemObject as signature::clEnqueueUnmapMemObject,
+                |it| it.cast(),
+            )(
+            command_queue,
+            memobj,
+            mapped_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueNDRangeKernel(
@@ -1421,26 +2371,56 @@ unsafe extern "system" fn clEnqueueNDRangeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueNDRangeKernel) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueNDRangeKernel,
-                    >()(
-                    command_queue,
-                    kernel,
-                    work_dim,
-                    global_work_offset,
-                    global_work_size,
-                    local_work_size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueNDRangeKernel(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const size_t,
+        global_work_size: *const size_t,
+        local_work_size: *const size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueNDRangeKernel) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueNDRangeKernel,
+                        >()(
+                        command_queue,
+                        kernel,
+                        work_dim,
+                        global_work_offset,
+                        global_work_size,
+                        local_work_size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueNDRangeKernel)
+            .map_or(
+                clEnqueueNDRangeKernel as signature::clEnqueueNDRangeKernel,
+                |it| it.cast(),
+            )(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            local_work_size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueTask(
@@ -1450,22 +2430,38 @@ unsafe extern "system" fn clEnqueueTask(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueTask) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueTask,
-                    >()(
-                    command_queue,
-                    kernel,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueTask(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueTask) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueTask,
+                        >()(
+                        command_queue,
+                        kernel,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueTask)
+            .map_or(
+                clEnqueueTask as signature::clEnqueueTask,
+                |it| it.cast(),
+            )(command_queue, kernel, num_events_in_wait_list, event_wait_list, event)
     }
 }
 unsafe extern "system" fn clEnqueueNativeKernel(
@@ -1480,40 +2476,85 @@ unsafe extern "system" fn clEnqueueNativeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueNativeKernel) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueNativeKernel,
-                    >()(
-                    command_queue,
-                    user_func,
-                    args,
-                    cb_args,
-                    num_mem_objects,
-                    mem_list,
-                    args_mem_loc,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueNativeKernel(
+        command_queue: cl_command_queue,
+        user_func: Option<unsafe extern "system" fn(arg1: *mut c_void)>,
+        args: *mut c_void,
+        cb_args: size_t,
+        num_mem_objects: cl_uint,
+        mem_list: *const cl_mem,
+        args_mem_loc: *mut *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueNativeKernel) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueNativeKernel,
+                        >()(
+                        command_queue,
+                        user_func,
+                        args,
+                        cb_args,
+                        num_mem_objects,
+                        mem_list,
+                        args_mem_loc,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueNativeKernel)
+            .map_or(
+                clEnqueueNativeKernel as signature::clEnqueueNativeKernel,
+                |it| it.cast(),
+            )(
+            command_queue,
+            user_func,
+            args,
+            cb_args,
+            num_mem_objects,
+            mem_list,
+            args_mem_loc,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueMarker(
     command_queue: cl_command_queue,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueMarker) {
-            Some(function) => {
-                function.cast::<signature::clEnqueueMarker>()(command_queue, event)
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueMarker(
+        command_queue: cl_command_queue,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueMarker) {
+                Some(function) => {
+                    function.cast::<signature::clEnqueueMarker>()(command_queue, event)
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueMarker)
+            .map_or(
+                clEnqueueMarker as signature::clEnqueueMarker,
+                |it| it.cast(),
+            )(command_queue, event)
     }
 }
 unsafe extern "system" fn clEnqueueWaitForEvents(
@@ -1521,26 +2562,52 @@ unsafe extern "system" fn clEnqueueWaitForEvents(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueWaitForEvents) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueWaitForEvents,
-                    >()(command_queue, num_events, event_list)
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueWaitForEvents(
+        command_queue: cl_command_queue,
+        num_events: cl_uint,
+        event_list: *const cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueWaitForEvents) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueWaitForEvents,
+                        >()(command_queue, num_events, event_list)
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueWaitForEvents)
+            .map_or(
+                clEnqueueWaitForEvents as signature::clEnqueueWaitForEvents,
+                |it| it.cast(),
+            )(command_queue, num_events, event_list)
     }
 }
 unsafe extern "system" fn clEnqueueBarrier(command_queue: cl_command_queue) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueBarrier) {
-            Some(function) => {
-                function.cast::<signature::clEnqueueBarrier>()(command_queue)
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueBarrier(
+        command_queue: cl_command_queue,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueBarrier) {
+                Some(function) => {
+                    function.cast::<signature::clEnqueueBarrier>()(command_queue)
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueBarrier)
+            .map_or(
+                clEnqueueBarrier as signature::clEnqueueBarrier,
+                |it| it.cast(),
+            )(command_queue)
     }
 }
 unsafe extern "system" fn clGetExtensionFunctionAddress(
@@ -1554,16 +2621,31 @@ unsafe extern "system" fn clCreateFromGLBuffer(
     bufobj: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromGLBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromGLBuffer,
-                    >()(context, flags, bufobj, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromGLBuffer(
+        context: cl_context,
+        flags: cl_mem_flags,
+        bufobj: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromGLBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromGLBuffer,
+                        >()(context, flags, bufobj, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromGLBuffer)
+            .map_or(
+                clCreateFromGLBuffer as signature::clCreateFromGLBuffer,
+                |it| it.cast(),
+            )(context, flags, bufobj, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLTexture2D(
@@ -1574,16 +2656,33 @@ unsafe extern "system" fn clCreateFromGLTexture2D(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromGLTexture2D) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromGLTexture2D,
-                    >()(context, flags, target, miplevel, texture, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromGLTexture2D(
+        context: cl_context,
+        flags: cl_mem_flags,
+        target: cl_GLenum,
+        miplevel: cl_GLint,
+        texture: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromGLTexture2D) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromGLTexture2D,
+                        >()(context, flags, target, miplevel, texture, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromGLTexture2D)
+            .map_or(
+                clCreateFromGLTexture2D as signature::clCreateFromGLTexture2D,
+                |it| it.cast(),
+            )(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLTexture3D(
@@ -1594,16 +2693,33 @@ unsafe extern "system" fn clCreateFromGLTexture3D(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromGLTexture3D) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromGLTexture3D,
-                    >()(context, flags, target, miplevel, texture, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromGLTexture3D(
+        context: cl_context,
+        flags: cl_mem_flags,
+        target: cl_GLenum,
+        miplevel: cl_GLint,
+        texture: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromGLTexture3D) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromGLTexture3D,
+                        >()(context, flags, target, miplevel, texture, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromGLTexture3D)
+            .map_or(
+                clCreateFromGLTexture3D as signature::clCreateFromGLTexture3D,
+                |it| it.cast(),
+            )(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromGLRenderbuffer(
@@ -1612,16 +2728,31 @@ unsafe extern "system" fn clCreateFromGLRenderbuffer(
     renderbuffer: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromGLRenderbuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromGLRenderbuffer,
-                    >()(context, flags, renderbuffer, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromGLRenderbuffer(
+        context: cl_context,
+        flags: cl_mem_flags,
+        renderbuffer: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromGLRenderbuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromGLRenderbuffer,
+                        >()(context, flags, renderbuffer, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromGLRenderbuffer)
+            .map_or(
+                clCreateFromGLRenderbuffer as signature::clCreateFromGLRenderbuffer,
+                |it| it.cast(),
+            )(context, flags, renderbuffer, errcode_ret)
     }
 }
 unsafe extern "system" fn clGetGLObjectInfo(
@@ -1629,16 +2760,30 @@ unsafe extern "system" fn clGetGLObjectInfo(
     gl_object_type: *mut cl_gl_object_type,
     gl_object_name: *mut cl_GLuint,
 ) -> cl_int {
-    unsafe {
-        match resolve(memobj, Slot::clGetGLObjectInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetGLObjectInfo,
-                    >()(memobj, gl_object_type, gl_object_name)
+    #[inline(never)]
+    unsafe extern "system" fn clGetGLObjectInfo(
+        memobj: cl_mem,
+        gl_object_type: *mut cl_gl_object_type,
+        gl_object_name: *mut cl_GLuint,
+    ) -> cl_int {
+        unsafe {
+            match resolve(memobj, Slot::clGetGLObjectInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetGLObjectInfo,
+                        >()(memobj, gl_object_type, gl_object_name)
+                }
+                None => CL_INVALID_MEM_OBJECT,
             }
-            None => CL_INVALID_MEM_OBJECT,
         }
+    }
+    unsafe {
+        shortcut(memobj, Slot::clGetGLObjectInfo)
+            .map_or(
+                clGetGLObjectInfo as signature::clGetGLObjectInfo,
+                |it| it.cast(),
+            )(memobj, gl_object_type, gl_object_name)
     }
 }
 unsafe extern "system" fn clGetGLTextureInfo(
@@ -1648,22 +2793,38 @@ unsafe extern "system" fn clGetGLTextureInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(memobj, Slot::clGetGLTextureInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetGLTextureInfo,
-                    >()(
-                    memobj,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetGLTextureInfo(
+        memobj: cl_mem,
+        param_name: cl_gl_texture_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(memobj, Slot::clGetGLTextureInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetGLTextureInfo,
+                        >()(
+                        memobj,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_MEM_OBJECT,
             }
-            None => CL_INVALID_MEM_OBJECT,
         }
+    }
+    unsafe {
+        shortcut(memobj, Slot::clGetGLTextureInfo)
+            .map_or(
+                clGetGLTextureInfo as signature::clGetGLTextureInfo,
+                |it| it.cast(),
+            )(memobj, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireGLObjects(
@@ -1674,23 +2835,47 @@ unsafe extern "system" fn clEnqueueAcquireGLObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueAcquireGLObjects) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueAcquireGLObjects,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueAcquireGLObjects(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueAcquireGLObjects) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueAcquireGLObjects,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueAcquireGLObjects)
+            .map_or(
+                clEnqueueAcquireGLObjects as signature::clEnqueueAcquireGLObjects,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueReleaseGLObjects(
@@ -1701,23 +2886,47 @@ unsafe extern "system" fn clEnqueueReleaseGLObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReleaseGLObjects) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReleaseGLObjects,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReleaseGLObjects(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReleaseGLObjects) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReleaseGLObjects,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReleaseGLObjects)
+            .map_or(
+                clEnqueueReleaseGLObjects as signature::clEnqueueReleaseGLObjects,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clGetGLContextInfoKHR(
@@ -1783,16 +2992,31 @@ unsafe extern "system" fn clCreateFromD3D10BufferKHR(
     resource: ID3D10Buffer_ptr,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromD3D10BufferKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromD3D10BufferKHR,
-                    >()(context, flags, resource, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromD3D10BufferKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: ID3D10Buffer_ptr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromD3D10BufferKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromD3D10BufferKHR,
+                        >()(context, flags, resource, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromD3D10BufferKHR)
+            .map_or(
+                clCreateFromD3D10BufferKHR as signature::clCreateFromD3D10BufferKHR,
+                |it| it.cast(),
+            )(context, flags, resource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D10Texture2DKHR(
@@ -1802,16 +3026,33 @@ unsafe extern "system" fn clCreateFromD3D10Texture2DKHR(
     subresource: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromD3D10Texture2DKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromD3D10Texture2DKHR,
-                    >()(context, flags, resource, subresource, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromD3D10Texture2DKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: ID3D10Texture2D_ptr,
+        subresource: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromD3D10Texture2DKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromD3D10Texture2DKHR,
+                        >()(context, flags, resource, subresource, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromD3D10Texture2DKHR)
+            .map_or(
+                clCreateFromD3D10Texture2DKHR
+                    as signature::clCreateFromD3D10Texture2DKHR,
+                |it| it.cast(),
+            )(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D10Texture3DKHR(
@@ -1821,16 +3062,33 @@ unsafe extern "system" fn clCreateFromD3D10Texture3DKHR(
     subresource: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromD3D10Texture3DKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromD3D10Texture3DKHR,
-                    >()(context, flags, resource, subresource, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromD3D10Texture3DKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: ID3D10Texture3D_ptr,
+        subresource: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromD3D10Texture3DKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromD3D10Texture3DKHR,
+                        >()(context, flags, resource, subresource, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromD3D10Texture3DKHR)
+            .map_or(
+                clCreateFromD3D10Texture3DKHR
+                    as signature::clCreateFromD3D10Texture3DKHR,
+                |it| it.cast(),
+            )(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireD3D10ObjectsKHR(
@@ -1841,23 +3099,48 @@ unsafe extern "system" fn clEnqueueAcquireD3D10ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueAcquireD3D10ObjectsKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueAcquireD3D10ObjectsKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueAcquireD3D10ObjectsKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueAcquireD3D10ObjectsKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueAcquireD3D10ObjectsKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueAcquireD3D10ObjectsKHR)
+            .map_or(
+                clEnqueueAcquireD3D10ObjectsKHR
+                    as signature::clEnqueueAcquireD3D10ObjectsKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueReleaseD3D10ObjectsKHR(
@@ -1868,23 +3151,48 @@ unsafe extern "system" fn clEnqueueReleaseD3D10ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReleaseD3D10ObjectsKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReleaseD3D10ObjectsKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReleaseD3D10ObjectsKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReleaseD3D10ObjectsKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReleaseD3D10ObjectsKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReleaseD3D10ObjectsKHR)
+            .map_or(
+                clEnqueueReleaseD3D10ObjectsKHR
+                    as signature::clEnqueueReleaseD3D10ObjectsKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clSetEventCallback(
@@ -1899,16 +3207,37 @@ unsafe extern "system" fn clSetEventCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(event, Slot::clSetEventCallback) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetEventCallback,
-                    >()(event, command_exec_callback_type, pfn_notify, user_data)
+    #[inline(never)]
+    unsafe extern "system" fn clSetEventCallback(
+        event: cl_event,
+        command_exec_callback_type: cl_int,
+        pfn_notify: Option<
+            unsafe extern "system" fn(
+                event: cl_event,
+                event_command_status: cl_int,
+                user_data: *mut c_void,
+            ),
+        >,
+        user_data: *mut c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(event, Slot::clSetEventCallback) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetEventCallback,
+                        >()(event, command_exec_callback_type, pfn_notify, user_data)
+                }
+                None => CL_INVALID_EVENT,
             }
-            None => CL_INVALID_EVENT,
         }
+    }
+    unsafe {
+        shortcut(event, Slot::clSetEventCallback)
+            .map_or(
+                clSetEventCallback as signature::clSetEventCallback,
+                |it| it.cast(),
+            )(event, command_exec_callback_type, pfn_notify, user_data)
     }
 }
 unsafe extern "system" fn clCreateSubBuffer(
@@ -1918,22 +3247,38 @@ unsafe extern "system" fn clCreateSubBuffer(
     buffer_create_info: *const c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(buffer, Slot::clCreateSubBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateSubBuffer,
-                    >()(
-                    buffer,
-                    flags,
-                    buffer_create_type,
-                    buffer_create_info,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreateSubBuffer(
+        buffer: cl_mem,
+        flags: cl_mem_flags,
+        buffer_create_type: cl_buffer_create_type,
+        buffer_create_info: *const c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(buffer, Slot::clCreateSubBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateSubBuffer,
+                        >()(
+                        buffer,
+                        flags,
+                        buffer_create_type,
+                        buffer_create_info,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_MEM_OBJECT),
             }
-            None => fail(errcode_ret, CL_INVALID_MEM_OBJECT),
         }
+    }
+    unsafe {
+        shortcut(buffer, Slot::clCreateSubBuffer)
+            .map_or(
+                clCreateSubBuffer as signature::clCreateSubBuffer,
+                |it| it.cast(),
+            )(buffer, flags, buffer_create_type, buffer_create_info, errcode_ret)
     }
 }
 unsafe extern "system" fn clSetMemObjectDestructorCallback(
@@ -1943,43 +3288,88 @@ unsafe extern "system" fn clSetMemObjectDestructorCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(memobj, Slot::clSetMemObjectDestructorCallback) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetMemObjectDestructorCallback,
-                    >()(memobj, pfn_notify, user_data)
+    #[inline(never)]
+    unsafe extern "system" fn clSetMemObjectDestructorCallback(
+        memobj: cl_mem,
+        pfn_notify: Option<
+            unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void),
+        >,
+        user_data: *mut c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(memobj, Slot::clSetMemObjectDestructorCallback) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetMemObjectDestructorCallback,
+                        >()(memobj, pfn_notify, user_data)
+                }
+                None => CL_INVALID_MEM_OBJECT,
             }
-            None => CL_INVALID_MEM_OBJECT,
         }
+    }
+    unsafe {
+        shortcut(memobj, Slot::clSetMemObjectDestructorCallback)
+            .map_or(
+                clSetMemObjectDestructorCallback
+                    as signature::clSetMemObjectDestructorCallback,
+                |it| it.cast(),
+            )(memobj, pfn_notify, user_data)
     }
 }
 unsafe extern "system" fn clCreateUserEvent(
     context: cl_context,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    unsafe {
-        match resolve(context, Slot::clCreateUserEvent) {
-            Some(function) => {
-                function.cast::<signature::clCreateUserEvent>()(context, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateUserEvent(
+        context: cl_context,
+        errcode_ret: *mut cl_int,
+    ) -> cl_event {
+        unsafe {
+            match resolve(context, Slot::clCreateUserEvent) {
+                Some(function) => {
+                    function.cast::<signature::clCreateUserEvent>()(context, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateUserEvent)
+            .map_or(
+                clCreateUserEvent as signature::clCreateUserEvent,
+                |it| it.cast(),
+            )(context, errcode_ret)
     }
 }
 unsafe extern "system" fn clSetUserEventStatus(
     event: cl_event,
     execution_status: cl_int,
 ) -> cl_int {
-    unsafe {
-        match resolve(event, Slot::clSetUserEventStatus) {
-            Some(function) => {
-                function
-                    .cast::<signature::clSetUserEventStatus>()(event, execution_status)
+    #[inline(never)]
+    unsafe extern "system" fn clSetUserEventStatus(
+        event: cl_event,
+        execution_status: cl_int,
+    ) -> cl_int {
+        unsafe {
+            match resolve(event, Slot::clSetUserEventStatus) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetUserEventStatus,
+                        >()(event, execution_status)
+                }
+                None => CL_INVALID_EVENT,
             }
-            None => CL_INVALID_EVENT,
         }
+    }
+    unsafe {
+        shortcut(event, Slot::clSetUserEventStatus)
+            .map_or(
+                clSetUserEventStatus as signature::clSetUserEventStatus,
+                |it| it.cast(),
+            )(event, execution_status)
     }
 }
 unsafe extern "system" fn clEnqueueReadBufferRect(
@@ -1998,31 +3388,71 @@ unsafe extern "system" fn clEnqueueReadBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReadBufferRect) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReadBufferRect,
-                    >()(
-                    command_queue,
-                    buffer,
-                    blocking_read,
-                    buffer_origin,
-                    host_origin,
-                    region,
-                    buffer_row_pitch,
-                    buffer_slice_pitch,
-                    host_row_pitch,
-                    host_slice_pitch,
-                    ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReadBufferRect(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_read: cl_bool,
+        buffer_origin: *const size_t,
+        host_origin: *const size_t,
+        region: *const size_t,
+        buffer_row_pitch: size_t,
+        buffer_slice_pitch: size_t,
+        host_row_pitch: size_t,
+        host_slice_pitch: size_t,
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReadBufferRect) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReadBufferRect,
+                        >()(
+                        command_queue,
+                        buffer,
+                        blocking_read,
+                        buffer_origin,
+                        host_origin,
+                        region,
+                        buffer_row_pitch,
+                        buffer_slice_pitch,
+                        host_row_pitch,
+                        host_slice_pitch,
+                        ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReadBufferRect)
+            .map_or(
+                clEnqueueReadBufferRect as signature::clEnqueueReadBufferRect,
+                |it| it.cast(),
+            )(
+            command_queue,
+            buffer,
+            blocking_read,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueWriteBufferRect(
@@ -2041,31 +3471,71 @@ unsafe extern "system" fn clEnqueueWriteBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueWriteBufferRect) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueWriteBufferRect,
-                    >()(
-                    command_queue,
-                    buffer,
-                    blocking_write,
-                    buffer_origin,
-                    host_origin,
-                    region,
-                    buffer_row_pitch,
-                    buffer_slice_pitch,
-                    host_row_pitch,
-                    host_slice_pitch,
-                    ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueWriteBufferRect(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_write: cl_bool,
+        buffer_origin: *const size_t,
+        host_origin: *const size_t,
+        region: *const size_t,
+        buffer_row_pitch: size_t,
+        buffer_slice_pitch: size_t,
+        host_row_pitch: size_t,
+        host_slice_pitch: size_t,
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueWriteBufferRect) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueWriteBufferRect,
+                        >()(
+                        command_queue,
+                        buffer,
+                        blocking_write,
+                        buffer_origin,
+                        host_origin,
+                        region,
+                        buffer_row_pitch,
+                        buffer_slice_pitch,
+                        host_row_pitch,
+                        host_slice_pitch,
+                        ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueWriteBufferRect)
+            .map_or(
+                clEnqueueWriteBufferRect as signature::clEnqueueWriteBufferRect,
+                |it| it.cast(),
+            )(
+            command_queue,
+            buffer,
+            blocking_write,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueCopyBufferRect(
@@ -2083,30 +3553,68 @@ unsafe extern "system" fn clEnqueueCopyBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueCopyBufferRect) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueCopyBufferRect,
-                    >()(
-                    command_queue,
-                    src_buffer,
-                    dst_buffer,
-                    src_origin,
-                    dst_origin,
-                    region,
-                    src_row_pitch,
-                    src_slice_pitch,
-                    dst_row_pitch,
-                    dst_slice_pitch,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueCopyBufferRect(
+        command_queue: cl_command_queue,
+        src_buffer: cl_mem,
+        dst_buffer: cl_mem,
+        src_origin: *const size_t,
+        dst_origin: *const size_t,
+        region: *const size_t,
+        src_row_pitch: size_t,
+        src_slice_pitch: size_t,
+        dst_row_pitch: size_t,
+        dst_slice_pitch: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueCopyBufferRect) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueCopyBufferRect,
+                        >()(
+                        command_queue,
+                        src_buffer,
+                        dst_buffer,
+                        src_origin,
+                        dst_origin,
+                        region,
+                        src_row_pitch,
+                        src_slice_pitch,
+                        dst_row_pitch,
+                        dst_slice_pitch,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueCopyBufferRect)
+            .map_or(
+                clEnqueueCopyBufferRect as signature::clEnqueueCopyBufferRect,
+                |it| it.cast(),
+            )(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_origin,
+            dst_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clCreateSubDevicesEXT(
@@ -2116,32 +3624,70 @@ unsafe extern "system" fn clCreateSubDevicesEXT(
     out_devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
-    unsafe {
-        match resolve(in_device, Slot::clCreateSubDevicesEXT) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateSubDevicesEXT,
-                    >()(in_device, properties, num_entries, out_devices, num_devices)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateSubDevicesEXT(
+        in_device: cl_device_id,
+        properties: *const cl_device_partition_property_ext,
+        num_entries: cl_uint,
+        out_devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int {
+        unsafe {
+            match resolve(in_device, Slot::clCreateSubDevicesEXT) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateSubDevicesEXT,
+                        >()(in_device, properties, num_entries, out_devices, num_devices)
+                }
+                None => CL_INVALID_DEVICE,
             }
-            None => CL_INVALID_DEVICE,
         }
+    }
+    unsafe {
+        shortcut(in_device, Slot::clCreateSubDevicesEXT)
+            .map_or(
+                clCreateSubDevicesEXT as signature::clCreateSubDevicesEXT,
+                |it| it.cast(),
+            )(in_device, properties, num_entries, out_devices, num_devices)
     }
 }
 unsafe extern "system" fn clRetainDeviceEXT(device: cl_device_id) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clRetainDeviceEXT) {
-            Some(function) => function.cast::<signature::clRetainDeviceEXT>()(device),
-            None => CL_INVALID_DEVICE,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainDeviceEXT(device: cl_device_id) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clRetainDeviceEXT) {
+                Some(function) => function.cast::<signature::clRetainDeviceEXT>()(device),
+                None => CL_INVALID_DEVICE,
+            }
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clRetainDeviceEXT)
+            .map_or(
+                clRetainDeviceEXT as signature::clRetainDeviceEXT,
+                |it| it.cast(),
+            )(device)
     }
 }
 unsafe extern "system" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clReleaseDeviceEXT) {
-            Some(function) => function.cast::<signature::clReleaseDeviceEXT>()(device),
-            None => CL_INVALID_DEVICE,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clReleaseDeviceEXT) {
+                Some(function) => {
+                    function.cast::<signature::clReleaseDeviceEXT>()(device)
+                }
+                None => CL_INVALID_DEVICE,
+            }
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clReleaseDeviceEXT)
+            .map_or(
+                clReleaseDeviceEXT as signature::clReleaseDeviceEXT,
+                |it| it.cast(),
+            )(device)
     }
 }
 unsafe extern "system" fn clCreateEventFromGLsyncKHR(
@@ -2149,16 +3695,30 @@ unsafe extern "system" fn clCreateEventFromGLsyncKHR(
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    unsafe {
-        match resolve(context, Slot::clCreateEventFromGLsyncKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateEventFromGLsyncKHR,
-                    >()(context, sync, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateEventFromGLsyncKHR(
+        context: cl_context,
+        sync: cl_GLsync,
+        errcode_ret: *mut cl_int,
+    ) -> cl_event {
+        unsafe {
+            match resolve(context, Slot::clCreateEventFromGLsyncKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateEventFromGLsyncKHR,
+                        >()(context, sync, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateEventFromGLsyncKHR)
+            .map_or(
+                clCreateEventFromGLsyncKHR as signature::clCreateEventFromGLsyncKHR,
+                |it| it.cast(),
+            )(context, sync, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateSubDevices(
@@ -2168,32 +3728,71 @@ unsafe extern "system" fn clCreateSubDevices(
     out_devices: *mut cl_device_id,
     num_devices_ret: *mut cl_uint,
 ) -> cl_int {
-    unsafe {
-        match resolve(in_device, Slot::clCreateSubDevices) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateSubDevices,
-                    >()(in_device, properties, num_devices, out_devices, num_devices_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateSubDevices(
+        in_device: cl_device_id,
+        properties: *const cl_device_partition_property,
+        num_devices: cl_uint,
+        out_devices: *mut cl_device_id,
+        num_devices_ret: *mut cl_uint,
+    ) -> cl_int {
+        unsafe {
+            match resolve(in_device, Slot::clCreateSubDevices) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateSubDevices,
+                        >()(
+                        in_device,
+                        properties,
+                        num_devices,
+                        out_devices,
+                        num_devices_ret,
+                    )
+                }
+                None => CL_INVALID_DEVICE,
             }
-            None => CL_INVALID_DEVICE,
         }
+    }
+    unsafe {
+        shortcut(in_device, Slot::clCreateSubDevices)
+            .map_or(
+                clCreateSubDevices as signature::clCreateSubDevices,
+                |it| it.cast(),
+            )(in_device, properties, num_devices, out_devices, num_devices_ret)
     }
 }
 unsafe extern "system" fn clRetainDevice(device: cl_device_id) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clRetainDevice) {
-            Some(function) => function.cast::<signature::clRetainDevice>()(device),
-            None => CL_INVALID_DEVICE,
+    #[inline(never)]
+    unsafe extern "system" fn clRetainDevice(device: cl_device_id) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clRetainDevice) {
+                Some(function) => function.cast::<signature::clRetainDevice>()(device),
+                None => CL_INVALID_DEVICE,
+            }
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clRetainDevice)
+            .map_or(clRetainDevice as signature::clRetainDevice, |it| it.cast())(device)
     }
 }
 unsafe extern "system" fn clReleaseDevice(device: cl_device_id) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clReleaseDevice) {
-            Some(function) => function.cast::<signature::clReleaseDevice>()(device),
-            None => CL_INVALID_DEVICE,
+    #[inline(never)]
+    unsafe extern "system" fn clReleaseDevice(device: cl_device_id) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clReleaseDevice) {
+                Some(function) => function.cast::<signature::clReleaseDevice>()(device),
+                None => CL_INVALID_DEVICE,
+            }
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clReleaseDevice)
+            .map_or(
+                clReleaseDevice as signature::clReleaseDevice,
+                |it| it.cast(),
+            )(device)
     }
 }
 unsafe extern "system" fn clCreateImage(
@@ -2204,16 +3803,40 @@ unsafe extern "system" fn clCreateImage(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateImage,
-                    >()(context, flags, image_format, image_desc, host_ptr, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateImage(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_desc: *const cl_image_desc,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateImage,
+                        >()(
+                        context,
+                        flags,
+                        image_format,
+                        image_desc,
+                        host_ptr,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateImage)
+            .map_or(
+                clCreateImage as signature::clCreateImage,
+                |it| it.cast(),
+            )(context, flags, image_format, image_desc, host_ptr, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateProgramWithBuiltInKernels(
@@ -2223,16 +3846,33 @@ unsafe extern "system" fn clCreateProgramWithBuiltInKernels(
     kernel_names: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    unsafe {
-        match resolve(context, Slot::clCreateProgramWithBuiltInKernels) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateProgramWithBuiltInKernels,
-                    >()(context, num_devices, device_list, kernel_names, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateProgramWithBuiltInKernels(
+        context: cl_context,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        kernel_names: *const c_char,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program {
+        unsafe {
+            match resolve(context, Slot::clCreateProgramWithBuiltInKernels) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateProgramWithBuiltInKernels,
+                        >()(context, num_devices, device_list, kernel_names, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateProgramWithBuiltInKernels)
+            .map_or(
+                clCreateProgramWithBuiltInKernels
+                    as signature::clCreateProgramWithBuiltInKernels,
+                |it| it.cast(),
+            )(context, num_devices, device_list, kernel_names, errcode_ret)
     }
 }
 unsafe extern "system" fn clCompileProgram(
@@ -2248,26 +3888,58 @@ unsafe extern "system" fn clCompileProgram(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clCompileProgram) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCompileProgram,
-                    >()(
-                    program,
-                    num_devices,
-                    device_list,
-                    options,
-                    num_input_headers,
-                    input_headers,
-                    header_include_names,
-                    pfn_notify,
-                    user_data,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCompileProgram(
+        program: cl_program,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        options: *const c_char,
+        num_input_headers: cl_uint,
+        input_headers: *const cl_program,
+        header_include_names: *mut *const c_char,
+        pfn_notify: Option<
+            unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+        >,
+        user_data: *mut c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clCompileProgram) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCompileProgram,
+                        >()(
+                        program,
+                        num_devices,
+                        device_list,
+                        options,
+                        num_input_headers,
+                        input_headers,
+                        header_include_names,
+                        pfn_notify,
+                        user_data,
+                    )
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clCompileProgram)
+            .map_or(
+                clCompileProgram as signature::clCompileProgram,
+                |it| it.cast(),
+            )(
+            program,
+            num_devices,
+            device_list,
+            options,
+            num_input_headers,
+            input_headers,
+            header_include_names,
+            pfn_notify,
+            user_data,
+        )
     }
 }
 unsafe extern "system" fn clLinkProgram(
@@ -2283,26 +3955,58 @@ unsafe extern "system" fn clLinkProgram(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    unsafe {
-        match resolve(context, Slot::clLinkProgram) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clLinkProgram,
-                    >()(
-                    context,
-                    num_devices,
-                    device_list,
-                    options,
-                    num_input_programs,
-                    input_programs,
-                    pfn_notify,
-                    user_data,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clLinkProgram(
+        context: cl_context,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        options: *const c_char,
+        num_input_programs: cl_uint,
+        input_programs: *const cl_program,
+        pfn_notify: Option<
+            unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+        >,
+        user_data: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program {
+        unsafe {
+            match resolve(context, Slot::clLinkProgram) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clLinkProgram,
+                        >()(
+                        context,
+                        num_devices,
+                        device_list,
+                        options,
+                        num_input_programs,
+                        input_programs,
+                        pfn_notify,
+                        user_data,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clLinkProgram)
+            .map_or(
+                clLinkProgram as signature::clLinkProgram,
+                |it| it.cast(),
+            )(
+            context,
+            num_devices,
+            device_list,
+            options,
+            num_input_programs,
+            input_programs,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clUnloadPlatformCompiler(platform: cl_platform_id) -> cl_int {
@@ -2323,23 +4027,47 @@ unsafe extern "system" fn clGetKernelArgInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clGetKernelArgInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetKernelArgInfo,
-                    >()(
-                    kernel,
-                    arg_index,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetKernelArgInfo(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        param_name: cl_kernel_arg_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clGetKernelArgInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetKernelArgInfo,
+                        >()(
+                        kernel,
+                        arg_index,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clGetKernelArgInfo)
+            .map_or(
+                clGetKernelArgInfo as signature::clGetKernelArgInfo,
+                |it| it.cast(),
+            )(
+            kernel,
+            arg_index,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueFillBuffer(
@@ -2353,26 +4081,56 @@ unsafe extern "system" fn clEnqueueFillBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueFillBuffer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueFillBuffer,
-                    >()(
-                    command_queue,
-                    buffer,
-                    pattern,
-                    pattern_size,
-                    offset,
-                    size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueFillBuffer(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        pattern: *const c_void,
+        pattern_size: size_t,
+        offset: size_t,
+        size: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueFillBuffer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueFillBuffer,
+                        >()(
+                        command_queue,
+                        buffer,
+                        pattern,
+                        pattern_size,
+                        offset,
+                        size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueFillBuffer)
+            .map_or(
+                clEnqueueFillBuffer as signature::clEnqueueFillBuffer,
+                |it| it.cast(),
+            )(
+            command_queue,
+            buffer,
+            pattern,
+            pattern_size,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueFillImage(
@@ -2385,25 +4143,53 @@ unsafe extern "system" fn clEnqueueFillImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueFillImage) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueFillImage,
-                    >()(
-                    command_queue,
-                    image,
-                    fill_color,
-                    origin,
-                    region,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueFillImage(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        fill_color: *const c_void,
+        origin: *const size_t,
+        region: *const size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueFillImage) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueFillImage,
+                        >()(
+                        command_queue,
+                        image,
+                        fill_color,
+                        origin,
+                        region,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueFillImage)
+            .map_or(
+                clEnqueueFillImage as signature::clEnqueueFillImage,
+                |it| it.cast(),
+            )(
+            command_queue,
+            image,
+            fill_color,
+            origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueMigrateMemObjects(
@@ -2415,24 +4201,50 @@ unsafe extern "system" fn clEnqueueMigrateMemObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueMigrateMemObjects) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueMigrateMemObjects,
-                    >()(
-                    command_queue,
-                    num_mem_objects,
-                    mem_objects,
-                    flags,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueMigrateMemObjects(
+        command_queue: cl_command_queue,
+        num_mem_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        flags: cl_mem_migration_flags,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueMigrateMemObjects) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueMigrateMemObjects,
+                        >()(
+                        command_queue,
+                        num_mem_objects,
+                        mem_objects,
+                        flags,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueMigrateMemObjects)
+            .map_or(
+                clEnqueueMigrateMemObjects as signature::clEnqueueMigrateMemObjects,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_mem_objects,
+            mem_objects,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueMarkerWithWaitList(
@@ -2441,16 +4253,36 @@ unsafe extern "system" fn clEnqueueMarkerWithWaitList(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueMarkerWithWaitList) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueMarkerWithWaitList,
-                    >()(command_queue, num_events_in_wait_list, event_wait_list, event)
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueMarkerWithWaitList(
+        command_queue: cl_command_queue,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueMarkerWithWaitList) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueMarkerWithWaitList,
+                        >()(
+                        command_queue,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueMarkerWithWaitList)
+            .map_or(
+                clEnqueueMarkerWithWaitList as signature::clEnqueueMarkerWithWaitList,
+                |it| it.cast(),
+            )(command_queue, num_events_in_wait_list, event_wait_list, event)
     }
 }
 unsafe extern "system" fn clEnqueueBarrierWithWaitList(
@@ -2459,16 +4291,36 @@ unsafe extern "system" fn clEnqueueBarrierWithWaitList(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueBarrierWithWaitList) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueBarrierWithWaitList,
-                    >()(command_queue, num_events_in_wait_list, event_wait_list, event)
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueBarrierWithWaitList(
+        command_queue: cl_command_queue,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueBarrierWithWaitList) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueBarrierWithWaitList,
+                        >()(
+                        command_queue,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueBarrierWithWaitList)
+            .map_or(
+                clEnqueueBarrierWithWaitList as signature::clEnqueueBarrierWithWaitList,
+                |it| it.cast(),
+            )(command_queue, num_events_in_wait_list, event_wait_list, event)
     }
 }
 unsafe extern "system" fn clGetExtensionFunctionAddressForPlatform(
@@ -2495,16 +4347,33 @@ unsafe extern "system" fn clCreateFromGLTexture(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromGLTexture) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromGLTexture,
-                    >()(context, flags, target, miplevel, texture, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromGLTexture(
+        context: cl_context,
+        flags: cl_mem_flags,
+        target: cl_GLenum,
+        miplevel: cl_GLint,
+        texture: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromGLTexture) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromGLTexture,
+                        >()(context, flags, target, miplevel, texture, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromGLTexture)
+            .map_or(
+                clCreateFromGLTexture as signature::clCreateFromGLTexture,
+                |it| it.cast(),
+            )(context, flags, target, miplevel, texture, errcode_ret)
     }
 }
 unsafe extern "system" fn clGetDeviceIDsFromD3D11KHR(
@@ -2542,16 +4411,31 @@ unsafe extern "system" fn clCreateFromD3D11BufferKHR(
     resource: ID3D11Buffer_ptr,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromD3D11BufferKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromD3D11BufferKHR,
-                    >()(context, flags, resource, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromD3D11BufferKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: ID3D11Buffer_ptr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromD3D11BufferKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromD3D11BufferKHR,
+                        >()(context, flags, resource, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromD3D11BufferKHR)
+            .map_or(
+                clCreateFromD3D11BufferKHR as signature::clCreateFromD3D11BufferKHR,
+                |it| it.cast(),
+            )(context, flags, resource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D11Texture2DKHR(
@@ -2561,16 +4445,33 @@ unsafe extern "system" fn clCreateFromD3D11Texture2DKHR(
     subresource: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromD3D11Texture2DKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromD3D11Texture2DKHR,
-                    >()(context, flags, resource, subresource, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromD3D11Texture2DKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: ID3D11Texture2D_ptr,
+        subresource: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromD3D11Texture2DKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromD3D11Texture2DKHR,
+                        >()(context, flags, resource, subresource, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromD3D11Texture2DKHR)
+            .map_or(
+                clCreateFromD3D11Texture2DKHR
+                    as signature::clCreateFromD3D11Texture2DKHR,
+                |it| it.cast(),
+            )(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromD3D11Texture3DKHR(
@@ -2580,16 +4481,33 @@ unsafe extern "system" fn clCreateFromD3D11Texture3DKHR(
     subresource: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromD3D11Texture3DKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromD3D11Texture3DKHR,
-                    >()(context, flags, resource, subresource, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromD3D11Texture3DKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: ID3D11Texture3D_ptr,
+        subresource: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromD3D11Texture3DKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromD3D11Texture3DKHR,
+                        >()(context, flags, resource, subresource, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromD3D11Texture3DKHR)
+            .map_or(
+                clCreateFromD3D11Texture3DKHR
+                    as signature::clCreateFromD3D11Texture3DKHR,
+                |it| it.cast(),
+            )(context, flags, resource, subresource, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateFromDX9MediaSurfaceKHR(
@@ -2600,16 +4518,41 @@ unsafe extern "system" fn clCreateFromDX9MediaSurfaceKHR(
     plane: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromDX9MediaSurfaceKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromDX9MediaSurfaceKHR,
-                    >()(context, flags, adapter_type, surface_info, plane, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromDX9MediaSurfaceKHR(
+        context: cl_context,
+        flags: cl_mem_flags,
+        adapter_type: cl_dx9_media_adapter_type_khr,
+        surface_info: *mut c_void,
+        plane: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromDX9MediaSurfaceKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromDX9MediaSurfaceKHR,
+                        >()(
+                        context,
+                        flags,
+                        adapter_type,
+                        surface_info,
+                        plane,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromDX9MediaSurfaceKHR)
+            .map_or(
+                clCreateFromDX9MediaSurfaceKHR
+                    as signature::clCreateFromDX9MediaSurfaceKHR,
+                |it| it.cast(),
+            )(context, flags, adapter_type, surface_info, plane, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireD3D11ObjectsKHR(
@@ -2620,23 +4563,48 @@ unsafe extern "system" fn clEnqueueAcquireD3D11ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueAcquireD3D11ObjectsKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueAcquireD3D11ObjectsKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueAcquireD3D11ObjectsKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueAcquireD3D11ObjectsKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueAcquireD3D11ObjectsKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueAcquireD3D11ObjectsKHR)
+            .map_or(
+                clEnqueueAcquireD3D11ObjectsKHR
+                    as signature::clEnqueueAcquireD3D11ObjectsKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueReleaseD3D11ObjectsKHR(
@@ -2647,23 +4615,48 @@ unsafe extern "system" fn clEnqueueReleaseD3D11ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReleaseD3D11ObjectsKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReleaseD3D11ObjectsKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReleaseD3D11ObjectsKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReleaseD3D11ObjectsKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReleaseD3D11ObjectsKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReleaseD3D11ObjectsKHR)
+            .map_or(
+                clEnqueueReleaseD3D11ObjectsKHR
+                    as signature::clEnqueueReleaseD3D11ObjectsKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clGetDeviceIDsFromDX9MediaAdapterKHR(
@@ -2705,23 +4698,48 @@ unsafe extern "system" fn clEnqueueAcquireDX9MediaSurfacesKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueAcquireDX9MediaSurfacesKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueAcquireDX9MediaSurfacesKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueAcquireDX9MediaSurfacesKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueAcquireDX9MediaSurfacesKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueAcquireDX9MediaSurfacesKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueAcquireDX9MediaSurfacesKHR)
+            .map_or(
+                clEnqueueAcquireDX9MediaSurfacesKHR
+                    as signature::clEnqueueAcquireDX9MediaSurfacesKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueReleaseDX9MediaSurfacesKHR(
@@ -2732,23 +4750,48 @@ unsafe extern "system" fn clEnqueueReleaseDX9MediaSurfacesKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReleaseDX9MediaSurfacesKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReleaseDX9MediaSurfacesKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReleaseDX9MediaSurfacesKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReleaseDX9MediaSurfacesKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReleaseDX9MediaSurfacesKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReleaseDX9MediaSurfacesKHR)
+            .map_or(
+                clEnqueueReleaseDX9MediaSurfacesKHR
+                    as signature::clEnqueueReleaseDX9MediaSurfacesKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clCreateFromEGLImageKHR(
@@ -2759,16 +4802,40 @@ unsafe extern "system" fn clCreateFromEGLImageKHR(
     properties: *const cl_egl_image_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateFromEGLImageKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateFromEGLImageKHR,
-                    >()(context, egldisplay, eglimage, flags, properties, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateFromEGLImageKHR(
+        context: cl_context,
+        egldisplay: CLeglDisplayKHR,
+        eglimage: CLeglImageKHR,
+        flags: cl_mem_flags,
+        properties: *const cl_egl_image_properties_khr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateFromEGLImageKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateFromEGLImageKHR,
+                        >()(
+                        context,
+                        egldisplay,
+                        eglimage,
+                        flags,
+                        properties,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateFromEGLImageKHR)
+            .map_or(
+                clCreateFromEGLImageKHR as signature::clCreateFromEGLImageKHR,
+                |it| it.cast(),
+            )(context, egldisplay, eglimage, flags, properties, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueAcquireEGLObjectsKHR(
@@ -2779,23 +4846,48 @@ unsafe extern "system" fn clEnqueueAcquireEGLObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueAcquireEGLObjectsKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueAcquireEGLObjectsKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueAcquireEGLObjectsKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueAcquireEGLObjectsKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueAcquireEGLObjectsKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueAcquireEGLObjectsKHR)
+            .map_or(
+                clEnqueueAcquireEGLObjectsKHR
+                    as signature::clEnqueueAcquireEGLObjectsKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueReleaseEGLObjectsKHR(
@@ -2806,23 +4898,48 @@ unsafe extern "system" fn clEnqueueReleaseEGLObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueReleaseEGLObjectsKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueReleaseEGLObjectsKHR,
-                    >()(
-                    command_queue,
-                    num_objects,
-                    mem_objects,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueReleaseEGLObjectsKHR(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueReleaseEGLObjectsKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueReleaseEGLObjectsKHR,
+                        >()(
+                        command_queue,
+                        num_objects,
+                        mem_objects,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueReleaseEGLObjectsKHR)
+            .map_or(
+                clEnqueueReleaseEGLObjectsKHR
+                    as signature::clEnqueueReleaseEGLObjectsKHR,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clCreateEventFromEGLSyncKHR(
@@ -2831,16 +4948,31 @@ unsafe extern "system" fn clCreateEventFromEGLSyncKHR(
     display: CLeglDisplayKHR,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    unsafe {
-        match resolve(context, Slot::clCreateEventFromEGLSyncKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateEventFromEGLSyncKHR,
-                    >()(context, sync, display, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateEventFromEGLSyncKHR(
+        context: cl_context,
+        sync: CLeglSyncKHR,
+        display: CLeglDisplayKHR,
+        errcode_ret: *mut cl_int,
+    ) -> cl_event {
+        unsafe {
+            match resolve(context, Slot::clCreateEventFromEGLSyncKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateEventFromEGLSyncKHR,
+                        >()(context, sync, display, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateEventFromEGLSyncKHR)
+            .map_or(
+                clCreateEventFromEGLSyncKHR as signature::clCreateEventFromEGLSyncKHR,
+                |it| it.cast(),
+            )(context, sync, display, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateCommandQueueWithProperties(
@@ -2849,16 +4981,32 @@ unsafe extern "system" fn clCreateCommandQueueWithProperties(
     properties: *const cl_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
-    unsafe {
-        match resolve(context, Slot::clCreateCommandQueueWithProperties) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateCommandQueueWithProperties,
-                    >()(context, device, properties, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateCommandQueueWithProperties(
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const cl_queue_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_queue {
+        unsafe {
+            match resolve(context, Slot::clCreateCommandQueueWithProperties) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateCommandQueueWithProperties,
+                        >()(context, device, properties, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateCommandQueueWithProperties)
+            .map_or(
+                clCreateCommandQueueWithProperties
+                    as signature::clCreateCommandQueueWithProperties,
+                |it| it.cast(),
+            )(context, device, properties, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreatePipe(
@@ -2869,23 +5017,47 @@ unsafe extern "system" fn clCreatePipe(
     properties: *const cl_pipe_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreatePipe) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreatePipe,
-                    >()(
-                    context,
-                    flags,
-                    pipe_packet_size,
-                    pipe_max_packets,
-                    properties,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreatePipe(
+        context: cl_context,
+        flags: cl_mem_flags,
+        pipe_packet_size: cl_uint,
+        pipe_max_packets: cl_uint,
+        properties: *const cl_pipe_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreatePipe) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreatePipe,
+                        >()(
+                        context,
+                        flags,
+                        pipe_packet_size,
+                        pipe_max_packets,
+                        properties,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreatePipe)
+            .map_or(
+                clCreatePipe as signature::clCreatePipe,
+                |it| it.cast(),
+            )(
+            context,
+            flags,
+            pipe_packet_size,
+            pipe_max_packets,
+            properties,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clGetPipeInfo(
@@ -2895,22 +5067,38 @@ unsafe extern "system" fn clGetPipeInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(pipe, Slot::clGetPipeInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetPipeInfo,
-                    >()(
-                    pipe,
-                    param_name,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetPipeInfo(
+        pipe: cl_mem,
+        param_name: cl_pipe_info,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(pipe, Slot::clGetPipeInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetPipeInfo,
+                        >()(
+                        pipe,
+                        param_name,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_MEM_OBJECT,
             }
-            None => CL_INVALID_MEM_OBJECT,
         }
+    }
+    unsafe {
+        shortcut(pipe, Slot::clGetPipeInfo)
+            .map_or(
+                clGetPipeInfo as signature::clGetPipeInfo,
+                |it| it.cast(),
+            )(pipe, param_name, param_value_size, param_value, param_value_size_ret)
     }
 }
 unsafe extern "system" fn clSVMAlloc(
@@ -2919,23 +5107,49 @@ unsafe extern "system" fn clSVMAlloc(
     size: size_t,
     alignment: cl_uint,
 ) -> *mut c_void {
-    unsafe {
-        match resolve(context, Slot::clSVMAlloc) {
-            Some(function) => {
-                function.cast::<signature::clSVMAlloc>()(context, flags, size, alignment)
+    #[inline(never)]
+    unsafe extern "system" fn clSVMAlloc(
+        context: cl_context,
+        flags: cl_svm_mem_flags,
+        size: size_t,
+        alignment: cl_uint,
+    ) -> *mut c_void {
+        unsafe {
+            match resolve(context, Slot::clSVMAlloc) {
+                Some(function) => {
+                    function
+                        .cast::<signature::clSVMAlloc>()(context, flags, size, alignment)
+                }
+                None => core::ptr::null_mut(),
             }
-            None => core::ptr::null_mut(),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clSVMAlloc)
+            .map_or(
+                clSVMAlloc as signature::clSVMAlloc,
+                |it| it.cast(),
+            )(context, flags, size, alignment)
     }
 }
 unsafe extern "system" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
-    unsafe {
-        match resolve(context, Slot::clSVMFree) {
-            Some(function) => {
-                function.cast::<signature::clSVMFree>()(context, svm_pointer)
+    #[inline(never)]
+    unsafe extern "system" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
+        unsafe {
+            match resolve(context, Slot::clSVMFree) {
+                Some(function) => {
+                    function.cast::<signature::clSVMFree>()(context, svm_pointer)
+                }
+                None => {}
             }
-            None => {}
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clSVMFree)
+            .map_or(
+                clSVMFree as signature::clSVMFree,
+                |it| it.cast(),
+            )(context, svm_pointer)
     }
 }
 unsafe extern "system" fn clEnqueueSVMFree(
@@ -2955,25 +5169,60 @@ unsafe extern "system" fn clEnqueueSVMFree(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueSVMFree) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueSVMFree,
-                    >()(
-                    command_queue,
-                    num_svm_pointers,
-                    svm_pointers,
-                    pfn_free_func,
-                    user_data,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueSVMFree(
+        command_queue: cl_command_queue,
+        num_svm_pointers: cl_uint,
+        svm_pointers: *mut *mut c_void,
+        pfn_free_func: Option<
+            unsafe extern "system" fn(
+                queue: cl_command_queue,
+                num_svm_pointers: cl_uint,
+                svm_pointers: *mut *mut c_void,
+                user_data: *mut c_void,
+            ),
+        >,
+        user_data: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueSVMFree) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueSVMFree,
+                        >()(
+                        command_queue,
+                        num_svm_pointers,
+                        svm_pointers,
+                        pfn_free_func,
+                        user_data,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueSVMFree)
+            .map_or(
+                clEnqueueSVMFree as signature::clEnqueueSVMFree,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            pfn_free_func,
+            user_data,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueSVMMemcpy(
@@ -2986,25 +5235,53 @@ unsafe extern "system" fn clEnqueueSVMMemcpy(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueSVMMemcpy) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueSVMMemcpy,
-                    >()(
-                    command_queue,
-                    blocking_copy,
-                    dst_ptr,
-                    src_ptr,
-                    size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueSVMMemcpy(
+        command_queue: cl_command_queue,
+        blocking_copy: cl_bool,
+        dst_ptr: *mut c_void,
+        src_ptr: *const c_void,
+        size: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueSVMMemcpy) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueSVMMemcpy,
+                        >()(
+                        command_queue,
+                        blocking_copy,
+                        dst_ptr,
+                        src_ptr,
+                        size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueSVMMemcpy)
+            .map_or(
+                clEnqueueSVMMemcpy as signature::clEnqueueSVMMemcpy,
+                |it| it.cast(),
+            )(
+            command_queue,
+            blocking_copy,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueSVMMemFill(
@@ -3017,25 +5294,53 @@ unsafe extern "system" fn clEnqueueSVMMemFill(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueSVMMemFill) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueSVMMemFill,
-                    >()(
-                    command_queue,
-                    svm_ptr,
-                    pattern,
-                    pattern_size,
-                    size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueSVMMemFill(
+        command_queue: cl_command_queue,
+        svm_ptr: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: size_t,
+        size: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueSVMMemFill) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueSVMMemFill,
+                        >()(
+                        command_queue,
+                        svm_ptr,
+                        pattern,
+                        pattern_size,
+                        size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueSVMMemFill)
+            .map_or(
+                clEnqueueSVMMemFill as signature::clEnqueueSVMMemFill,
+                |it| it.cast(),
+            )(
+            command_queue,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueSVMMap(
@@ -3048,25 +5353,53 @@ unsafe extern "system" fn clEnqueueSVMMap(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueSVMMap) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueSVMMap,
-                    >()(
-                    command_queue,
-                    blocking_map,
-                    flags,
-                    svm_ptr,
-                    size,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueSVMMap(
+        command_queue: cl_command_queue,
+        blocking_map: cl_bool,
+        flags: cl_map_flags,
+        svm_ptr: *mut c_void,
+        size: size_t,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueSVMMap) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueSVMMap,
+                        >()(
+                        command_queue,
+                        blocking_map,
+                        flags,
+                        svm_ptr,
+                        size,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueSVMMap)
+            .map_or(
+                clEnqueueSVMMap as signature::clEnqueueSVMMap,
+                |it| it.cast(),
+            )(
+            command_queue,
+            blocking_map,
+            flags,
+            svm_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clEnqueueSVMUnmap(
@@ -3076,22 +5409,38 @@ unsafe extern "system" fn clEnqueueSVMUnmap(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueSVMUnmap) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueSVMUnmap,
-                    >()(
-                    command_queue,
-                    svm_ptr,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueSVMUnmap(
+        command_queue: cl_command_queue,
+        svm_ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueSVMUnmap) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueSVMUnmap,
+                        >()(
+                        command_queue,
+                        svm_ptr,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueSVMUnmap)
+            .map_or(
+                clEnqueueSVMUnmap as signature::clEnqueueSVMUnmap,
+                |it| it.cast(),
+            )(command_queue, svm_ptr, num_events_in_wait_list, event_wait_list, event)
     }
 }
 unsafe extern "system" fn clCreateSamplerWithProperties(
@@ -3099,16 +5448,31 @@ unsafe extern "system" fn clCreateSamplerWithProperties(
     sampler_properties: *const cl_sampler_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
-    unsafe {
-        match resolve(context, Slot::clCreateSamplerWithProperties) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateSamplerWithProperties,
-                    >()(context, sampler_properties, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateSamplerWithProperties(
+        context: cl_context,
+        sampler_properties: *const cl_sampler_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_sampler {
+        unsafe {
+            match resolve(context, Slot::clCreateSamplerWithProperties) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateSamplerWithProperties,
+                        >()(context, sampler_properties, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateSamplerWithProperties)
+            .map_or(
+                clCreateSamplerWithProperties
+                    as signature::clCreateSamplerWithProperties,
+                |it| it.cast(),
+            )(context, sampler_properties, errcode_ret)
     }
 }
 unsafe extern "system" fn clSetKernelArgSVMPointer(
@@ -3116,16 +5480,30 @@ unsafe extern "system" fn clSetKernelArgSVMPointer(
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clSetKernelArgSVMPointer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetKernelArgSVMPointer,
-                    >()(kernel, arg_index, arg_value)
+    #[inline(never)]
+    unsafe extern "system" fn clSetKernelArgSVMPointer(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_value: *const c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clSetKernelArgSVMPointer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetKernelArgSVMPointer,
+                        >()(kernel, arg_index, arg_value)
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clSetKernelArgSVMPointer)
+            .map_or(
+                clSetKernelArgSVMPointer as signature::clSetKernelArgSVMPointer,
+                |it| it.cast(),
+            )(kernel, arg_index, arg_value)
     }
 }
 unsafe extern "system" fn clSetKernelExecInfo(
@@ -3134,16 +5512,31 @@ unsafe extern "system" fn clSetKernelExecInfo(
     param_value_size: size_t,
     param_value: *const c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clSetKernelExecInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetKernelExecInfo,
-                    >()(kernel, param_name, param_value_size, param_value)
+    #[inline(never)]
+    unsafe extern "system" fn clSetKernelExecInfo(
+        kernel: cl_kernel,
+        param_name: cl_kernel_exec_info,
+        param_value_size: size_t,
+        param_value: *const c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clSetKernelExecInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetKernelExecInfo,
+                        >()(kernel, param_name, param_value_size, param_value)
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clSetKernelExecInfo)
+            .map_or(
+                clSetKernelExecInfo as signature::clSetKernelExecInfo,
+                |it| it.cast(),
+            )(kernel, param_name, param_value_size, param_value)
     }
 }
 unsafe extern "system" fn clGetKernelSubGroupInfoKHR(
@@ -3156,38 +5549,80 @@ unsafe extern "system" fn clGetKernelSubGroupInfoKHR(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(in_kernel, Slot::clGetKernelSubGroupInfoKHR) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetKernelSubGroupInfoKHR,
-                    >()(
-                    in_kernel,
-                    in_device,
-                    param_name,
-                    input_value_size,
-                    input_value,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetKernelSubGroupInfoKHR(
+        in_kernel: cl_kernel,
+        in_device: cl_device_id,
+        param_name: cl_kernel_sub_group_info,
+        input_value_size: size_t,
+        input_value: *const c_void,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(in_kernel, Slot::clGetKernelSubGroupInfoKHR) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetKernelSubGroupInfoKHR,
+                        >()(
+                        in_kernel,
+                        in_device,
+                        param_name,
+                        input_value_size,
+                        input_value,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(in_kernel, Slot::clGetKernelSubGroupInfoKHR)
+            .map_or(
+                clGetKernelSubGroupInfoKHR as signature::clGetKernelSubGroupInfoKHR,
+                |it| it.cast(),
+            )(
+            in_kernel,
+            in_device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 unsafe extern "system" fn clCloneKernel(
     source_kernel: cl_kernel,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
-    unsafe {
-        match resolve(source_kernel, Slot::clCloneKernel) {
-            Some(function) => {
-                function.cast::<signature::clCloneKernel>()(source_kernel, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCloneKernel(
+        source_kernel: cl_kernel,
+        errcode_ret: *mut cl_int,
+    ) -> cl_kernel {
+        unsafe {
+            match resolve(source_kernel, Slot::clCloneKernel) {
+                Some(function) => {
+                    function
+                        .cast::<signature::clCloneKernel>()(source_kernel, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_KERNEL),
             }
-            None => fail(errcode_ret, CL_INVALID_KERNEL),
         }
+    }
+    unsafe {
+        shortcut(source_kernel, Slot::clCloneKernel)
+            .map_or(
+                clCloneKernel as signature::clCloneKernel,
+                |it| it.cast(),
+            )(source_kernel, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateProgramWithIL(
@@ -3196,16 +5631,31 @@ unsafe extern "system" fn clCreateProgramWithIL(
     length: size_t,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    unsafe {
-        match resolve(context, Slot::clCreateProgramWithIL) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateProgramWithIL,
-                    >()(context, il, length, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateProgramWithIL(
+        context: cl_context,
+        il: *const c_void,
+        length: size_t,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program {
+        unsafe {
+            match resolve(context, Slot::clCreateProgramWithIL) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateProgramWithIL,
+                        >()(context, il, length, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateProgramWithIL)
+            .map_or(
+                clCreateProgramWithIL as signature::clCreateProgramWithIL,
+                |it| it.cast(),
+            )(context, il, length, errcode_ret)
     }
 }
 unsafe extern "system" fn clEnqueueSVMMigrateMem(
@@ -3218,25 +5668,53 @@ unsafe extern "system" fn clEnqueueSVMMigrateMem(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clEnqueueSVMMigrateMem) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clEnqueueSVMMigrateMem,
-                    >()(
-                    command_queue,
-                    num_svm_pointers,
-                    svm_pointers,
-                    sizes,
-                    flags,
-                    num_events_in_wait_list,
-                    event_wait_list,
-                    event,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clEnqueueSVMMigrateMem(
+        command_queue: cl_command_queue,
+        num_svm_pointers: cl_uint,
+        svm_pointers: *mut *const c_void,
+        sizes: *const size_t,
+        flags: cl_mem_migration_flags,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clEnqueueSVMMigrateMem) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clEnqueueSVMMigrateMem,
+                        >()(
+                        command_queue,
+                        num_svm_pointers,
+                        svm_pointers,
+                        sizes,
+                        flags,
+                        num_events_in_wait_list,
+                        event_wait_list,
+                        event,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clEnqueueSVMMigrateMem)
+            .map_or(
+                clEnqueueSVMMigrateMem as signature::clEnqueueSVMMigrateMem,
+                |it| it.cast(),
+            )(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            sizes,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 unsafe extern "system" fn clGetDeviceAndHostTimer(
@@ -3244,29 +5722,56 @@ unsafe extern "system" fn clGetDeviceAndHostTimer(
     device_timestamp: *mut cl_ulong,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clGetDeviceAndHostTimer) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetDeviceAndHostTimer,
-                    >()(device, device_timestamp, host_timestamp)
+    #[inline(never)]
+    unsafe extern "system" fn clGetDeviceAndHostTimer(
+        device: cl_device_id,
+        device_timestamp: *mut cl_ulong,
+        host_timestamp: *mut cl_ulong,
+    ) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clGetDeviceAndHostTimer) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetDeviceAndHostTimer,
+                        >()(device, device_timestamp, host_timestamp)
+                }
+                None => CL_INVALID_DEVICE,
             }
-            None => CL_INVALID_DEVICE,
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clGetDeviceAndHostTimer)
+            .map_or(
+                clGetDeviceAndHostTimer as signature::clGetDeviceAndHostTimer,
+                |it| it.cast(),
+            )(device, device_timestamp, host_timestamp)
     }
 }
 unsafe extern "system" fn clGetHostTimer(
     device: cl_device_id,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
-    unsafe {
-        match resolve(device, Slot::clGetHostTimer) {
-            Some(function) => {
-                function.cast::<signature::clGetHostTimer>()(device, host_timestamp)
+    #[inline(never)]
+    unsafe extern "system" fn clGetHostTimer(
+        device: cl_device_id,
+        host_timestamp: *mut cl_ulong,
+    ) -> cl_int {
+        unsafe {
+            match resolve(device, Slot::clGetHostTimer) {
+                Some(function) => {
+                    function.cast::<signature::clGetHostTimer>()(device, host_timestamp)
+                }
+                None => CL_INVALID_DEVICE,
             }
-            None => CL_INVALID_DEVICE,
         }
+    }
+    unsafe {
+        shortcut(device, Slot::clGetHostTimer)
+            .map_or(
+                clGetHostTimer as signature::clGetHostTimer,
+                |it| it.cast(),
+            )(device, host_timestamp)
     }
 }
 unsafe extern "system" fn clGetKernelSubGroupInfo(
@@ -3279,25 +5784,53 @@ unsafe extern "system" fn clGetKernelSubGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut size_t,
 ) -> cl_int {
-    unsafe {
-        match resolve(kernel, Slot::clGetKernelSubGroupInfo) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetKernelSubGroupInfo,
-                    >()(
-                    kernel,
-                    device,
-                    param_name,
-                    input_value_size,
-                    input_value,
-                    param_value_size,
-                    param_value,
-                    param_value_size_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetKernelSubGroupInfo(
+        kernel: cl_kernel,
+        device: cl_device_id,
+        param_name: cl_kernel_sub_group_info,
+        input_value_size: size_t,
+        input_value: *const c_void,
+        param_value_size: size_t,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut size_t,
+    ) -> cl_int {
+        unsafe {
+            match resolve(kernel, Slot::clGetKernelSubGroupInfo) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetKernelSubGroupInfo,
+                        >()(
+                        kernel,
+                        device,
+                        param_name,
+                        input_value_size,
+                        input_value,
+                        param_value_size,
+                        param_value,
+                        param_value_size_ret,
+                    )
+                }
+                None => CL_INVALID_KERNEL,
             }
-            None => CL_INVALID_KERNEL,
         }
+    }
+    unsafe {
+        shortcut(kernel, Slot::clGetKernelSubGroupInfo)
+            .map_or(
+                clGetKernelSubGroupInfo as signature::clGetKernelSubGroupInfo,
+                |it| it.cast(),
+            )(
+            kernel,
+            device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 unsafe extern "system" fn clSetDefaultDeviceCommandQueue(
@@ -3305,16 +5838,31 @@ unsafe extern "system" fn clSetDefaultDeviceCommandQueue(
     device: cl_device_id,
     command_queue: cl_command_queue,
 ) -> cl_int {
-    unsafe {
-        match resolve(context, Slot::clSetDefaultDeviceCommandQueue) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetDefaultDeviceCommandQueue,
-                    >()(context, device, command_queue)
+    #[inline(never)]
+    unsafe extern "system" fn clSetDefaultDeviceCommandQueue(
+        context: cl_context,
+        device: cl_device_id,
+        command_queue: cl_command_queue,
+    ) -> cl_int {
+        unsafe {
+            match resolve(context, Slot::clSetDefaultDeviceCommandQueue) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetDefaultDeviceCommandQueue,
+                        >()(context, device, command_queue)
+                }
+                None => CL_INVALID_CONTEXT,
             }
-            None => CL_INVALID_CONTEXT,
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clSetDefaultDeviceCommandQueue)
+            .map_or(
+                clSetDefaultDeviceCommandQueue
+                    as signature::clSetDefaultDeviceCommandQueue,
+                |it| it.cast(),
+            )(context, device, command_queue)
     }
 }
 unsafe extern "system" fn clSetProgramReleaseCallback(
@@ -3324,16 +5872,32 @@ unsafe extern "system" fn clSetProgramReleaseCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clSetProgramReleaseCallback) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetProgramReleaseCallback,
-                    >()(program, pfn_notify, user_data)
+    #[inline(never)]
+    unsafe extern "system" fn clSetProgramReleaseCallback(
+        program: cl_program,
+        pfn_notify: Option<
+            unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+        >,
+        user_data: *mut c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clSetProgramReleaseCallback) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetProgramReleaseCallback,
+                        >()(program, pfn_notify, user_data)
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clSetProgramReleaseCallback)
+            .map_or(
+                clSetProgramReleaseCallback as signature::clSetProgramReleaseCallback,
+                |it| it.cast(),
+            )(program, pfn_notify, user_data)
     }
 }
 unsafe extern "system" fn clSetProgramSpecializationConstant(
@@ -3342,16 +5906,32 @@ unsafe extern "system" fn clSetProgramSpecializationConstant(
     spec_size: size_t,
     spec_value: *const c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(program, Slot::clSetProgramSpecializationConstant) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetProgramSpecializationConstant,
-                    >()(program, spec_id, spec_size, spec_value)
+    #[inline(never)]
+    unsafe extern "system" fn clSetProgramSpecializationConstant(
+        program: cl_program,
+        spec_id: cl_uint,
+        spec_size: size_t,
+        spec_value: *const c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(program, Slot::clSetProgramSpecializationConstant) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetProgramSpecializationConstant,
+                        >()(program, spec_id, spec_size, spec_value)
+                }
+                None => CL_INVALID_PROGRAM,
             }
-            None => CL_INVALID_PROGRAM,
         }
+    }
+    unsafe {
+        shortcut(program, Slot::clSetProgramSpecializationConstant)
+            .map_or(
+                clSetProgramSpecializationConstant
+                    as signature::clSetProgramSpecializationConstant,
+                |it| it.cast(),
+            )(program, spec_id, spec_size, spec_value)
     }
 }
 unsafe extern "system" fn clCreateBufferWithProperties(
@@ -3362,16 +5942,33 @@ unsafe extern "system" fn clCreateBufferWithProperties(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateBufferWithProperties) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateBufferWithProperties,
-                    >()(context, properties, flags, size, host_ptr, errcode_ret)
+    #[inline(never)]
+    unsafe extern "system" fn clCreateBufferWithProperties(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        size: size_t,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateBufferWithProperties) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateBufferWithProperties,
+                        >()(context, properties, flags, size, host_ptr, errcode_ret)
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateBufferWithProperties)
+            .map_or(
+                clCreateBufferWithProperties as signature::clCreateBufferWithProperties,
+                |it| it.cast(),
+            )(context, properties, flags, size, host_ptr, errcode_ret)
     }
 }
 unsafe extern "system" fn clCreateImageWithProperties(
@@ -3383,24 +5980,50 @@ unsafe extern "system" fn clCreateImageWithProperties(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    unsafe {
-        match resolve(context, Slot::clCreateImageWithProperties) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clCreateImageWithProperties,
-                    >()(
-                    context,
-                    properties,
-                    flags,
-                    image_format,
-                    image_desc,
-                    host_ptr,
-                    errcode_ret,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clCreateImageWithProperties(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_desc: *const cl_image_desc,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe {
+            match resolve(context, Slot::clCreateImageWithProperties) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clCreateImageWithProperties,
+                        >()(
+                        context,
+                        properties,
+                        flags,
+                        image_format,
+                        image_desc,
+                        host_ptr,
+                        errcode_ret,
+                    )
+                }
+                None => fail(errcode_ret, CL_INVALID_CONTEXT),
             }
-            None => fail(errcode_ret, CL_INVALID_CONTEXT),
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clCreateImageWithProperties)
+            .map_or(
+                clCreateImageWithProperties as signature::clCreateImageWithProperties,
+                |it| it.cast(),
+            )(
+            context,
+            properties,
+            flags,
+            image_format,
+            image_desc,
+            host_ptr,
+            errcode_ret,
+        )
     }
 }
 unsafe extern "system" fn clSetContextDestructorCallback(
@@ -3410,16 +6033,33 @@ unsafe extern "system" fn clSetContextDestructorCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    unsafe {
-        match resolve(context, Slot::clSetContextDestructorCallback) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clSetContextDestructorCallback,
-                    >()(context, pfn_notify, user_data)
+    #[inline(never)]
+    unsafe extern "system" fn clSetContextDestructorCallback(
+        context: cl_context,
+        pfn_notify: Option<
+            unsafe extern "system" fn(context: cl_context, user_data: *mut c_void),
+        >,
+        user_data: *mut c_void,
+    ) -> cl_int {
+        unsafe {
+            match resolve(context, Slot::clSetContextDestructorCallback) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clSetContextDestructorCallback,
+                        >()(context, pfn_notify, user_data)
+                }
+                None => CL_INVALID_CONTEXT,
             }
-            None => CL_INVALID_CONTEXT,
         }
+    }
+    unsafe {
+        shortcut(context, Slot::clSetContextDestructorCallback)
+            .map_or(
+                clSetContextDestructorCallback
+                    as signature::clSetContextDestructorCallback,
+                |it| it.cast(),
+            )(context, pfn_notify, user_data)
     }
 }
 unsafe extern "system" fn clGetKernelSuggestedLocalWorkSize(
@@ -3430,22 +6070,47 @@ unsafe extern "system" fn clGetKernelSuggestedLocalWorkSize(
     global_work_size: *const usize,
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
-    unsafe {
-        match resolve(command_queue, Slot::clGetKernelSuggestedLocalWorkSize) {
-            Some(function) => {
-                function
-                    .cast::<
-                        signature::clGetKernelSuggestedLocalWorkSize,
-                    >()(
-                    command_queue,
-                    kernel,
-                    work_dim,
-                    global_work_offset,
-                    global_work_size,
-                    suggested_local_work_size,
-                )
+    #[inline(never)]
+    unsafe extern "system" fn clGetKernelSuggestedLocalWorkSize(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        suggested_local_work_size: *mut usize,
+    ) -> cl_int {
+        unsafe {
+            match resolve(command_queue, Slot::clGetKernelSuggestedLocalWorkSize) {
+                Some(function) => {
+                    function
+                        .cast::<
+                            signature::clGetKernelSuggestedLocalWorkSize,
+                        >()(
+                        command_queue,
+                        kernel,
+                        work_dim,
+                        global_work_offset,
+                        global_work_size,
+                        suggested_local_work_size,
+                    )
+                }
+                None => CL_INVALID_COMMAND_QUEUE,
             }
-            None => CL_INVALID_COMMAND_QUEUE,
         }
+    }
+    unsafe {
+        shortcut(command_queue, Slot::clGetKernelSuggestedLocalWorkSize)
+            .map_or(
+                clGetKernelSuggestedLocalWorkSize
+                    as signature::clGetKernelSuggestedLocalWorkSize,
+                |it| it.cast(),
+            )(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            suggested_local_work_size,
+        )
     }
 }

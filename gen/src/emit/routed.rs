@@ -12,6 +12,7 @@ pub(super) fn emit(api: &Api) -> TokenStream {
         //! Each function relies on its caller for the OpenCL contract, and passes that on.
         #![allow(unused_variables, clippy::single_match, clippy::undocumented_unsafe_blocks)]
         use crate::routing::resolve;
+        use crate::shortcut::shortcut;
         use crate::types::*;
         use crate::{Slot, Table, fail, first_of, platform_among, signature};
 
@@ -24,7 +25,17 @@ pub(super) fn emit(api: &Api) -> TokenStream {
 fn body(function: &Function) -> TokenStream {
     let param = |index: usize| &function.params[index].name;
     match function.routing {
-        Routing::Object { invalid } => by_object(function, &function.object(), invalid),
+        Routing::Object { invalid } => {
+            // The search is a function of its own, so that the shortcut stays a jump.
+            let (name, object, arguments) =
+                (&function.name, function.object(), function.arguments());
+            let by_search = function.define(&by_object(function, &object, invalid));
+            quote! {
+                #[inline(never)]
+                #by_search
+                unsafe { shortcut(#object, Slot::#name).map_or(#name as signature::#name, |it| it.cast())(#arguments) }
+            }
+        }
         Routing::Platform => by_object(function, &function.object(), "CL_INVALID_PLATFORM"),
         Routing::Properties => {
             let properties = param(0);
