@@ -1,8 +1,8 @@
 //! Hooking the layers into the way of calls, and unhooking them at exit.
 
 use clmux_discovery::Settings;
-use clmux_discovery::layers::LayerChain;
-use clmux_dispatch::sync::GrowingList;
+use clmux_discovery::layers::{KitLayer, LayerChain};
+use clmux_dispatch::sync::{GrowingList, leak};
 use clmux_dispatch::types::cl_int;
 use clmux_dispatch::{RawFn, Table};
 
@@ -10,6 +10,8 @@ use crate::api::BASE;
 
 /// Each hooked layer's `clDeinitLayer`, the one nearest the program first.
 static FINALISERS: GrowingList<RawFn> = GrowingList::empty();
+/// The layers that stay hooked to the end, the one nearest the drivers first.
+static KIT_LAYERS: GrowingList<KitLayer> = GrowingList::empty();
 /// Threads may be inside these after the layers are unhooked. Kept here, they show as no leak.
 static TABLES: GrowingList<&Table> = GrowingList::empty();
 
@@ -22,15 +24,18 @@ pub(crate) unsafe fn load_layers(settings: &Settings) -> LayerChain {
     let chain = unsafe { LayerChain::load(settings, &BASE) };
     chain.tables[1..].iter().for_each(|table| _ = TABLES.push(table));
     chain.finalisers.iter().for_each(|&finaliser| _ = FINALISERS.intern(finaliser));
-    if chain.tables.len() > 1 && !settings.legacy_termination {
+    chain.kit_layers.iter().rev().for_each(|&layer| _ = KIT_LAYERS.push(layer));
+    if !chain.wraps_no_handles() && !settings.legacy_termination {
         clmux_os::at_unload(finalise);
     }
     chain
 }
 
-/// Unhooks first, so that whatever calls OpenCL later goes straight to the drivers.
+/// Unhooks first, so that whatever calls OpenCL later meets no finalised layer. Those of the kit
+/// are never finalised: they stay, and so see the calls of the last destructors.
 fn finalise() {
-    clmux_dispatch::set_general_table(&BASE);
+    let put_on = |beneath, layer: &KitLayer| *TABLES.push(leak(layer.move_onto(beneath)));
+    clmux_dispatch::set_general_table(KIT_LAYERS.iter().fold(&BASE, put_on));
     for finaliser in FINALISERS.iter() {
         // SAFETY: it was exported as `clDeinitLayer`, by a library that is still mapped.
         unsafe { finaliser.cast::<unsafe extern "system" fn() -> cl_int>()() };

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use clmux_dispatch::sync::leak;
 use clmux_dispatch::types::*;
-use clmux_dispatch::{NEWEST, RawFn, SLOTS, Table};
+use clmux_dispatch::{NEWEST, RawFn, SLOTS, Slots, Table};
 use tracing::debug;
 
 use clmux_os::Module;
@@ -22,6 +22,7 @@ use crate::settings::Settings;
 
 type GetInfo = unsafe extern "system" fn(cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
 type Init = unsafe extern "system" fn(cl_uint, &Table, &mut cl_uint, &mut *const Table) -> cl_int;
+type Move = unsafe extern "system" fn(cl_uint, &Table);
 type InitWithProperties = unsafe extern "system" fn(
     cl_uint,
     &Table,
@@ -38,9 +39,30 @@ pub struct LayerChain {
     pub tables: Vec<&'static Table>,
     /// The layers' `clDeinitLayer`s, the one nearest the drivers first.
     pub finalisers: Vec<RawFn>,
+    /// The layers that were built with clmux's kit, the one nearest the drivers first.
+    pub kit_layers: Vec<KitLayer>,
     legacy: bool,
     /// The libraries met so far, each with what named it first.
     libraries: BTreeMap<usize, String>,
+}
+
+/// A layer that exports `clmuxMoveLayer`. By that it declares that it wraps no handle, and that it
+/// can be moved onto another table.
+#[derive(Clone, Copy)]
+pub struct KitLayer {
+    mover: RawFn,
+    functions: &'static Slots,
+}
+
+impl KitLayer {
+    /// Has the layer pass its calls to `beneath` from now on, and gives its new table.
+    pub fn move_onto(self, beneath: &'static Table) -> Table {
+        // SAFETY: the kit gives its export this type, and each function came from its slot.
+        unsafe {
+            self.mover.cast::<Move>()(SLOTS as cl_uint, beneath);
+            beneath.overlaid(self.functions)
+        }
+    }
 }
 
 impl LayerChain {
@@ -49,9 +71,10 @@ impl LayerChain {
     /// # Safety
     /// Their code runs.
     pub unsafe fn load(settings: &Settings, base: &'static Table) -> Self {
-        let (report, finalisers, libraries) = Default::default();
+        let (report, finalisers, kit_layers, libraries) = Default::default();
         let legacy = settings.legacy_termination;
-        let mut chain = Self { report, tables: vec![base], finalisers, legacy, libraries };
+        let mut chain =
+            Self { report, tables: vec![base], finalisers, kit_layers, legacy, libraries };
         let search = Search::for_layers(settings);
         chain.report.add_places(search.places);
         for candidate in search.candidates {
@@ -68,9 +91,10 @@ impl LayerChain {
         self.tables[self.tables.len() - 1]
     }
 
-    /// Whether the program is sure to get the drivers' own objects. A layer may hand out others.
+    /// Whether the program is sure to get the drivers' own objects. A stranger's layer may hand out
+    /// others.
     pub fn wraps_no_handles(&self) -> bool {
-        self.tables.len() == 1
+        self.tables.len() == 1 + self.kit_layers.len()
     }
 
     /// # Safety
@@ -102,6 +126,8 @@ impl LayerChain {
         // SAFETY: each function came from its slot of the layer's table.
         self.tables.push(leak(unsafe { self.top().overlaid(&functions) }));
         self.finalisers.extend(finaliser);
+        let mover = library.symbol(c"clmuxMoveLayer");
+        self.kit_layers.extend(mover.map(|mover| KitLayer { mover, functions: leak(functions) }));
         Ok(HookedLayer { name, finalised: finaliser.is_some() })
     }
 
