@@ -60,7 +60,7 @@ pub(crate) const HANDLES: &[(&str, Routing)] = &[
 pub(crate) const PLATFORM_CALLS_BY_HAND: &[&str] =
     &["clGetDeviceIDs", "clUnloadPlatformCompiler", "clGetExtensionFunctionAddressForPlatform"];
 
-/// Each type of handle, with the tracer's word for it.
+/// Each type of handle, with the layer kit's word for it.
 pub(crate) const KINDS: &[(&str, &str)] = &[
     ("cl_platform_id", "Platform"),
     ("cl_device_id", "Device"),
@@ -71,6 +71,55 @@ pub(crate) const KINDS: &[(&str, &str)] = &[
     ("cl_program", "Program"),
     ("cl_kernel", "Kernel"),
     ("cl_event", "Event"),
+    ("cl_command_buffer_khr", "CommandBuffer"),
+    ("cl_mutable_command_khr", "MutableCommand"),
+    ("cl_semaphore_khr", "Semaphore"),
+    ("cl_accelerator_intel", "Accelerator"),
+];
+
+/// The functions that free the allocation in their last argument.
+pub(crate) const FREES: &[&str] = &[
+    "clSVMFree",
+    "clSVMFreeARM",
+    "clSVMFreeWithPropertiesKHR",
+    "clMemFreeINTEL",
+    "clMemBlockingFreeINTEL",
+];
+
+/// An extension, and its first version that has a function as `opencl-sys` declares it.
+type Revision = (&'static str, [u32; 3]);
+
+const FIRST_COMMAND_BUFFERS: Revision = ("cl_khr_command_buffer", [0, 9, 0]);
+/// Each recording function gained a list of properties.
+const COMMAND_PROPERTIES: Revision = ("cl_khr_command_buffer", [0, 9, 5]);
+const UNIFIED_SVM: Revision = ("cl_khr_unified_svm", [0, 9, 0]);
+
+/// The functions of provisional extensions, whose signatures may differ from driver to driver.
+pub(crate) const REVISIONS: &[(&str, Revision)] = &[
+    ("clCreateCommandBufferKHR", FIRST_COMMAND_BUFFERS),
+    ("clFinalizeCommandBufferKHR", FIRST_COMMAND_BUFFERS),
+    ("clRetainCommandBufferKHR", FIRST_COMMAND_BUFFERS),
+    ("clReleaseCommandBufferKHR", FIRST_COMMAND_BUFFERS),
+    ("clEnqueueCommandBufferKHR", FIRST_COMMAND_BUFFERS),
+    ("clGetCommandBufferInfoKHR", FIRST_COMMAND_BUFFERS),
+    ("clCommandNDRangeKernelKHR", FIRST_COMMAND_BUFFERS),
+    ("clCommandBarrierWithWaitListKHR", COMMAND_PROPERTIES),
+    ("clCommandCopyBufferKHR", COMMAND_PROPERTIES),
+    ("clCommandCopyBufferRectKHR", COMMAND_PROPERTIES),
+    ("clCommandCopyBufferToImageKHR", COMMAND_PROPERTIES),
+    ("clCommandCopyImageKHR", COMMAND_PROPERTIES),
+    ("clCommandCopyImageToBufferKHR", COMMAND_PROPERTIES),
+    ("clCommandFillBufferKHR", COMMAND_PROPERTIES),
+    ("clCommandFillImageKHR", COMMAND_PROPERTIES),
+    ("clCommandSVMMemcpyKHR", COMMAND_PROPERTIES),
+    ("clCommandSVMMemFillKHR", COMMAND_PROPERTIES),
+    ("clRemapCommandBufferKHR", ("cl_khr_command_buffer_multi_device", [0, 9, 0])),
+    ("clGetMutableCommandInfoKHR", ("cl_khr_command_buffer_mutable_dispatch", [0, 9, 0])),
+    ("clUpdateMutableCommandsKHR", ("cl_khr_command_buffer_mutable_dispatch", [0, 9, 2])),
+    ("clSVMAllocWithPropertiesKHR", UNIFIED_SVM),
+    ("clSVMFreeWithPropertiesKHR", UNIFIED_SVM),
+    ("clGetSVMPointerInfoKHR", UNIFIED_SVM),
+    ("clGetSVMSuggestedTypeIndexKHR", UNIFIED_SVM),
 ];
 
 /// Flags that may be combined. `opencl-sys` files some under a neighbour's type, so it takes

@@ -4,6 +4,7 @@
 
 mod emit;
 mod facts;
+mod meaning;
 pub mod model;
 mod parse;
 

@@ -7,6 +7,8 @@ use syn::{Ident, ReturnType, Type};
 pub struct Api {
     /// One function per slot of `cl_icd_dispatch`, in table order.
     pub functions: Vec<Function>,
+    /// The extension functions that have no slot, which programs can only fetch by address.
+    pub extensions: Vec<Extension>,
     /// The constants with a plain value: those of the core API first, each in header order.
     pub constants: Vec<Constant>,
 }
@@ -49,6 +51,13 @@ impl Function {
     pub fn errcode_ret(&self) -> Option<&Param> {
         self.params.iter().find(|param| param.name == "errcode_ret")
     }
+}
+
+pub struct Extension {
+    pub name: Ident,
+    pub params: Vec<Param>,
+    pub output: ReturnType,
+    pub returns: Returns,
 }
 
 pub struct Param {

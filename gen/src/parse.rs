@@ -13,7 +13,7 @@ use syn::{
 };
 
 use crate::facts::{self, Run};
-use crate::model::{Api, Constant, Function, Param, Returns, Routing, Value, Width};
+use crate::model::{Api, Constant, Extension, Function, Param, Returns, Routing, Value, Width};
 
 /// Reads the API that the workspace at `root` is built against.
 pub fn read_api(root: &Path) -> Result<Api> {
@@ -26,7 +26,11 @@ pub fn read_api(root: &Path) -> Result<Api> {
         let function = read_function(&aliases, slot, &name, run);
         functions.push(function.with_context(|| format!("in {name}"))?);
     }
-    Ok(Api { functions, constants: items.iter().filter_map(read_constant).collect() })
+    let extensions = extension_names(&items)
+        .filter(|name| functions.iter().all(|function| function.name != *name))
+        .map(|name| read_signature(&aliases, &name).with_context(|| format!("in {name}")))
+        .collect::<Result<_>>()?;
+    Ok(Api { functions, extensions, constants: items.iter().filter_map(read_constant).collect() })
 }
 
 fn locate_sources(root: &Path) -> Result<PathBuf> {
@@ -59,7 +63,18 @@ fn slot_names(items: &[Item]) -> Result<Vec<Ident>> {
     Ok(functions.filter_map(|field| field.ident.clone()).collect())
 }
 
-fn read_function(aliases: &Aliases, slot: usize, name: &Ident, run: Run) -> Result<Function> {
+/// Every function that has a type and that a program may call.
+fn extension_names(items: &[Item]) -> impl Iterator<Item = Ident> {
+    items.iter().filter_map(|item| {
+        let Item::Type(alias) = item else { return None };
+        let name = alias.ident.to_string();
+        let name = name.strip_suffix("_t").filter(|name| !name.contains('_'))?;
+        let is_for_programs = !name.starts_with("clIcd") && !name.contains("Layer");
+        (name.starts_with("cl") && is_for_programs).then(|| Ident::new(name, alias.ident.span()))
+    })
+}
+
+fn read_signature(aliases: &Aliases, name: &Ident) -> Result<Extension> {
     let mut signature = aliases.signature(name).context("no function type")?.clone();
     SystemAbi.visit_type_fn_ptr_mut(&mut signature);
     let params = signature.inputs.into_iter().map(|arg| {
@@ -72,13 +87,18 @@ fn read_function(aliases: &Aliases, slot: usize, name: &Ident, run: Run) -> Resu
         ReturnType::Type(_, ty) if aliases.width(ty)? == Width::Word => Returns::Pointer,
         ReturnType::Type(..) => Returns::Status,
     };
+    Ok(Extension { name: name.clone(), params, output: signature.output, returns })
+}
+
+fn read_function(aliases: &Aliases, slot: usize, name: &Ident, run: Run) -> Result<Function> {
+    let Extension { name, params, output, returns } = read_signature(aliases, name)?;
     let (core_since, export) = match run {
         Run::Core(version) => (Some(version), Some(version)),
         Run::Exported(version) => (None, Some(version)),
         Run::Fetched => (None, None),
     };
-    let routing = routing(name, &params).context("nothing routes it: add it to facts::ROUTINGS")?;
-    let (name, output) = (name.clone(), signature.output);
+    let routing =
+        routing(&name, &params).context("nothing routes it: add it to facts::ROUTINGS")?;
     Ok(Function { name, slot, params, output, returns, core_since, export, routing })
 }
 

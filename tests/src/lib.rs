@@ -6,6 +6,7 @@
 mod build;
 pub mod cost;
 mod launch;
+mod layer_cost;
 pub mod machine;
 mod run;
 mod sandbox;

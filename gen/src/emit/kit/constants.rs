@@ -20,7 +20,8 @@ pub(in crate::emit) fn emit(api: &Api) -> TokenStream {
     let flags = FLAG_SETS.iter().map(|set| table(api, set.name, |constant| flag(set, constant)));
     quote! {
         //! Each table is sorted by value.
-        use crate::api::Names;
+        #![allow(missing_docs)]
+        use crate::api::description::Names;
         #statuses
         #enumerants
         #(#flags)*
@@ -43,5 +44,5 @@ fn table(api: &Api, name: &str, value_of: impl Fn(&Constant) -> Option<i64>) -> 
         last_to_first.filter_map(|constant| Some((value_of(constant)?, &constant.name))).collect();
     let values = names.keys().map(|&value| Literal::i64_unsuffixed(value));
     let (table, names) = (format_ident!("{name}"), names.values());
-    quote!(pub(crate) static #table: Names = Names(&[#((#values, #names)),*]);)
+    quote!(pub static #table: Names = Names(&[#((#values, #names)),*]);)
 }

@@ -1,0 +1,157 @@
+//! Reading a call.
+
+use std::ops::Range;
+
+use super::state::Call;
+use crate::api::description::{Element, Meaning};
+use crate::api::kind::Kind;
+use crate::driver::outcome::Outcome;
+use crate::generated::args::{Args, CreateProgramWithSource};
+use crate::generated::functions::Function;
+use crate::report::site::Site;
+use crate::values::arguments::{Arguments, Unpacker};
+use crate::values::handle::{Event, Handle, Typed};
+use crate::values::pointer::In;
+use crate::values::value::Value;
+
+impl Call {
+    /// The function that is being called.
+    #[inline]
+    pub fn function(&self) -> Function {
+        self.target.function
+    }
+
+    /// The program's own arguments, to be matched.
+    pub fn args(&self) -> Args<'_> {
+        Args::unpack(&self.unpacker())
+    }
+
+    /// The same, if this is the function that takes an `A`.
+    #[inline]
+    pub fn get<'a, A: Arguments<'a>>(&'a self) -> Option<A> {
+        (self.function() == A::FUNCTION).then(|| A::unpack(&self.unpacker()))
+    }
+
+    /// Each argument but `errcode_ret`, after its name. With the outcome of a call that
+    /// succeeded, that includes what the driver wrote.
+    pub fn values(
+        &self,
+        outcome: Option<&Outcome>,
+    ) -> impl Iterator<Item = (&'static str, Value<'_>)> {
+        let params = self.function().params().iter().enumerate();
+        let shown = params.filter(|(_, param)| !matches!(param.1, Meaning::Status));
+        shown.map(move |(place, param)| (param.0, self.value_at(place, outcome)))
+    }
+
+    /// The argument called `name`, as in [`Self::values`].
+    pub fn value(&self, name: &str, outcome: Option<&Outcome>) -> Option<Value<'_>> {
+        Some(self.value_at(self.function().place_of(name)?, outcome))
+    }
+
+    /// The argument called `name` as a number, or as the address of a handle or a pointer.
+    pub fn number(&self, name: &str) -> Option<u64> {
+        Some(self.words[self.function().place_of(name)?])
+    }
+
+    /// The first argument that is a handle of this type: a command's queue or kernel, for instance.
+    #[inline]
+    pub fn first<T: Typed>(&self) -> Option<T> {
+        let is_it =
+            |param: &(_, Meaning)| matches!(param.1, Meaning::Handle(kind) if kind == T::KIND);
+        Some(self.unpacker().get(self.function().params().iter().position(is_it)?))
+    }
+
+    /// Every handle among the arguments and in the lists that can be read, after its parameter's
+    /// name. Those in kernel arguments, properties and image descriptions are not among them.
+    pub fn handles(&self) -> Vec<(&'static str, Kind, Handle)> {
+        let mut found = Vec::new();
+        for (place, &(name, meaning)) in self.function().params().iter().enumerate() {
+            match meaning {
+                Meaning::Handle(kind) => {
+                    found.push((name, kind, Handle(self.words[place] as usize)))
+                }
+                Meaning::In(Element::Handle(kind), _) => {
+                    let list = self.handles_at(place).into_iter().flatten();
+                    found.extend(list.map(|handle| (name, kind, handle)));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// A command's wait list, as it was before the new event replaced any of it. It is `None` for
+    /// another call, and for a list that cannot be read.
+    pub fn wait_list(&self) -> Option<Vec<Event>> {
+        let list = self.handles_at(self.function().description().wait_list?)?;
+        Some(list.into_iter().map(Handle::cast).collect())
+    }
+
+    /// Whether its `blocking_…` argument is true.
+    #[inline]
+    pub fn is_blocking(&self) -> bool {
+        self.function().description().blocking.is_some_and(|place| self.words[place] != 0)
+    }
+
+    /// The place in the program that is making the call. The first question about a place reads
+    /// the debug information, and later ones are cheap.
+    pub fn site(&self) -> Site {
+        Site::of_caller(self.caller)
+    }
+
+    /// When the driver ran, on the clock of [`now`](crate::now). For a call that succeeded it is
+    /// empty, but for [`Setup::time_calls`](crate::Setup::time_calls).
+    #[inline]
+    pub fn time(&self) -> Range<u64> {
+        let [start, end] = self.time.get();
+        start..end
+    }
+
+    /// The number of the thread that is making the call.
+    #[inline]
+    pub fn thread(&self) -> u32 {
+        self.thread.number()
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.words[..self.function().params().len()]
+    }
+
+    #[inline]
+    pub(crate) fn value_at(&self, place: usize, outcome: Option<&Outcome>) -> Value<'_> {
+        let is_answer = self.function().description().answer == Some(place);
+        let written = outcome.filter(|outcome| !outcome.failed());
+        let written = written.map(|outcome| if is_answer { outcome.length } else { usize::MAX });
+        Value::of(&self.unpacker(), place, written)
+    }
+
+    fn handles_at(&self, place: usize) -> Option<Vec<Handle>> {
+        let mut list = self.unpacker().get::<In<'_, Handle>>(place).to_vec()?;
+        let is_wait_list = self.function().description().wait_list == Some(place);
+        if let Some((index, old)) = self.overwritten.get().filter(|_| is_wait_list) {
+            list[index] = *old;
+        }
+        Some(list)
+    }
+
+    #[inline]
+    pub(super) fn unpacker(&self) -> Unpacker<'_> {
+        // SAFETY: the call lasts as long as `self`, and `is_accepted` is the driver's verdict.
+        unsafe { Unpacker::new(self.function(), &self.words, self.is_accepted.get()) }
+    }
+}
+
+impl CreateProgramWithSource<'_> {
+    /// The pieces of the source joined, if they can be read.
+    pub fn source(&self) -> Option<Vec<u8>> {
+        let mut source = Vec::new();
+        for (index, piece) in self.strings.to_vec()?.into_iter().enumerate() {
+            let length = if self.lengths.is_null() { 0 } else { self.lengths.get(index)? };
+            source.extend(match length {
+                0 => piece.read_at_most(usize::MAX)?,
+                _ => piece.address().read(0, length)?,
+            });
+        }
+        Some(source)
+    }
+}

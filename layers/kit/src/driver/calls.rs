@@ -1,0 +1,197 @@
+//! Calling the driver.
+
+use std::ops::Deref;
+
+use clmux_dispatch::types::*;
+
+use super::beneath::Target;
+use super::outcome::{Outcome, Spare};
+use super::thread::Thread;
+use crate::api::kind::Kind;
+use crate::api::signature::Words;
+use crate::generated::args::{
+    EnqueueReadBuffer, EnqueueWriteBuffer, SetEventCallback, SetMemObjectDestructorCallback,
+};
+use crate::generated::functions::Function;
+use crate::values::arguments::{Arguments, Packed};
+use crate::values::handle::{Event, Handle, Mem, Queue, Typed};
+use crate::values::plain::Plain;
+use crate::values::pointer::{Address, Callback, In, Out};
+
+/// The way to the layers beneath and to the drivers. The program and this layer's hooks see none
+/// of these calls.
+#[derive(Clone, Copy)]
+pub struct Driver(());
+
+impl Driver {
+    /// # Safety
+    /// The table beneath has been set.
+    pub(crate) unsafe fn new() -> Self {
+        Self(())
+    }
+
+    /// Makes a call. One of an extension function that has no slot gives `CL_INVALID_OPERATION`.
+    /// It panics if a count says that an array is longer than it is.
+    pub fn call<'a, A: Arguments<'a>>(self, arguments: A) -> Outcome {
+        // SAFETY: typed arguments keep the contract for pointers.
+        unsafe { self.call_with(A::FUNCTION, Packed::words_of(arguments)) }
+    }
+
+    /// # Safety
+    /// `words` keep the contract of `function`.
+    pub(crate) unsafe fn call_with(self, function: Function, words: Words) -> Outcome {
+        let Some(target) = Target::beneath(function) else {
+            return Outcome::status(CL_INVALID_OPERATION);
+        };
+        // SAFETY: a `Driver` exists only once the layer is initialised.
+        Thread::current().outside(|| unsafe { Spare::default().invoke(target, words) })
+    }
+
+    /// Takes a reference of the layer's own to an object that is alive.
+    pub fn retain<T: Typed>(self, object: T) -> Result<Retained<T>, cl_int> {
+        self.count(object, true).map(|()| Retained(self, object))
+    }
+
+    /// Takes over a reference that the layer has, as to an object that it has just made.
+    pub fn adopt<T: Typed>(self, object: T) -> Retained<T> {
+        Retained(self, object)
+    }
+
+    #[inline]
+    fn count<T: Typed>(self, object: T, is_retain: bool) -> Result<(), cl_int> {
+        use Function::*;
+        let [retain, release] = match T::KIND {
+            Kind::Device => [clRetainDevice, clReleaseDevice],
+            Kind::Context => [clRetainContext, clReleaseContext],
+            Kind::Queue => [clRetainCommandQueue, clReleaseCommandQueue],
+            Kind::Mem => [clRetainMemObject, clReleaseMemObject],
+            Kind::Sampler => [clRetainSampler, clReleaseSampler],
+            Kind::Program => [clRetainProgram, clReleaseProgram],
+            Kind::Kernel => [clRetainKernel, clReleaseKernel],
+            Kind::Event => [clRetainEvent, clReleaseEvent],
+            _ => return Err(CL_INVALID_OPERATION),
+        };
+        let mut words = Words::default();
+        words[0] = object.into().0 as u64;
+        // SAFETY: these functions take the one handle.
+        unsafe { self.call_with(if is_retain { retain } else { release }, words) }.result()
+    }
+
+    /// Reads from a buffer, and waits for that.
+    pub fn read_buffer<T: Plain>(
+        self,
+        queue: Queue,
+        buffer: Mem,
+        offset: usize,
+        into: &mut [T],
+    ) -> Result<(), cl_int> {
+        self.call(EnqueueReadBuffer {
+            command_queue: queue,
+            buffer,
+            blocking_read: CL_TRUE,
+            offset,
+            size: size_of_val(into),
+            ptr: Address(into.as_mut_ptr().expose_provenance()),
+            num_events_in_wait_list: 0,
+            event_wait_list: In::NULL,
+            event: Out::NULL,
+        })
+        .result()
+    }
+
+    /// Writes to a buffer, and waits until `from` has been read.
+    pub fn write_buffer<T: Plain>(
+        self,
+        queue: Queue,
+        buffer: Mem,
+        offset: usize,
+        from: &[T],
+    ) -> Result<(), cl_int> {
+        self.call(EnqueueWriteBuffer {
+            command_queue: queue,
+            buffer,
+            blocking_write: CL_TRUE,
+            offset,
+            size: size_of_val(from),
+            ptr: Address(from.as_ptr().expose_provenance()),
+            num_events_in_wait_list: 0,
+            event_wait_list: In::NULL,
+            event: Out::NULL,
+        })
+        .result()
+    }
+
+    /// Has `work` run once, with the event's status, when that reaches `status` or is an error.
+    /// It runs on any thread, and some drivers hold the event's lock meanwhile.
+    pub fn on_event(
+        self,
+        event: Event,
+        status: cl_int,
+        work: impl FnOnce(Event, cl_int) + Send + 'static,
+    ) -> Result<(), cl_int> {
+        type Work = Box<dyn FnOnce(Event, cl_int) + Send>;
+        unsafe extern "system" fn notify(event: Event, status: cl_int, work: *mut Work) {
+            // SAFETY: this is the box from `with_boxed`, and the API calls each callback once.
+            Thread::current().guarded(|| unsafe { Box::from_raw(work) }(event, status));
+        }
+        with_boxed::<Work>(Box::new(work), |user_data| {
+            let pfn_notify = Callback((notify as *const ()).expose_provenance());
+            self.call(SetEventCallback {
+                event,
+                command_exec_callback_type: status,
+                pfn_notify,
+                user_data,
+            })
+        })
+    }
+
+    /// Has `work` run once, on any thread, when the driver destroys a memory object.
+    pub fn on_destroy(
+        self,
+        memobj: Mem,
+        work: impl FnOnce() + Send + 'static,
+    ) -> Result<(), cl_int> {
+        type Work = Box<dyn FnOnce() + Send>;
+        unsafe extern "system" fn notify(_: Handle, work: *mut Work) {
+            // SAFETY: this is the box from `with_boxed`, and the API calls each callback once.
+            Thread::current().guarded(|| unsafe { Box::from_raw(work) }());
+        }
+        with_boxed::<Work>(Box::new(work), |user_data| {
+            let pfn_notify = Callback((notify as *const ()).expose_provenance());
+            self.call(SetMemObjectDestructorCallback { memobj, pfn_notify, user_data })
+        })
+    }
+}
+
+/// Gives `work`, in a box, to the call that sets a callback.
+fn with_boxed<W>(work: W, set: impl FnOnce(Address) -> Outcome) -> Result<(), cl_int> {
+    let work = Box::into_raw(Box::new(work));
+    // SAFETY: a driver that refuses a callback never calls it, so the box is still ours.
+    set(Address(work.expose_provenance()))
+        .result()
+        .inspect_err(|_| drop(unsafe { Box::from_raw(work) }))
+}
+
+/// A reference of the layer's own. Dropping it calls the driver, so drop it under no lock.
+pub struct Retained<T: Typed>(Driver, T);
+
+impl<T: Typed> Retained<T> {
+    /// Gives up the reference without releasing it, as when it goes to the program.
+    pub fn into_handle(self) -> T {
+        std::mem::ManuallyDrop::new(self).1
+    }
+}
+
+impl<T: Typed> Deref for Retained<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.1
+    }
+}
+
+impl<T: Typed> Drop for Retained<T> {
+    fn drop(&mut self) {
+        _ = self.0.count(self.1, false);
+    }
+}

@@ -1,0 +1,10 @@
+//! The layer's own calls to whatever lies beneath it.
+
+mod beneath;
+mod calls;
+pub(crate) mod outcome;
+pub(crate) mod query;
+pub(crate) mod thread;
+
+pub(crate) use beneath::{Target, set_beneath};
+pub use calls::{Driver, Retained};

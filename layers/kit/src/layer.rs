@@ -1,0 +1,136 @@
+//! What a layer implements, and how it chooses its calls.
+
+#![forbid(unsafe_code)]
+
+use clmux_dispatch::types::cl_int;
+
+use crate::call::Call;
+use crate::driver::Driver;
+use crate::driver::outcome::Outcome;
+use crate::generated::functions::Function;
+use crate::report::journal::Journal;
+
+/// A layer. For one call its hooks run in the order `before`, `intercept`, `after`, each only if
+/// [`Setup`] was told so. They run on any thread, and many at once.
+pub trait Layer: Sync + 'static {
+    /// Reads the settings and chooses the calls. An error is shown on stderr, and the program runs
+    /// without the layer.
+    fn start(setup: &mut Setup) -> Result<Self, String>
+    where
+        Self: Sized;
+
+    /// Makes the layer of a forked child, at its first call. `self` is the parent's, whose locks may
+    /// be held for ever. The choice of calls stays the parent's.
+    fn restart(&self, setup: &mut Setup) -> Result<Self, String>
+    where
+        Self: Sized,
+    {
+        Self::start(setup)
+    }
+
+    /// Sees a call before the driver does, and may refuse it.
+    fn before(&self, _call: &Call) -> Verdict {
+        Verdict::Forward
+    }
+
+    /// Takes the driver's place. It may forward the call, change it or answer it. A
+    /// `pthread_cancel` waits until it has returned.
+    fn intercept(&self, call: &Call) -> Outcome {
+        call.forward()
+    }
+
+    /// Sees how a call ended.
+    fn after(&self, _call: &Call, _outcome: &Outcome) {}
+
+    /// Runs at a normal exit, after the program's exit handlers and destructors. The drivers may
+    /// be gone by then, so it must call none.
+    fn finish(&self) {}
+
+    /// Runs in the [`supervisor`](crate::supervisor), for each process that had a [`Journal`] and
+    /// ended without `finish`. It says whether the run has failed.
+    fn post_mortem(_journal: &'static Journal) -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+}
+
+/// What [`Layer::before`] decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The call goes on.
+    Forward,
+    /// The call fails with this status, and never reaches `intercept` or the driver.
+    Refuse(cl_int),
+}
+
+/// The hooks that a function's calls go to, as bits.
+pub(crate) mod hook {
+    pub(crate) const BEFORE: u8 = 1;
+    pub(crate) const INTERCEPT: u8 = 2;
+    pub(crate) const AFTER: u8 = 4;
+    pub(crate) const AFTER_FAILURE: u8 = 8;
+    pub(crate) const AFTER_CREATION: u8 = 16;
+}
+
+/// A layer's choices. A function that no method here was given never enters the layer, and under
+/// clmux it keeps the loader's fast path.
+pub struct Setup {
+    driver: Driver,
+    pub(crate) hooks: [u8; Function::COUNT],
+    pub(crate) times_calls: bool,
+    pub(crate) journal: Option<&'static Journal>,
+}
+
+impl Setup {
+    pub(crate) fn new(driver: Driver) -> Self {
+        Self { driver, hooks: [0; Function::COUNT], times_calls: false, journal: None }
+    }
+
+    /// The way to the driver, which the layer may keep.
+    pub fn driver(&self) -> Driver {
+        self.driver
+    }
+
+    /// Has these functions' calls go to [`Layer::before`].
+    pub fn before(&mut self, functions: impl IntoIterator<Item = Function>) {
+        self.add(functions, hook::BEFORE);
+    }
+
+    /// Has these functions' calls go to [`Layer::intercept`].
+    pub fn intercept(&mut self, functions: impl IntoIterator<Item = Function>) {
+        self.add(functions, hook::INTERCEPT);
+    }
+
+    /// Has these functions' calls go to [`Layer::after`].
+    pub fn after(&mut self, functions: impl IntoIterator<Item = Function>) {
+        self.add(functions, hook::AFTER);
+    }
+
+    /// As [`Self::after`], for the calls that fail. The others cost far less.
+    pub fn after_failure(&mut self, functions: impl IntoIterator<Item = Function>) {
+        self.add(functions, hook::AFTER_FAILURE);
+    }
+
+    /// As [`Self::after`], for the calls that can give the program an object. A command that was
+    /// asked for no event is not among them.
+    pub fn after_creation(&mut self, functions: impl IntoIterator<Item = Function>) {
+        self.add(functions.into_iter().filter(|it| it.can_create()), hook::AFTER_CREATION);
+    }
+
+    /// Fills in [`Call::time`] for the functions that were given to [`Self::after`].
+    pub fn time_calls(&mut self) {
+        self.times_calls = true;
+    }
+
+    /// This process's journal. Once it has one, the kit notes each hooked call in it for as long
+    /// as that is in flight.
+    pub fn journal(&mut self) -> &'static Journal {
+        self.journal.get_or_insert_with(Journal::create)
+    }
+
+    fn add(&mut self, functions: impl IntoIterator<Item = Function>, hook: u8) {
+        functions.into_iter().for_each(|function| self.hooks[function as usize] |= hook);
+    }
+}

@@ -1,0 +1,97 @@
+//! A kit for writing OpenCL layers in safe Rust. `docs/layers.md` is the guide.
+//!
+//! A layer is a `cdylib` that implements [`Layer`] and names it in [`export_layer!`]:
+//!
+//! ```no_run
+//! use clmux_kit::args::Args;
+//! use clmux_kit::{Call, Function, Layer, Outcome, Output, Setup};
+//!
+//! struct Allocations(Output);
+//!
+//! impl Layer for Allocations {
+//!     fn start(setup: &mut Setup) -> Result<Self, String> {
+//!         setup.after([Function::clCreateBuffer]);
+//!         Ok(Self(Output::open(None)?))
+//!     }
+//!
+//!     fn after(&self, call: &Call, _: &Outcome) {
+//!         if let Args::CreateBuffer(args) = call.args() {
+//!             self.0.write(&format!("{} bytes at {}\n", args.size, call.site()));
+//!         }
+//!     }
+//! }
+//!
+//! clmux_kit::export_layer!(Allocations, "allocations");
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | choose the calls that enter the layer | [`Setup`], [`Function`] |
+//! | read a call's arguments | [`Call::args`] and [`args`]; [`Call::values`] for any function alike |
+//! | refuse, change or answer a call | [`Verdict`], [`Layer::intercept`], [`Call::forward_with`], [`Call::answer`] |
+//! | call the driver | [`Driver`] |
+//! | follow objects | [`Objects`] |
+//! | say where | [`Call::site`] |
+//! | write | [`Output`], [`names`], [`complain`] |
+//! | read variables | [`settings`] |
+//! | keep what must outlive a crash | [`Journal`], [`supervisor`] |
+//!
+//! # What the boundary does
+//!
+//! While a hook runs, `errno` is saved, `pthread_cancel` is put off, ThreadSanitizer looks away,
+//! and a call from a signal handler passes the layer by. A panic turns the layer off and lets the
+//! program go on. A forked child gets a new layer, from [`Layer::restart`].
+//!
+//! # What a layer must see to
+//!
+//! - Hold no lock while the driver runs: drivers call back into the program, which calls OpenCL.
+//! - Give the driver no handle after its last release. Handles are plain values, as in C;
+//!   [`Retained`] keeps one alive.
+
+#![warn(missing_docs)]
+
+mod api;
+mod boundary;
+mod call;
+mod driver;
+mod layer;
+mod objects;
+mod os;
+mod report;
+mod values;
+
+#[rustfmt::skip]
+mod generated {
+    pub mod args;
+    pub(crate) mod constants;
+    pub(crate) mod functions;
+    pub(crate) mod signatures;
+}
+
+pub use api::description::{Access, Element, Gives, Length, Meaning, Role};
+pub use api::kind::Kind;
+pub use api::names;
+#[doc(hidden)]
+pub use boundary::exports;
+pub use call::{Call, EventCallback};
+/// OpenCL's constants and the names of its integer types.
+pub use clmux_dispatch::types as cl;
+pub use driver::outcome::Outcome;
+pub use driver::query::{ArgOf, BuildOf, ImageOf, ProfileOf, Subject, WorkGroupOf};
+pub use driver::thread::{spawn, thread_number};
+pub use driver::{Driver, Retained};
+pub use generated::args;
+pub use generated::functions::Function;
+pub use layer::{Layer, Setup, Verdict};
+pub use objects::{Facts, Follow, Object, Objects};
+pub use os::now;
+pub use report::in_flight::CallInFlight;
+pub use report::journal::{Block, Journal};
+pub use report::output::{Output, complain};
+pub use report::site::Site;
+pub use report::{settings, supervisor};
+pub use values::arguments::Arguments;
+pub use values::handle::*;
+pub use values::plain::{BufferRegion, ImageDesc, ImageFormat, Plain};
+pub use values::pointer::{Address, Callback, In, Out, Properties, Text};
+pub use values::value::{Array, Value};

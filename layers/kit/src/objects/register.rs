@@ -1,0 +1,87 @@
+//! The objects by their handles, and their counts of references.
+
+#![forbid(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashMap;
+
+use super::object::Object;
+use crate::api::kind::Kind;
+use crate::values::handle::Handle;
+
+/// It is kept under a lock, and an object's data may call the driver when it is dropped. So each
+/// method hands back the objects that it lets go of.
+pub(super) struct Register<T> {
+    /// A fake driver, or an allocation that begins with a handle, may give two kinds one address.
+    pub(super) live: FxHashMap<(Handle, Kind), Arc<Object<T>>>,
+    pub(super) released: FxHashMap<Handle, Arc<Object<T>>>,
+    /// The released objects, oldest first, each by its handle, its kind and its number.
+    order: VecDeque<(Handle, Kind, u64)>,
+    remembered: usize,
+}
+
+/// What a method let go of.
+pub(super) type Dropped<T> = [Option<Arc<Object<T>>>; 2];
+
+impl<T> Register<T> {
+    pub(super) fn new(remembered: usize) -> Self {
+        Self {
+            live: FxHashMap::default(),
+            released: FxHashMap::default(),
+            order: VecDeque::new(),
+            remembered,
+        }
+    }
+
+    pub(super) fn add(&mut self, object: Arc<Object<T>>) -> Dropped<T> {
+        [
+            self.released.remove(&object.handle),
+            self.live.insert((object.handle, object.kind), object),
+        ]
+    }
+
+    /// A released object comes back to life, since a query can hand it to the program again.
+    pub(super) fn retain(&mut self, kind: Kind, handle: Handle) -> Option<Arc<Object<T>>> {
+        if self.released.get(&handle).is_some_and(|object| object.kind == kind) {
+            self.live.extend(self.released.remove(&handle).map(|object| ((handle, kind), object)));
+        }
+        let object = self.live.get(&(handle, kind))?;
+        object.references.fetch_add(object.is_owned.into(), Relaxed);
+        Some(object.clone())
+    }
+
+    #[inline]
+    pub(super) fn release(
+        &mut self,
+        kind: Kind,
+        handle: Handle,
+    ) -> Option<(Arc<Object<T>>, Dropped<T>)> {
+        let object = self.live.get(&(handle, kind)).filter(|object| object.is_owned)?.clone();
+        let is_last = object.references.fetch_sub(1, Relaxed) == 1;
+        let dropped = if is_last { self.bury(&object) } else { [None, None] };
+        Some((object, dropped))
+    }
+
+    /// Takes back a release that the driver refused.
+    pub(super) fn restore(&mut self, object: &Arc<Object<T>>) -> Dropped<T> {
+        object.references.fetch_add(1, Relaxed);
+        self.add(object.clone())
+    }
+
+    fn bury(&mut self, object: &Arc<Object<T>>) -> Dropped<T> {
+        self.live.remove(&(object.handle, object.kind));
+        if self.remembered == 0 {
+            return [None, None];
+        }
+        self.order.push_back((object.handle, object.kind, object.number));
+        let replaced = self.released.insert(object.handle, object.clone());
+        let oldest = (self.order.len() > self.remembered).then(|| self.order.pop_front()).flatten();
+        let oldest = oldest.filter(|(handle, kind, number)| {
+            self.released.get(handle).is_some_and(|it| (it.kind, it.number) == (*kind, *number))
+        });
+        [replaced, oldest.and_then(|(handle, ..)| self.released.remove(&handle))]
+    }
+}

@@ -1,0 +1,15 @@
+//! The calls to the operating system that only layers need. Each system offers the same names.
+
+mod mapping;
+mod memory;
+pub(crate) mod race_detector;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+mod ticks;
+
+pub(crate) use mapping::*;
+pub(crate) use memory::copy_if_readable;
+pub use system::now;
+pub(crate) use system::*;
+pub(crate) use ticks::{start_ticks, ticks, time_since};

@@ -1,0 +1,230 @@
+//! Linux, and systems like it.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::fs::{File, Metadata, OpenOptions};
+use std::io;
+use std::mem::zeroed;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use clmux_dispatch::RawFn;
+
+// The unwinder, linked in, so that a layer needs only the C library.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
+/// Nanoseconds on a monotonic clock that all processes share, which `Instant` would not reveal.
+#[inline]
+pub fn now() -> u64 {
+    // SAFETY: zeros are a `timespec`, and the call only fills it.
+    let time = unsafe {
+        let mut time = zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time);
+        time
+    };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Shows `visit` this thread's return addresses, the innermost first, until it has an answer.
+pub(crate) fn find_frame<T>(mut visit: impl FnMut(usize) -> Option<T>) -> Option<T> {
+    type Visit<'a> = &'a mut dyn FnMut(usize) -> bool;
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(
+            step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+            data: *mut c_void,
+        ) -> c_int;
+        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    }
+    unsafe extern "C" fn step(frame: *mut c_void, visit: *mut c_void) -> c_int {
+        const END_OF_STACK: c_int = 5;
+        // SAFETY: the unwinder passes its own frame, and hands our `Visit` back.
+        let is_done = unsafe { (*visit.cast::<Visit<'_>>())(_Unwind_GetIP(frame)) };
+        if is_done { END_OF_STACK } else { 0 }
+    }
+    // `visit` runs afterwards, since a panic must not cross the unwinder.
+    let mut addresses = Vec::new();
+    let mut collect: Visit<'_> = &mut |address| {
+        addresses.push(address);
+        addresses.len() == MOST_FRAMES
+    };
+    // SAFETY: `step` expects this very type.
+    unsafe { _Unwind_Backtrace(step, (&raw mut collect).cast()) };
+    addresses.into_iter().take_while(|&address| address != 0).find_map(&mut visit)
+}
+
+/// Enough for the frames of a few layers, a loader and the C++ bindings.
+const MOST_FRAMES: usize = 32;
+
+pub(super) fn global_symbol(name: &CStr) -> Option<RawFn> {
+    // SAFETY: the name is a C string. Reading the error clears it, so the program never sees it.
+    unsafe {
+        let found = RawFn::new(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        libc::dlerror();
+        found
+    }
+}
+
+/// A loader may close its layers, but their work lasts until the process ends.
+pub(crate) fn stay_mapped() {
+    // SAFETY: `dladdr` fills the structure, whose name is then that of this library, which is loaded.
+    unsafe {
+        let mut library: libc::Dl_info = zeroed();
+        if libc::dladdr(stay_mapped as *const c_void, &raw mut library) != 0 {
+            libc::dlopen(library.dli_fname, libc::RTLD_NOW | libc::RTLD_NOLOAD);
+        }
+    }
+}
+
+pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// What tells one file from another.
+pub(crate) type FileId = [u64; 2];
+
+pub(crate) fn file_id(metadata: &Metadata) -> FileId {
+    [metadata.dev(), metadata.ino()]
+}
+
+fn limit_on(resource: impl TryInto<c_int>) -> libc::rlim_t {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only fills `limit`.
+    unsafe { libc::getrlimit(resource.try_into().unwrap_or(-1) as _, &raw mut limit) };
+    limit.rlim_cur
+}
+
+/// Moves a file to a high descriptor, so that the program gets the numbers that it would have got.
+pub(crate) fn out_of_the_way(file: File) -> File {
+    let lowest = limit_on(libc::RLIMIT_NOFILE).saturating_sub(16).clamp(3, 700) as c_int;
+    // SAFETY: the descriptor is open, and the new one belongs to nobody else.
+    unsafe {
+        match libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) {
+            -1 => file,
+            high => File::from_raw_fd(high),
+        }
+    }
+}
+
+pub(crate) fn copy_of_stderr() -> io::Result<File> {
+    Ok(io::stderr().as_fd().try_clone_to_owned()?.into())
+}
+
+/// A named pipe whose reader has gone would keep a plain `open` waiting.
+pub(crate) fn open_without_waiting(path: &Path, options: &OpenOptions) -> io::Result<File> {
+    options.clone().custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+}
+
+/// A mapping keeps this lock after the descriptor has been closed, until the process ends.
+pub(super) fn mark_as_mapped(file: &File) {
+    _ = file.try_lock_shared();
+}
+
+pub(super) fn open_if_unmapped(path: &Path) -> Option<File> {
+    let file = File::options().read(true).write(true).open(path).ok()?;
+    (!matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock))).then_some(file)
+}
+
+/// # Safety
+/// The range is a mapping of ours, in which zeros are valid.
+pub(super) unsafe fn make_private(start: *mut u8, length: usize) {
+    let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: it replaces only that mapping, with one that can be read and written as well.
+    unsafe { libc::mmap(start.cast(), length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+}
+
+/// Whether a write to a regular file can raise `SIGXFSZ`.
+pub(crate) fn limits_file_size() -> bool {
+    limit_on(libc::RLIMIT_FSIZE) != libc::RLIM_INFINITY
+}
+
+fn with_blocked<T>(signals: &libc::sigset_t, work: impl FnOnce() -> T) -> T {
+    // SAFETY: `before` is filled before it is read, and only this thread's mask changes.
+    unsafe {
+        let mut before = zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals, &raw mut before);
+        let result = work();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, null_mut());
+        result
+    }
+}
+
+/// A thread that `work` starts inherits the mask.
+pub(crate) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: zeros are a `sigset_t`, which the call fills.
+    let all = unsafe {
+        let mut all = zeroed();
+        libc::sigfillset(&raw mut all);
+        all
+    };
+    with_blocked(&all, work)
+}
+
+/// Writes without the signals by which a closed pipe or a size limit would kill the program.
+pub(crate) fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    const SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
+    // SAFETY: each set is filled before it is read. `sigwait` returns at once, since one of its
+    // signals is pending.
+    unsafe {
+        let [mut ours, mut pending] = zeroed::<[libc::sigset_t; 2]>();
+        libc::sigemptyset(&raw mut ours);
+        SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(&raw mut ours, signal));
+        with_blocked(&ours, || {
+            write().inspect_err(|_| {
+                if libc::sigpending(&raw mut pending) == 0
+                    && SIGNALS
+                        .iter()
+                        .any(|&signal| libc::sigismember(&raw const pending, signal) == 1)
+                {
+                    libc::sigwait(&raw const ours, &mut 0);
+                }
+            })
+        })
+    }
+}
+
+pub(crate) fn in_forked_child(hook: extern "C" fn()) {
+    // SAFETY: the layer stays mapped.
+    unsafe { libc::pthread_atfork(None, None, Some(hook)) };
+}
+
+pub(crate) fn at_exit(hook: extern "C" fn()) {
+    // SAFETY: the layer stays mapped.
+    unsafe { libc::atexit(hook) };
+}
+
+static AT_VERY_END: OnceLock<fn()> = OnceLock::new();
+
+/// Has `hook` called when the process exits, as late as the system allows.
+pub(crate) fn at_very_end(hook: fn()) {
+    AT_VERY_END.get_or_init(|| hook);
+    clmux_os::at_unload(destructor);
+}
+
+extern "C" fn very_end(_: *mut c_void) {
+    AT_VERY_END.get().inspect(|hook| hook());
+}
+
+/// Other libraries' destructors may follow ours. But glibc runs them all from one exit handler,
+/// and after it any handler that was added meanwhile, if that belongs to no library.
+fn destructor() {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            fn __cxa_atexit(
+                hook: extern "C" fn(*mut c_void),
+                argument: *mut c_void,
+                library: *mut c_void,
+            ) -> c_int;
+        }
+        // SAFETY: the layer stays mapped, so the handler is there when it is called.
+        if unsafe { __cxa_atexit(very_end, null_mut(), null_mut()) } == 0 {
+            return;
+        }
+    }
+    very_end(null_mut());
+}

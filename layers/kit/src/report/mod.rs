@@ -1,0 +1,9 @@
+//! How a layer learns what is wanted, and says what it has found.
+
+pub(crate) mod in_flight;
+pub(crate) mod journal;
+pub(crate) mod output;
+pub mod settings;
+pub(crate) mod site;
+pub mod supervisor;
+mod symbols;

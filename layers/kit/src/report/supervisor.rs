@@ -1,0 +1,62 @@
+//! Talking to the command that started the program and waits for its end.
+//!
+//! That command names a private folder in `CLMUX_SUPERVISOR`. A layer leaves its [`Journal`] there,
+//! and two empty files: `NAME.started` and, once the run has failed, `NAME.failed`. `NAME` is the
+//! last word of the layer's name. When the program has ended, the command calls the layer's export
+//! `clmuxPostMortem` with the folder.
+
+#![forbid(unsafe_code)]
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::journal::{Journal, journal_ending, supervisor_folder};
+use super::output::short_name;
+
+/// How long the processes that were signalled with the program may take to follow it.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Tells the supervisor, if there is one, that the run has failed: for its `--error-exitcode`.
+pub fn note_failure() {
+    static IS_NOTED: AtomicBool = AtomicBool::new(false);
+    if !IS_NOTED.swap(true, Relaxed) {
+        supervisor_folder().inspect(|folder| mark(folder, "failed"));
+    }
+}
+
+pub(crate) fn note_start() {
+    supervisor_folder().inspect(|folder| mark(folder, "started"));
+}
+
+fn mark(folder: &Path, what: &str) {
+    _ = File::create(folder.join(format!("{}.{what}", short_name())));
+}
+
+/// Shows `post_mortem` the journal of each process that has ended. One that lives on, as a daemon
+/// does, reports for itself.
+pub(crate) fn examine(folder: &Path, post_mortem: fn(&'static Journal) -> bool) {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let ending = journal_ending();
+    let mut journals: Vec<_> =
+        files.filter(|path| path.to_string_lossy().ends_with(&ending)).collect();
+    journals.sort();
+    let deadline = Instant::now() + GRACE;
+    while !journals.is_empty() && Instant::now() < deadline {
+        journals.retain(|path| match Journal::of_ended_process(path) {
+            Some(journal) => {
+                if post_mortem(journal) {
+                    mark(folder, "failed");
+                }
+                false
+            }
+            None => path.exists(),
+        });
+        if !journals.is_empty() {
+            thread::sleep(GRACE / 100);
+        }
+    }
+}
