@@ -1,22 +1,20 @@
 //! Intel's offline compiler as a library, by the interface of `ocloc_api.h`.
 
+use std::cell::OnceCell;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint};
 use std::mem::ManuallyDrop;
 use std::ptr::{null, null_mut};
 use std::{fmt, slice};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use libloading::Library;
 
-use super::quiet;
+use super::{package, quiet};
 use crate::os;
 
 const LIBRARY: &str = if cfg!(windows) { "ocloc64.dll" } else { "libocloc.so" };
-const REMEDY: &str = if cfg!(windows) {
-    "install Intel's OpenCL Offline Compiler (ocloc) and put its folder on the PATH"
-} else {
-    "install the package intel-opencl-icd (in Intel's own repository, intel-ocloc)"
-};
+/// The last ocloc for the GPUs before Tiger Lake, which is installed beside a current one.
+const LEGACY: Option<&str> = if cfg!(windows) { None } else { Some("libocloc_legacy1.so") };
 
 /// The version of the interface that this file is written for.
 const OURS: ApiVersion = ApiVersion { major: 1, minor: 0 };
@@ -63,9 +61,11 @@ type FreeOutput = unsafe extern "C" fn(
 type GetVersion = unsafe extern "C" fn() -> c_int;
 
 pub(crate) struct Ocloc {
+    name: &'static str,
     invoke: Invoke,
     free_output: FreeOutput,
     version: ApiVersion,
+    legacy: OnceCell<Option<Box<Ocloc>>>,
 }
 
 /// A file that ocloc is given in memory.
@@ -83,14 +83,40 @@ pub(crate) struct Reply {
     pub(crate) files: Vec<(String, Vec<u8>)>,
 }
 
+impl Reply {
+    /// Fails if ocloc could not load IGC, the compiler that does its work.
+    pub(crate) fn require_compiler(&self) -> Result<()> {
+        match self.log.lines().find_map(|line| line.strip_prefix("Error! Loading of ")) {
+            Some(line) => {
+                let library = line.split_once("Filename: ").map_or("IGC", |(_, name)| name);
+                bail!("ocloc cannot load its compiler, {library}; {}", package::remedy())
+            }
+            None => Ok(()),
+        }
+    }
+}
+
 impl Ocloc {
     /// The error is one line, with the cause and the remedy.
     pub(crate) fn load() -> Result<Self> {
-        Self::open().map_err(|cause| anyhow!("cannot use {LIBRARY}: {cause:#}; {REMEDY}"))
+        Self::open(LIBRARY).or_else(|cause| {
+            Self::open_legacy()
+                .ok_or_else(|| anyhow!("cannot use {LIBRARY}: {cause:#}; {}", package::remedy()))
+        })
     }
 
-    fn open() -> Result<Self> {
-        let file = os::as_programs_find(LIBRARY.as_ref()).context("it is not on the PATH")?;
+    /// The library for the GPUs that this one has dropped, if it is installed.
+    pub(crate) fn legacy(&self) -> Option<&Self> {
+        let open = || (self.name == LIBRARY).then(Self::open_legacy)?.map(Box::new);
+        self.legacy.get_or_init(open).as_deref()
+    }
+
+    fn open_legacy() -> Option<Self> {
+        Self::open(LEGACY?).ok()
+    }
+
+    fn open(name: &'static str) -> Result<Self> {
+        let file = os::as_programs_find(name.as_ref()).context("it is not on the PATH")?;
         // SAFETY: this is the library that the user installed to be run. It is never closed, so
         // its functions stay valid.
         let library = ManuallyDrop::new(unsafe { Library::new(&file) }?);
@@ -107,13 +133,13 @@ impl Ocloc {
         let (invoke, free_output) = unsafe {
             (*library.get::<Invoke>("oclocInvoke")?, *library.get::<FreeOutput>("oclocFreeOutput")?)
         };
-        Ok(Self { invoke, free_output, version })
+        Ok(Self { name, invoke, free_output, version, legacy: OnceCell::new() })
     }
 
     /// The library's name and versions.
     pub(crate) fn describe(&self) -> String {
         let release = self.release().map(|release| format!(" {release}")).unwrap_or_default();
-        format!("{LIBRARY}{release} (interface {})", self.version)
+        format!("{}{release} (interface {})", self.name, self.version)
     }
 
     fn release(&self) -> Option<String> {
@@ -152,7 +178,12 @@ impl Ocloc {
 
 /// One line on the compiler library: which it is, or else why there is none and what to install.
 pub(crate) fn availability() -> Result<String, String> {
-    Ocloc::load().map(|ocloc| ocloc.describe()).map_err(|error| error.to_string())
+    let describe = |ocloc: Ocloc| {
+        // This query loads the compiler, where ocloc is new enough to know it.
+        ocloc.run(&["query", "IGC_REVISION"], None)?.require_compiler()?;
+        Ok(ocloc.describe())
+    };
+    Ocloc::load().and_then(describe).map_err(|error| error.to_string())
 }
 
 /// Some of ocloc's texts come with their NUL, and some without.

@@ -5,9 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 
 use clmux_tests::{Run, Sandbox};
 
-use crate::{KERNEL, compile, exits};
+use crate::{KERNEL, compile, current_ocloc, exits};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
+
+/// A GPU other than `pvc` that has `double`.
+fn with_doubles() -> &'static str {
+    if current_ocloc().is_some() { "bmg" } else { "skl" }
+}
 
 /// Saves `text` as `name`, and compiles it to `k.spv`.
 fn build(sandbox: &Sandbox, name: &str, text: impl AsRef<[u8]>) -> Run {
@@ -54,6 +59,18 @@ fn an_error_has_the_name_as_typed_and_the_line_and_leaves_the_output_alone() {
 }
 
 #[test]
+fn an_error_shows_whatever_else_is_in_the_log() {
+    let sandbox = Sandbox::new();
+    for (name, text) in [
+        ("k.cl", "#warning first\nconstant int n = nope;\n"),
+        ("k.cl", "\nconstant int n = nope; // a Warning\n"),
+        ("warning.cl", "\nconstant int n = nope;\n"),
+    ] {
+        exits(build(&sandbox, name, text), 1).logs(&[&format!("{name}:2:18: error: ")]);
+    }
+}
+
+#[test]
 fn an_error_at_the_end_of_the_source_is_on_its_last_line() {
     let sandbox = Sandbox::new();
     exits(build(&sandbox, "k.cl", "\nkernel void open() {\n  return;\n"), 1)
@@ -86,13 +103,48 @@ fn build_options_arrive_whole() {
 #[test]
 fn a_device_brings_its_features_and_each_one_named_must_accept_the_source() {
     let sandbox = Sandbox::new();
+    let gpu = with_doubles();
     let doubles = || build(&sandbox, "k.cl", KERNEL.replace("int", "double"));
-    spirv(&sandbox, doubles().args(["--device", "skl", "--device", "pvc"]));
-    spirv(&sandbox, compile(&sandbox, &["--device", "skl", "pvc", "k.cl", "-o", "k.spv"]));
-    exits(compile(&sandbox, &["--device", "skl", "-o", "k.spv"]), 1).logs(&["no source file"]);
-    exits(doubles().args(["--device", "skl", "tgllp"]), 1).logs(&["cannot compile k.cl for tgllp"]);
+    spirv(&sandbox, doubles().args(["--device", gpu, "--device", "pvc"]));
+    spirv(&sandbox, compile(&sandbox, &["--device", gpu, "pvc", "k.cl", "-o", "k.spv"]));
+    exits(compile(&sandbox, &["--device", gpu, "-o", "k.spv"]), 1).logs(&["no source file"]);
+    exits(doubles().args(["--device", gpu, "tgllp"]), 1).logs(&["cannot compile k.cl for tgllp"]);
     exits(doubles().args(["--device", "nope"]), 1).logs(&["cannot compile k.cl for nope"]);
     assert!(!sandbox.path("k.spv").exists());
+}
+
+#[test]
+fn a_family_stands_for_each_of_its_devices_and_a_range_is_refused() {
+    let sandbox = Sandbox::new();
+    spirv(&sandbox, build(&sandbox, "k.cl", KERNEL).args(["--device", "xe-hpc"]));
+    // The first of this family has no `double`, and a later one has.
+    let refusing = "#ifdef cl_khr_fp64\n#error not the first\n#endif\n";
+    exits(build(&sandbox, "k.cl", refusing).args(["--device", "xe"]), 1)
+        .logs(&["cannot compile k.cl for xe (12."]);
+    for range in ["tgllp:pvc", "nope:x", "*"] {
+        exits(build(&sandbox, "k.cl", KERNEL).args(["--device", range]), 1).logs(&["is a range"]);
+    }
+    assert!(!sandbox.path("k.spv").exists());
+}
+
+#[test]
+fn a_device_may_go_by_its_number_or_its_pci_id() {
+    let sandbox = Sandbox::new();
+    spirv(&sandbox, build(&sandbox, "k.cl", KERNEL).args(["--device", "12.60.7,0x0bd5"]));
+}
+
+#[test]
+fn the_devices_that_the_help_and_an_error_name_are_known() {
+    let sandbox = Sandbox::new();
+    let help = compile(&sandbox, &["--help"]).ok().stdout;
+    let words: Vec<_> =
+        help.split("An Intel GPU, such as").nth(1).unwrap().split([' ', ',']).collect();
+    let ["", first, "or", second, ..] = words[..] else { panic!("{help}") };
+    let refusal = exits(build(&sandbox, "k.cl", KERNEL).args(["--device", "nope"]), 1).stderr;
+    let listed = refusal.split("this ocloc knows ").nth(1).unwrap().split(',').next().unwrap();
+    for device in [first, second, listed] {
+        spirv(&sandbox, build(&sandbox, "k.cl", KERNEL).args(["--device", device]));
+    }
 }
 
 #[test]
@@ -105,8 +157,9 @@ fn a_missing_feature_suggests_a_device() {
 fn devices_that_would_get_different_code_are_refused() {
     let sandbox = Sandbox::new();
     let text = format!("#ifdef cl_khr_fp64\n{KERNEL}#endif\n");
-    exits(build(&sandbox, "k.cl", text).args(["--device", "skl,tgllp"]), 1)
-        .logs(&["different SPIR-V for skl and tgllp"]);
+    let gpu = with_doubles();
+    exits(build(&sandbox, "k.cl", text).args(["--device", &format!("{gpu},tgllp")]), 1)
+        .logs(&[&format!("different SPIR-V for {gpu} and tgllp")]);
     assert!(!sandbox.path("k.spv").exists());
 }
 

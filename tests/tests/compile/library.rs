@@ -40,6 +40,45 @@ fn a_library_that_is_unusable_names_the_cause_and_the_package() {
 }
 
 #[test]
+fn the_remedy_names_what_the_distribution_has() {
+    let sandbox = sandbox_with(&library("int unrelated;"));
+    let script = r#"mount --bind os-release /etc/os-release && exec "$@""#;
+    let there = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"];
+    for (release, remedy) in [
+        ("ID=debian\nVERSION_CODENAME=bookworm", "the package intel-opencl-icd\n"),
+        ("ID=debian\nVERSION_CODENAME=trixie", "Debian 13 has no package"),
+        ("ID=linuxmint\nID_LIKE=debian\nDEBIAN_CODENAME=trixie", "Debian 13 has no package"),
+        ("ID=debian\nVERSION_CODENAME=forky", "packages intel-ocloc and intel-opencl-icd"),
+        ("ID=pop\nID_LIKE=\"ubuntu debian\"", "intel-opencl-icd, and intel-ocloc too if"),
+        ("ID=manjaro\nID_LIKE=arch", "the package intel-compute-runtime"),
+        ("", "Intel's compute runtime"),
+    ] {
+        sandbox.write("os-release", release);
+        let refusal = exits(compile(&sandbox, BUILD).under(there), 1);
+        assert!(refusal.stderr.contains(remedy), "{release}: {refusal}");
+    }
+}
+
+#[test]
+fn the_legacy_library_serves_when_there_is_no_other() {
+    let sandbox = sandbox_with(&library("int unrelated;"));
+    sandbox.put("prefix/lib/libocloc_legacy1.so", &fake_ocloc());
+    exits(compile(&sandbox, BUILD), 0);
+    assert_eq!(fs::read(sandbox.path("k.spv")).unwrap(), b"fake");
+}
+
+#[test]
+fn the_doctor_does_not_call_an_ocloc_without_its_compiler_available() {
+    let complaint = "Error! Loading of IGC library has failed! Filename: libigc.so.2\n";
+    let sandbox = sandbox_with(&fake_ocloc().text("ANSWER", complaint));
+    let doctor = sandbox.command(sandbox.path("prefix/bin/clmux")).args(["doctor", "--json"]);
+    let report: serde_json::Value = serde_json::from_str(&doctor.finish().stdout).unwrap();
+    let compiler = &report["offline_compiler"];
+    assert_eq!(compiler["available"], false);
+    assert!(compiler["description"].as_str().unwrap().contains("libigc.so.2; install"));
+}
+
+#[test]
 fn the_library_is_loaded_only_when_it_is_needed() {
     let fatal = "#include <unistd.h>\n__attribute__((constructor)) void end(void) { _exit(77); }";
     let sandbox = sandbox_with(&library(fatal));

@@ -48,6 +48,29 @@ fn json_has_one_shape_for_every_topic() {
 }
 
 #[test]
+fn json_1_is_as_it_was_released() {
+    let sandbox = sandbox_with(&fake_ocloc());
+    let answer = compile(&sandbox, &["--query", "extensions", "--device", "pvc", "--json"]).ok();
+    let read = |text| serde_json::from_str::<Value>(text).unwrap();
+    assert_eq!(read(&answer.stdout), read(include_str!("answer-1.json")));
+}
+
+#[test]
+fn a_remark_before_the_answer_is_passed_over() {
+    let sandbox = sandbox_with(&fake_ocloc().text("ANSWER", "Found it: pvc\na:1.0.0\n"));
+    compile(&sandbox, &["--query", "features"]).prints(&["a 1.0.0"]);
+}
+
+#[test]
+fn a_device_that_only_the_legacy_library_knows_narrows_the_answer() {
+    let sandbox = sandbox_with(&fake_ocloc());
+    let legacy = fake_ocloc().text("ANSWER", "cl_khr_old:1.0.0 cl_khr_fp64:1.0.0\n");
+    sandbox.put("prefix/lib/libocloc_legacy1.so", &legacy);
+    compile(&sandbox, &["--query", "extensions", "--device", "nope,pvc"])
+        .prints(&["cl_khr_fp64 1.0.0"]);
+}
+
+#[test]
 fn has_answers_by_exit_status_on_whole_names() {
     let sandbox = sandbox_with(&fake_ocloc());
     for (line, code) in [

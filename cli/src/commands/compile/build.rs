@@ -14,22 +14,53 @@ use crate::ocloc::{InputFile, Ocloc};
 const WRAPPER: &CStr = c"clmux-wrapper.cl";
 /// And what it calls itself in the log.
 const WRAPPER_IN_LOG: &str = "<clmux>";
+/// How the lines begin that ocloc adds to the compiler's log.
+const REMARKS: [&str; 4] =
+    ["Build succeeded", "Build failed with", "Command was:", "Auto-detected target"];
+/// `OCLOC_INVALID_DEVICE`
+const INVALID_DEVICE: i32 = -33;
 
 /// Compiles for each of `devices`, or for none. The log goes to stderr.
 pub(super) fn spirv(source: &Path, devices: &[String], options: &[String]) -> Result<Vec<u8>> {
     let mut job = Job::new(source, options)?;
     let ocloc = Ocloc::load()?;
+    let devices = one_by_one(&ocloc, devices)?;
     let spirv = job.compile(&ocloc, devices.first())?;
-    // Given a list, ocloc 22.43 makes an archive that has no SPIR-V in it.
     for device in devices.iter().skip(1) {
         ensure!(
             job.compile(&ocloc, Some(device))? == spirv,
-            "{} gives different SPIR-V for {} and {device}; compile for each into a file of its own",
+            "{} gives different SPIR-V for {} and {}; compile for each into a file of its own",
             job.name,
-            devices[0]
+            devices[0].label,
+            device.label
         );
     }
     Ok(spirv)
+}
+
+struct Device {
+    /// What ocloc is told.
+    word: String,
+    /// What the user is told.
+    label: String,
+}
+
+/// The devices that `names` stand for. Given several at once, ocloc 22.43 makes an archive with no
+/// SPIR-V in it, and later ones compile for the first alone.
+fn one_by_one(ocloc: &Ocloc, names: &[String]) -> Result<Vec<Device>> {
+    let mut devices = Vec::new();
+    for name in names {
+        // ocloc cannot list a range, and 26.27 crashes on one that is empty.
+        ensure!(!name.contains([':', '*']), "{name} is a range; name its devices or their family");
+        let numbers = ocloc.device_numbers(name)?;
+        if numbers.len() > 1 {
+            let member = |word| Device { label: format!("{name} ({word})"), word };
+            devices.extend(numbers.into_iter().map(member));
+        } else {
+            devices.push(Device { word: name.clone(), label: name.clone() });
+        }
+    }
+    Ok(devices)
 }
 
 struct Job<'a> {
@@ -60,13 +91,17 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn compile(&mut self, ocloc: &Ocloc, device: Option<&String>) -> Result<Vec<u8>> {
-        let mut words = vec!["compile", "-q", "-spv_only", "-file", WRAPPER.to_str()?];
-        words.extend(device.iter().flat_map(|device| ["-device", device]));
+    fn compile(&mut self, ocloc: &Ocloc, device: Option<&Device>) -> Result<Vec<u8>> {
+        // No `-q`: with it, ocloc 26.27 drops any log that has the word "warning" in it.
+        let mut words = vec!["compile", "-spv_only", "-file", WRAPPER.to_str()?];
+        words.extend(device.iter().flat_map(|device| ["-device", &device.word]));
         if !self.options.is_empty() {
             words.extend(["-options", &self.options]);
         }
         let reply = ocloc.run(&words, Some(&InputFile { name: WRAPPER, text: &self.wrapper }))?;
+        if reply.status != 0 {
+            reply.require_compiler()?;
+        }
         let log = tidy(&reply.log, self.name);
         if log != self.last_log {
             eprint!("{log}");
@@ -75,12 +110,16 @@ impl<'a> Job<'a> {
 
         let (name, status) = (self.name, reply.status);
         let spirv = reply.files.into_iter().find(|(file, _)| file.ends_with(".spv"));
-        match (status, spirv, device) {
+        match (status, spirv, device.map(|device| &device.label)) {
             (0, Some((_, spirv)), _) if !spirv.is_empty() => Ok(spirv),
-            (0, _, Some(device)) => bail!(
-                "ocloc made no SPIR-V for {device}; if that is a family or a range, name its devices"
-            ),
+            (0, _, Some(device)) => {
+                bail!("ocloc made no SPIR-V for {device}; if that is a family, name its devices")
+            }
             (0, _, None) => bail!("ocloc made no SPIR-V"),
+            (INVALID_DEVICE, _, Some(device)) => bail!(
+                "cannot compile {name} for {device} (ocloc error {status}); {}",
+                ocloc.known_devices()
+            ),
             (_, _, Some(device)) => {
                 bail!("cannot compile {name} for {device} (ocloc error {status})")
             }
@@ -109,7 +148,7 @@ fn tidy(log: &str, name: &str) -> String {
     let mut tidied = String::new();
     for line in log.lines() {
         let (lead, rest) = line.strip_prefix(INCLUDED).map_or(("", line), |rest| (INCLUDED, rest));
-        let is_remark = ["Build failed with", "Command was:"].iter().any(|s| line.starts_with(s));
+        let is_remark = REMARKS.iter().any(|remark| line.starts_with(remark));
         if line.is_empty() || is_remark || rest == wrapper_place {
             continue;
         }

@@ -16,7 +16,9 @@ use query::Query;
     override_usage = "clmux compile FILE.cl -o FILE.spv [--device NAME...] [-- BUILD_OPTION...]\n       \
         clmux compile --query TOPIC [--device NAME...] [--json]\n       \
         clmux compile [--query TOPIC] --has NAME [--device NAME...]",
-    after_help = "The compiler is Intel's ocloc library, which Debian has in intel-opencl-icd."
+    after_help = "The compiler is Intel's ocloc library. Debian 12 has it in intel-opencl-icd, \
+        Debian 13 has no package of it, and later releases need intel-ocloc as well. If it is \
+        missing, `clmux doctor` says what to install on this system."
 )]
 pub(crate) struct Args {
     /// The OpenCL C source
@@ -27,7 +29,7 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "FILE.spv", required_unless_present_any = ["query", "has"])]
     #[arg(conflicts_with_all = ["query", "has", "json"])]
     output: Option<PathBuf>,
-    /// An Intel GPU, such as skl or pvc, whose extensions and features may be used
+    /// An Intel GPU, such as tgllp or pvc, whose extensions and features may be used
     #[arg(long = "device", value_name = "NAME", value_delimiter = ',', value_parser = name)]
     #[arg(num_args = 1..)]
     devices: Vec<String>,

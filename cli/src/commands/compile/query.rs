@@ -2,13 +2,13 @@
 
 #![forbid(unsafe_code)]
 
-use std::{fmt, iter};
+use std::fmt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::ocloc::Ocloc;
+use crate::ocloc::{Ocloc, is_version};
 
 /// Rises when a field of the JSON output goes, or changes its meaning.
 const JSON_VERSION: u32 = 1;
@@ -36,26 +36,80 @@ impl Query {
         }
     }
 
-    /// With several devices, ocloc answers with what all of them have.
+    /// What all of `devices` have. With none, what every device that ocloc knows has.
     fn ask(self, ocloc: &Ocloc, devices: &[String]) -> Result<Vec<Item>> {
-        let (word, devices) = (self.word(), devices.join(","));
+        let said = match self.ask_once(ocloc, devices)? {
+            Ok(items) => return Ok(items),
+            Err(said) => said,
+        };
+        if devices.is_empty() {
+            // ocloc 26.27 counts in the GPUs that it has dropped, and finds nothing in common.
+            let names = ocloc.device_names()?;
+            let answer = self.ask_once(ocloc, &names)?;
+            return answer.map_err(|said| anyhow!(self.no_answer(&said)));
+        }
+        // It hands a build for such a GPU to the legacy library, but not a query.
+        let Some(legacy) = ocloc.legacy() else {
+            bail!("{}; {}", self.no_answer(&said), ocloc.known_devices())
+        };
+        let mut answers = Vec::new();
+        for device in devices.chunks(1) {
+            let answer = match self.ask_once(ocloc, device)? {
+                Err(said) => self.ask_once(legacy, device)?.or(Err(said)),
+                answer => answer,
+            };
+            let unknown =
+                |said: String| anyhow!("{}; {}", self.no_answer(&said), ocloc.known_devices());
+            answers.push(answer.map_err(unknown)?);
+        }
+        let mut common = answers.remove(0);
+        common.retain(|item| answers.iter().all(|answer| answer.contains(item)));
+        Ok(common)
+    }
+
+    /// The answer, or else what ocloc said in its place: of an unknown device it complains, and
+    /// reports success.
+    fn ask_once(self, ocloc: &Ocloc, devices: &[String]) -> Result<Result<Vec<Item>, String>> {
+        let (word, list) = (self.word(), devices.join(","));
         let mut words = vec!["query", word];
-        if !devices.is_empty() {
-            words.extend(["-device", &devices]);
+        if !list.is_empty() {
+            words.extend(["-device", &list]);
         }
         let reply = ocloc.run(&words, None)?;
         let said = reply.log.trim();
-        ensure!(
-            reply.status == 0,
-            "{} refuses the query {word}, for which a newer ocloc is needed; it says {said:?}",
-            ocloc.describe()
-        );
-        // Of an unknown device, ocloc complains in place of the answer, and reports success.
-        let items = parse(said).filter(|items| match self {
-            Self::Profile => matches!(items[..], [Item { version: None, .. }]),
+        if reply.status != 0 {
+            // One that knows the query may refuse a malformed device.
+            ensure!(
+                !devices.is_empty() && ocloc.run(&words[..2], None)?.status == 0,
+                "{} refuses the query {word}, for which a newer ocloc is needed; it says {said:?}",
+                ocloc.describe()
+            );
+            return Ok(Err(said.into()));
+        }
+        // ocloc gives the profile without a look at the devices.
+        if self == Self::Profile
+            && !devices.is_empty()
+            && let Err(said) = Self::Versions.ask_once(ocloc, devices)?
+        {
+            return Ok(Err(said));
+        }
+        Ok(self.answer_in(said).ok_or_else(|| said.into()))
+    }
+
+    /// The answer is the last line. ocloc's own remarks come before it.
+    fn answer_in(self, log: &str) -> Option<Vec<Item>> {
+        let items = parse(log.lines().last().unwrap_or_default())?;
+        let fits = match self {
+            Self::Profile => {
+                matches!(&items[..], [Item { name, version: None }] if name.ends_with("_PROFILE"))
+            }
             _ => items.iter().all(|item| item.version.is_some()),
-        });
-        items.with_context(|| format!("ocloc gave no answer to {word}; it says {said:?}"))
+        };
+        fits.then_some(items)
+    }
+
+    fn no_answer(self, said: &str) -> String {
+        format!("ocloc gave no answer to {}; it says {said:?}", self.word())
     }
 }
 
@@ -123,9 +177,6 @@ fn parse_item(word: &str) -> Option<Item> {
     let (name, version) = word.rsplit_once(':').map_or((word, None), |(n, v)| (n, Some(v)));
     let name = name.strip_prefix('"').map_or(Some(name), |rest| rest.strip_suffix('"'))?;
     let is_name = !name.is_empty() && !name.contains(|c: char| c == '"' || c.is_control());
-    let is_version = |version: &str| {
-        version.split('.').map(|number| number.parse::<u32>().is_ok()).eq(iter::repeat_n(true, 3))
-    };
     (is_name && version.is_none_or(is_version))
         .then(|| Item { name: name.into(), version: version.map(Into::into) })
 }
@@ -160,6 +211,17 @@ mod tests {
             let text: String = items.iter().map(write).collect();
             let items = items.into_iter().map(|(name, version)| Item { name, version: Some(version) });
             prop_assert_eq!(parse(&text), Some(items.collect()));
+        }
+
+        #[test]
+        fn remarks_before_an_answer_are_passed_over_and_are_no_answer_alone(
+            remarks in vec("[A-Z][a-z]{1,8}( [a-z0-9:.]{1,8}){1,5}", 1..4),
+        ) {
+            let remarks = remarks.join("\n");
+            let answer = Query::Features.answer_in(&format!("{remarks}\na:1.0.0"));
+            prop_assert_eq!(answer, parse("a:1.0.0"));
+            prop_assert_eq!(Query::Features.answer_in(&remarks), None);
+            prop_assert_eq!(Query::Profile.answer_in(&remarks), None);
         }
 
         #[test]
