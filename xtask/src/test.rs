@@ -1,6 +1,7 @@
 //! `cargo xtask test`
 
 mod clients;
+mod ocloc;
 
 use std::path::Path;
 use std::process::Command;
@@ -23,23 +24,29 @@ const NEEDS: &[Need] = &[
     POCL,
     STRACE,
     VALGRIND,
+    need("acl", "command -v setfacl"),
     need("binutils", "command -v readelf"),
     need("cmake", "command -v cmake"),
     need("g++", "command -v c++"),
     need("libgles-dev", "test -e /usr/include/GLES2/gl2.h"),
     need("git", "command -v git"),
     need("groff-base", "command -v groff"),
+    #[cfg(target_arch = "x86_64")]
+    need("libc6-i386", "test -e /lib/ld-linux.so.2"),
     need("make", "command -v make"),
+    need("mpich", "command -v mpirun.mpich"),
     need("oclgrind", "command -v oclgrind"),
+    need("openmpi-bin", "command -v mpirun.openmpi"),
     need("pkgconf", "command -v pkg-config"),
 ];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Also run the tests on conda-forge's PoCL (500 MB; needs micromamba, mamba or conda)
+    /// Also run the tests on conda-forge's PoCL and Debian sid's ocloc, both unpacked in target/
+    /// (1 GB; needs micromamba, mamba or conda)
     #[arg(long)]
     conda: bool,
-    /// Run only the real programs, but all of them (3 GB; needs what --conda does)
+    /// Run only the real programs, but all of them (3 GB; needs micromamba, mamba or conda)
     #[arg(long)]
     clients: bool,
 }
@@ -66,6 +73,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     tests(&prefix, "--test install -- --ignored").run()?;
     if options.conda {
         tests(&prefix, "--test clients -- --ignored conda::").run()?;
+        let ocloc = ocloc::install()?;
+        eprintln!("The compiler's tests again, on a current ocloc:");
+        tests(&prefix, "--test compile -- --include-ignored building:: current::")
+            .env("CLMUX_TEST_OCLOC", ocloc)
+            .run()?;
     }
     eprintln!("The loader's tests again, under Valgrind:");
     tests(&prefix, "--test loader").env("CLMUX_TEST_VALGRIND", "1").run()
