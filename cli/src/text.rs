@@ -38,3 +38,11 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
         _ => format!("{number} {noun}s"),
     }
 }
+
+/// Puts a path into JSON as text, whatever its bytes.
+pub(crate) fn serialize_path<S: serde::Serializer>(
+    path: &std::path::Path,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_str(&path.display())
+}

@@ -40,6 +40,7 @@ fn start() {
     // SAFETY: loading the machine's drivers is what the program asked for.
     let mut discovery = unsafe { Discovery::new(settings, &location) };
     discovery.load_all();
+    hint::remember(&discovery.report);
     // Before the layers are loaded: they list platforms while they initialise.
     let installed = listing::publish(discovery.platforms);
     if let Some(platform) = installed.sole_back_end() {

@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use clmux_discovery::search::{Candidate, Source};
 use serde::{Deserialize, Serialize};
 
+use super::device_facts::DeviceFacts;
 use crate::drivers::refusal::Refusal;
 
 /// How a driver fared alone.
@@ -14,6 +15,13 @@ use crate::drivers::refusal::Refusal;
 pub(crate) struct Loaded {
     pub(crate) outcome: Result<Accepted, Refusal>,
     pub(crate) load_ms: Option<f64>,
+}
+
+impl Loaded {
+    pub(crate) fn devices(&self) -> impl Iterator<Item = &DeviceFacts> {
+        let platforms = self.outcome.iter().flat_map(|accepted| &accepted.platforms);
+        platforms.flat_map(|platform| &platform.devices).map(|device| &device.facts)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,9 +41,8 @@ pub(crate) struct Platform {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Device {
-    pub(crate) name: String,
-    #[serde(rename = "type")]
-    pub(crate) device_type: String,
+    #[serde(flatten)]
+    pub(crate) facts: DeviceFacts,
     pub(crate) kernel: Kernel,
 }
 
@@ -101,8 +108,8 @@ impl CandidateKey {
 pub(crate) struct Placed {
     pub(crate) driver: String,
     pub(crate) name: String,
-    /// Each device's name, and whether programs see it.
-    pub(crate) devices: Vec<(String, bool)>,
+    /// Each device, and whether programs see it.
+    pub(crate) devices: Vec<(DeviceFacts, bool)>,
 }
 
 /// A loader, and what it says of itself through `cl_loader_info`.

@@ -7,6 +7,8 @@ use std::ffi::OsString;
 use clmux_discovery::search::Source;
 use serde::{Deserialize, Serialize};
 
+use crate::drivers::installed::Program;
+
 /// Begins the record with the answer. All other output is the driver's own.
 pub(super) const MARK: &str = "clmux trial: ";
 
@@ -14,7 +16,7 @@ pub(super) const MARK: &str = "clmux trial: ";
 #[derive(Serialize, Deserialize)]
 pub(super) enum Job {
     Load { loader: OsString, library: OsString, purpose: Purpose },
-    Discover { loader: OsString, program: Option<String> },
+    Discover { loader: OsString, program: Program },
     Kernel { loader: OsString },
     Kernels { loader: OsString, devices: Vec<String> },
     Layers { loader: OsString, libraries: Vec<OsString> },

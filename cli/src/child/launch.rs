@@ -2,13 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use clmux_discovery::choice::{DeviceChoice, DriverChoice};
 
-use crate::drivers::installed;
+use crate::drivers::installed::Program;
 use crate::prefix::Prefix;
 use crate::{os, text};
 
@@ -18,7 +17,7 @@ pub(crate) struct RunOptions {
     /// The drivers to load, in platform order, as in `pocl,nvidia*` or `!rusticl`
     #[arg(long, value_name = "LIST", value_parser = |list: &str| checked(list, DriverChoice::parse))]
     drivers: Option<String>,
-    /// The devices to show, as in `gpu`, `gpu:1`, `*H100*` or `!*llvmpipe*`
+    /// The devices to show, as in `gpu`, `gpu:1`, `gpu:rank`, `*H100*`, `pci:01:00.0` or `!*llvmpipe*`
     #[arg(long, value_name = "LIST", value_parser = |list: &str| checked(list, DeviceChoice::parse))]
     devices: Option<String>,
     /// Try each driver in a child process first, and skip those that crash or hang
@@ -30,10 +29,12 @@ impl RunOptions {
     /// `words` as a command that gets the loader of `prefix`, with these options in force.
     pub(crate) fn command(&self, prefix: &Prefix, words: &[OsString]) -> Result<Command> {
         let mut command = on_our_loader(prefix, words)?;
-        let chooses = self.drivers.is_some() || self.devices.is_some();
+        let settings = Program::started_by(words, &prefix.loader()).settings();
         // Whoever mistypes a pattern should hear of it.
-        if chooses && installed::settings_of(Some(Path::new(command.get_program()))).log.is_none() {
+        if settings.log.is_none() && (self.drivers.is_some() || self.devices.is_some()) {
             command.env("CLMUX_LOG", "warn");
+        } else if settings.log.is_none() {
+            settings.complaints.iter().for_each(text::remark);
         }
         command.envs(self.drivers.as_ref().map(|list| ("CLMUX_DRIVERS", list)));
         command.envs(self.devices.as_ref().map(|list| ("CLMUX_DEVICES", list)));
@@ -55,6 +56,10 @@ pub(crate) fn on_our_loader(prefix: &Prefix, words: &[OsString]) -> Result<Comma
     let mut command = Command::new(program);
     command.args(arguments);
     os::use_loader(&mut command, &prefix.loader())?;
+    command.env("CLMUX_KEEP_DRIVERS", "1");
+    if let Some(cause) = os::executed(words).and_then(|(file, _)| os::out_of_reach(&file)) {
+        text::remark(format_args!("{} does not get clmux's library: {cause}", program.display()));
+    }
     if clmux_os::is_privileged() {
         text::remark("the program will be elevated, and so will ignore options and variables");
     }

@@ -8,9 +8,6 @@ use std::ptr::null_mut;
 use std::{env, thread};
 
 use anyhow::Result;
-use cl3::device::{
-    CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_CUSTOM, CL_DEVICE_TYPE_GPU,
-};
 use clmux_discovery::layers::LayerChain;
 use clmux_discovery::pipeline::warnings;
 use clmux_discovery::search::Candidate;
@@ -20,9 +17,10 @@ use clmux_dispatch::{SLOTS, STUBS, Slot};
 use serde_json::to_string as json;
 
 use super::answers::*;
+use super::device_facts::DeviceFacts;
 use super::job::{Job, MARK, Purpose};
 use super::kernel;
-use crate::drivers::installed;
+use crate::drivers::installed::Program;
 use crate::drivers::refusal::Refusal;
 use crate::{ocloc, os};
 
@@ -41,9 +39,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
             open_loader(Path::new(&loader));
             json(&load(library, &purpose))
         }
-        Job::Discover { loader, program } => {
-            json(&discover(Path::new(&loader), program.as_deref()))
-        }
+        Job::Discover { loader, program } => json(&discover(Path::new(&loader), &program)),
         Job::Kernel { loader } => json(&kernel::on_only_device(Path::new(&loader))),
         Job::Kernels { loader, devices } => {
             kernel::on_each(Path::new(&loader), &devices).map_err(anyhow::Error::msg)?;
@@ -90,39 +86,28 @@ fn load(library: OsString, purpose: &Purpose) -> Loaded {
 }
 
 fn describe(platform: &mut clmux_discovery::Platform) -> Platform {
-    const TYPES: [(u64, &str); 4] = [
-        (CL_DEVICE_TYPE_GPU, "gpu"),
-        (CL_DEVICE_TYPE_CPU, "cpu"),
-        (CL_DEVICE_TYPE_ACCELERATOR, "accelerator"),
-        (CL_DEVICE_TYPE_CUSTOM, "custom"),
-    ];
-    platform.ask_for_devices();
-    let devices = platform.devices.iter().map(|device| {
-        let known = TYPES.iter().find(|(bit, _)| device.counts_as(*bit));
-        let device_type = known.map_or("other", |(_, word)| word).into();
-        Device { name: device.name.trim().into(), device_type, kernel: Kernel::NotTried }
-    });
+    platform.ask_for_identities();
+    let devices =
+        DeviceFacts::of_all(platform).map(|facts| Device { facts, kernel: Kernel::NotTried });
     let about = platform.about.clone();
     let kind = about.kind.to_string();
     Platform { name: about.name, version: about.version, kind, devices: devices.collect() }
 }
 
-fn discover(loader: &Path, program: Option<&str>) -> Discovered {
-    let (settings, location) =
-        (installed::settings_of(program.map(Path::new)), Location::of(loader));
+fn discover(loader: &Path, program: &Program) -> Discovered {
+    let (settings, location) = (program.settings(), Location::of(loader));
     // SAFETY: this process exists to run the drivers' code.
     let mut discovery = unsafe { Discovery::new(&settings, &location) };
     discovery.run();
-    discovery.platforms.iter_mut().for_each(clmux_discovery::Platform::ask_for_devices);
+    discovery.platforms.iter_mut().for_each(clmux_discovery::Platform::ask_for_identities);
 
-    let all: Vec<_> = discovery.platforms.iter().flat_map(|platform| &platform.devices).collect();
-    let seen = |device: &clmux_discovery::Device| {
-        (device.name.trim().into(), settings.devices.takes(device, &all))
-    };
+    let selection = settings.devices.among(&discovery.platforms);
     let platforms = discovery.platforms.iter().map(|platform| Placed {
         driver: platform.driver.to_string(),
         name: platform.about.name.clone(),
-        devices: platform.devices.iter().map(seen).collect(),
+        devices: DeviceFacts::of_all(platform)
+            .zip(platform.devices.iter().map(|it| selection.takes(it)))
+            .collect(),
     });
     let verdicts = discovery.report.verdicts.iter().map(|verdict| {
         (CandidateKey::of(&verdict.candidate), verdict.outcome.as_ref().err().map(Refusal::from))
@@ -130,7 +115,7 @@ fn discover(loader: &Path, program: Option<&str>) -> Discovered {
     Discovered {
         verdicts: verdicts.collect(),
         platforms: platforms.collect(),
-        warnings: warnings::about_devices(&settings, &all),
+        warnings: warnings::about_selection(&selection),
     }
 }
 

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::answers::{Discovered, Identity, Loaded};
 use super::job::{Job, MARK, Purpose};
+use crate::drivers::installed::Program;
 use crate::drivers::refusal::Refusal;
 use crate::os::{self, NOWHERE, as_programs_find};
 use crate::prefix::Prefix;
@@ -23,14 +24,29 @@ use crate::text;
 /// Variables for a child. An empty one is unset.
 type Variables<'a> = [(&'static str, &'a OsStr)];
 
+#[derive(Clone)]
 pub(crate) struct Trials<'a> {
     prefix: &'a Prefix,
     timeout: Duration,
+    /// Changes to the user's variables.
+    changes: Vec<(&'static str, OsString)>,
 }
 
 impl<'a> Trials<'a> {
     pub(crate) fn new(prefix: &'a Prefix, settings: &Settings) -> Self {
-        Self { prefix, timeout: settings.probe_timeout }
+        Self { prefix, timeout: settings.probe_timeout, changes: Vec::new() }
+    }
+
+    /// The same trials, with a variable changed, or unset if `value` is empty.
+    pub(crate) fn with(&self, name: &'static str, value: impl Into<OsString>) -> Self {
+        let mut changed = self.clone();
+        changed.changes.push((name, value.into()));
+        changed
+    }
+
+    /// The same trials, with time for this many steps.
+    pub(crate) fn slower(&self, steps: usize) -> Self {
+        Self { timeout: self.timeout * steps.max(1) as u32, ..self.clone() }
     }
 
     /// Loads one driver, alone, and asks for its devices.
@@ -49,9 +65,9 @@ impl<'a> Trials<'a> {
     pub(crate) fn discover(
         &self,
         drivers: &str,
-        program: Option<&str>,
+        program: &Program,
     ) -> Result<Discovered, ChildFailure> {
-        let job = Job::Discover { loader: self.loader(), program: program.map(Into::into) };
+        let job = Job::Discover { loader: self.loader(), program: program.clone() };
         self.ask(&job, &[("CLMUX_DRIVERS", drivers.as_ref())])
     }
 
@@ -61,8 +77,8 @@ impl<'a> Trials<'a> {
         let variables = [
             // Unlike the variables that hold lists, this takes any path and any kind of driver.
             ("CLMUX_BACKEND", library.as_os_str()),
-            ("OCL_ICD_FILENAMES", "".as_ref()),
-            ("OCL_ICD_VENDORS", NOWHERE.as_ref()),
+            // The usual variables stay as they are: ANGLE reads them to find the driver beneath it.
+            ("CLMUX_BACKEND_ONLY", "1".as_ref()),
             ("OCL_ICD_PLATFORM_SORT", "none".as_ref()),
             // Any name, and unlike `all` even a disabled one.
             ("CLMUX_DRIVERS", "?*".as_ref()),
@@ -74,9 +90,8 @@ impl<'a> Trials<'a> {
 
     /// Runs the kernel on the devices of these names in one process, to see that it survives.
     pub(crate) fn kernels(&self, drivers: &str, devices: &[String]) -> Result<(), ChildFailure> {
-        let longer = Self { timeout: self.timeout * devices.len().max(1) as u32, ..*self };
         let job = Job::Kernels { loader: self.loader(), devices: devices.into() };
-        longer.ask(&job, &[("CLMUX_DRIVERS", drivers.as_ref())])
+        self.slower(devices.len()).ask(&job, &[("CLMUX_DRIVERS", drivers.as_ref())])
     }
 
     /// Hooks these layers, and gives the name of the last, if it has one.
@@ -111,9 +126,9 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// How many platforms an ordinary program gets.
-    pub(crate) fn count_platforms(&self) -> Result<usize, ChildFailure> {
-        let Some(loader) = as_programs_find(Path::new(LOADER_NAME)) else { return Ok(0) };
+    /// How many platforms a program gets from the loader of this name.
+    pub(crate) fn count_platforms(&self, loader: &Path) -> Result<usize, ChildFailure> {
+        let Some(loader) = as_programs_find(loader) else { return Ok(0) };
         self.ask(&Job::CountPlatforms { loader: loader.into() }, &[])
     }
 
@@ -132,15 +147,17 @@ impl<'a> Trials<'a> {
             ("OPENCL_DYLIB_PATH", &*loader),
             ("CLMUX_LOG", "off".as_ref()),
             ("CLMUX_PROBE", "0".as_ref()),
+            ("CLMUX_TRANSCRIPT", "".as_ref()),
             // Layers are tried by themselves, so that no driver gets the blame for one.
             ("OPENCL_LAYERS", "".as_ref()),
             ("OPENCL_LAYER_PATH", NOWHERE.as_ref()),
         ];
+        let changes = Vec::from_iter(self.changes.iter().map(|(name, value)| (*name, &**value)));
         let not_started = |error: &dyn ToString| ChildFailure::NotStarted(error.to_string());
         let program = &os::own_executable().map_err(|error| not_started(&error))?;
         let job = serde_json::to_string(job).map_err(|error| not_started(&error))?;
         let (arguments, variables) =
-            (&["trial", &job].map(OsStr::new), &[&usual, variables].concat());
+            (&["trial", &job].map(OsStr::new), &[&usual, &*changes, variables].concat());
         supervise(&Invocation { program, arguments, variables }, self.timeout, |record| {
             serde_json::from_slice(record.strip_prefix(MARK.as_bytes())?).ok()
         })

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clmux_discovery::pipeline::check_system_backing;
 use clmux_discovery::search::{Candidate, Source};
 use clmux_discovery::{Settings, library};
 use clmux_os::escaped;
@@ -44,8 +45,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let settings = Settings::read();
     settings.complaints.iter().for_each(text::remark);
     let candidates = installed::search(&settings, &Prefix::locate()?.location()).candidates;
-    let present = candidates.iter().filter(|candidate| candidate.source != Source::SystemPath);
-    let drivers: Vec<_> = present.map(|candidate| Entry::of(candidate, &settings)).collect();
+    let mut drivers = Vec::new();
+    let mut has_backing = false;
+    for candidate in candidates.iter().filter(|candidate| is_worth_listing(candidate)) {
+        let mut entry = Entry::of(candidate, &settings);
+        if candidate.source == Source::SystemPath && has_backing && entry.refusal.is_none() {
+            (entry.state, entry.refusal) = ("hidden", Some(Refusal::not_reached()));
+        }
+        has_backing |= candidate.source.is_guess() && has_table(candidate);
+        drivers.push(entry);
+    }
     if args.json {
         text::print_json(&Listing { version: 1, drivers })?;
     } else if drivers.is_empty() {
@@ -54,6 +63,18 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         text::print(&table(&drivers))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Most machines have an ordinary OpenGL ES library on the system path, or none.
+fn is_worth_listing(candidate: &Candidate) -> bool {
+    candidate.source != Source::SystemPath || has_table(candidate)
+}
+
+fn has_table(candidate: &Candidate) -> bool {
+    candidate
+        .library
+        .as_deref()
+        .is_ok_and(|file| file.is_file() && check_system_backing(file).is_ok())
 }
 
 impl Entry {
@@ -68,6 +89,7 @@ impl Entry {
             Some(Code::Disabled) => "disabled",
             Some(Code::LeftOut) => "left-out",
             Some(Code::Hidden) => "hidden",
+            Some(Code::NoBackingLibrary) => "for-other-loaders",
             Some(_) => "broken",
         };
         Self {

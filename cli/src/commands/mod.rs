@@ -1,6 +1,7 @@
 //! The subcommands. Each has a file or a folder, with its `Args` and its `run`.
 
 mod compile;
+mod devices;
 mod doctor;
 #[cfg(unix)]
 mod install;
@@ -35,6 +36,7 @@ enum Command {
     Doctor(doctor::Args),
     Run(run::Args),
     List(list::Args),
+    Devices(devices::Args),
     Register(register::Args),
     Unregister(unregister::Args),
     /// Keep programs from loading a driver
@@ -66,6 +68,7 @@ pub(crate) fn run() -> Result<ExitCode> {
         Command::Doctor(args) => doctor::run(&args),
         Command::Run(args) => run::run(args),
         Command::List(args) => list::run(&args),
+        Command::Devices(args) => devices::run(&args),
         Command::Register(args) => register::run(&args),
         Command::Unregister(args) => unregister::run(&args),
         Command::Disable(args) => switch::run(&args, false),

@@ -1,22 +1,45 @@
 //! The drivers that the library would consider. Nothing is loaded here.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::{env, fs};
 
 use clmux_discovery::search::{Candidate, Search};
+use clmux_discovery::settings::program_names;
 use clmux_discovery::{Location, Rejection, Settings};
 use clmux_os::escaped;
+use serde::{Deserialize, Serialize};
 
 use crate::os;
 
 /// The variables that replace the usual places, the stronger first.
 const REDIRECTIONS: [&str; 2] = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"];
 
-/// The settings of `program` in this environment, or of one that has no section of its own.
-pub(crate) fn settings_of(program: Option<&Path>) -> Settings {
-    let name = program.and_then(Path::file_name).map(|name| name.display().to_string());
-    let system = clmux_discovery::system::system_folder();
-    Settings::from_sources(&|name| env::var_os(name), system, &|| Vec::from_iter(name.clone()))
+/// As much of a program as decides its settings. The default is one with no section of its own.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Program {
+    names: Vec<String>,
+    /// The loader that ours displaces in it.
+    own_loader: Option<OsString>,
+}
+
+impl Program {
+    /// What `words` would start, as its process will see itself.
+    pub(crate) fn started_by(words: &[OsString], our_loader: &Path) -> Self {
+        let (executable, seen) = os::executed(words).unzip();
+        Self {
+            names: program_names(executable.as_deref(), seen.as_deref().unwrap_or(words)),
+            own_loader: executable.and_then(|it| os::own_loader(&it, our_loader)).map(Into::into),
+        }
+    }
+
+    /// Its settings in this environment.
+    pub(crate) fn settings(&self) -> Settings {
+        let system = clmux_discovery::system::system_folder();
+        let settings =
+            Settings::from_sources(&|name| env::var_os(name), system, &|| self.names.clone());
+        Settings { displaced_loader: self.own_loader.as_ref().map(Into::into), ..settings }
+    }
 }
 
 /// The variable that has replaced the usual places.
@@ -57,8 +80,8 @@ pub(crate) fn wanted<'a>(
 
 /// Whether the user means this candidate by `name`, which may be its vendor file's.
 pub(crate) fn is_called(candidate: &Candidate, name: &str) -> bool {
-    let (own, name) = (candidate.name.as_str().to_lowercase(), name.trim().to_lowercase());
-    own == name || name.strip_suffix(".icd") == Some(&own)
+    let name = name.trim().to_lowercase();
+    candidate.name.is(&name) || name.strip_suffix(".icd").is_some_and(|it| candidate.name.is(it))
 }
 
 /// The error for a name that none of `candidates` has.

@@ -1,18 +1,21 @@
 //! Why a driver or a layer is not used, in a form that passes between processes and into JSON.
 
-use clmux_discovery::{FileFault, Rejection};
+use clmux_discovery::Rejection;
+use clmux_discovery::pipeline::transcript::Refused;
 use clmux_os::ChildFailure;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Refusal {
     pub(crate) code: Code,
     pub(crate) reason: String,
     pub(crate) advice: String,
     /// Whether something is wrong.
     pub(crate) fault: bool,
-    /// The library that is wanted, under `missing_dependency`.
+    /// The library that is wanted, under `missing_dependency`, or is too old, under `missing_version`.
     pub(crate) needs: Option<String>,
+    /// The symbol version that the one which is too old lacks.
+    pub(crate) version: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +32,7 @@ pub(crate) enum Code {
     Forbidden,
     MissingLibrary,
     MissingDependency,
+    MissingVersion,
     WrongArchitecture,
     Damaged,
     Died,
@@ -44,6 +48,7 @@ impl Refusal {
             advice: "none is needed".into(),
             fault: false,
             needs: None,
+            version: None,
         }
     }
 }
@@ -56,31 +61,21 @@ impl From<ChildFailure> for Refusal {
 
 impl From<&Rejection> for Refusal {
     fn from(rejection: &Rejection) -> Self {
-        use Rejection::*;
-        let code = match rejection {
-            Disabled => Code::Disabled,
-            LeftOut => Code::LeftOut,
-            Hidden(_) => Code::Hidden,
-            Duplicate(_) => Code::Duplicate,
-            NoPlatforms => Code::NoPlatforms,
-            NoTable | NoBackingLibrary | ForOtherLoaders => Code::NoBackingLibrary,
-            BadFile(FileFault::Forbidden) | BadLibraryFile(FileFault::Forbidden) => Code::Forbidden,
-            BadFile(_) | NoLibraryNamed | NoSuchVendorFile => Code::BadFile,
-            Missing(_) => Code::MissingLibrary,
-            MissingDependency(_) => Code::MissingDependency,
-            WrongArchitecture(_) => Code::WrongArchitecture,
-            BadLibraryFile(_) | NotALibrary | Truncated { .. } | Unloadable(_) => Code::Damaged,
-            Died(_) => Code::Died,
-            Hung(_) => Code::Hung,
-            _ => Code::Unusable,
-        };
+        Refused::from(rejection).into()
+    }
+}
+
+impl From<Refused> for Refusal {
+    fn from(Refused { code, reason, remedy, is_fault, needs, version }: Refused) -> Self {
+        let code = serde_json::from_value(code.into()).unwrap_or(Code::Unusable);
         Self {
             code,
-            reason: rejection.to_string(),
-            advice: rejection.remedy().into(),
+            reason,
+            advice: remedy,
             // What is named twice still works.
-            fault: rejection.is_fault() && code != Code::Duplicate,
-            needs: if let MissingDependency(name) = rejection { Some(name.clone()) } else { None },
+            fault: is_fault && code != Code::Duplicate,
+            needs: needs.map(|library| library.display().to_string()),
+            version,
         }
     }
 }

@@ -1,11 +1,15 @@
 //! Every difference between systems. Each system's module offers the same names.
 
+#[cfg(windows)]
+mod other_program;
 mod types;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(windows)]
+pub(crate) use other_program::*;
 pub(crate) use types::*;
 #[cfg(unix)]
 pub(crate) use unix::*;

@@ -19,7 +19,7 @@ pub use driver::library;
 pub use files::FileFault;
 pub use pipeline::Discovery;
 pub use platform::{Device, DriverName, Handle, Platform};
-pub use rejection::Rejection;
+pub use rejection::{MissingVersion, Rejection};
 pub use search::Location;
 pub use settings::Settings;
 

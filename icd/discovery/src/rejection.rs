@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clmux_os::ChildFailure;
@@ -103,7 +103,52 @@ impl From<ChildFailure> for Rejection {
     }
 }
 
+/// A library that is too old for another that needs it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct MissingVersion<'a> {
+    pub library: &'a Path,
+    /// The symbol version that it lacks, such as `GLIBCXX_3.4.30`.
+    pub version: &'a str,
+}
+
 impl Rejection {
+    /// A stable word for its kind, for programs.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Disabled => "disabled",
+            Self::LeftOut => "left_out",
+            Self::Hidden(_) => "hidden",
+            Self::Duplicate(_) => "duplicate",
+            Self::NoPlatforms => "no_platforms",
+            Self::NoTable | Self::NoBackingLibrary | Self::ForOtherLoaders => "no_backing_library",
+            Self::BadFile(FileFault::Forbidden) | Self::BadLibraryFile(FileFault::Forbidden) => {
+                "forbidden"
+            }
+            Self::BadFile(_) | Self::NoLibraryNamed | Self::NoSuchVendorFile => "bad_file",
+            Self::Missing(_) => "missing_library",
+            Self::MissingDependency(_) => "missing_dependency",
+            Self::WrongArchitecture(_) => "wrong_architecture",
+            _ if self.missing_version().is_some() => "missing_version",
+            Self::BadLibraryFile(_)
+            | Self::NotALibrary
+            | Self::Truncated { .. }
+            | Self::Unloadable(_) => "damaged",
+            Self::Died(_) => "died",
+            Self::Hung(_) => "hung",
+            _ => "unusable",
+        }
+    }
+
+    /// glibc says this only in a message, which it does not translate.
+    pub fn missing_version(&self) -> Option<MissingVersion<'_>> {
+        let Self::Unloadable(message) = self else { return None };
+        let (library, rest) = message.split_once(": version `")?;
+        Some(MissingVersion {
+            library: Path::new(library),
+            version: rest.split_once("' not found")?.0,
+        })
+    }
+
     /// Whether something is wrong. Otherwise the user chose this, or it is normal.
     pub fn is_fault(&self) -> bool {
         !matches!(
@@ -134,6 +179,9 @@ impl Rejection {
             Self::MissingDependency(_) => "install the package that has that library",
             Self::NotALibrary | Self::NoEntry(_) | Self::NotALayer(_) => {
                 "name the right library, or remove what names this one"
+            }
+            Self::Unloadable(_) if self.missing_version().is_some() => {
+                "give the program a newer copy of the library that lacks the version"
             }
             Self::Truncated { .. } | Self::Unloadable(_) => "reinstall it",
             Self::WrongArchitecture(_) => "install its build for this program's architecture",

@@ -68,7 +68,7 @@ pub(super) unsafe extern "system" fn create_context_from_type(
     unsafe {
         let named = platform_among(properties);
         let listing = listing::for_platform(named.unwrap_or_default());
-        let Some(target) = named_or_default(&listing, named) else {
+        let Some(target) = Target::among_properties(&listing, named) else {
             return fail(errcode_ret, CL_INVALID_PLATFORM);
         };
         let from_type = |properties, errcode_ret| {
@@ -133,30 +133,6 @@ unsafe fn on_default_platform(
         *errcode = status;
     }
     context
-}
-
-pub(super) unsafe extern "system" fn get_gl_context_info(
-    properties: *const cl_context_properties,
-    query: cl_gl_context_info,
-    size: usize,
-    value: *mut c_void,
-    size_ret: *mut usize,
-) -> cl_int {
-    // SAFETY: the OpenCL contract.
-    unsafe {
-        let named = platform_among(properties);
-        let listing = listing::for_platform(named.unwrap_or_default());
-        let Some(target) = named_or_default(&listing, named) else { return CL_INVALID_PLATFORM };
-        (target.table.clGetGLContextInfoKHR)(properties, query, size, value, size_ret)
-    }
-}
-
-/// Among properties, a NULL platform is invalid: only one that is left out means the default.
-fn named_or_default(listing: &Listing, named: Option<cl_platform_id>) -> Option<Target<'_>> {
-    match named {
-        Some(platform) => Target::named(listing, platform),
-        None => Target::named_or_default(listing, ptr::null_mut()),
-    }
 }
 
 /// A driver that has made a context is in use, and goes on the fast path.

@@ -3,6 +3,9 @@
 use clmux_discovery::Handle;
 use clmux_dispatch::types::*;
 
+/// Where a list is wanted: how many handles there is room for, that room, and where the count goes.
+pub(super) type ListAnswer = (cl_uint, *mut *mut c_void, *mut cl_uint);
+
 /// Answers in the manner of `clGetPlatformIDs`, with the error `if_none` for an empty list.
 ///
 /// # Safety
@@ -10,7 +13,7 @@ use clmux_dispatch::types::*;
 pub(super) unsafe fn answer_list(
     handles: impl ExactSizeIterator<Item = Handle>,
     if_none: cl_int,
-    (room, list, count): (cl_uint, *mut *mut c_void, *mut cl_uint),
+    (room, list, count): ListAnswer,
 ) -> cl_int {
     if list.is_null() && count.is_null() || !list.is_null() && room == 0 {
         return CL_INVALID_VALUE;

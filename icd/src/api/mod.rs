@@ -10,6 +10,7 @@ mod devices;
 mod extensions;
 mod lists;
 mod platforms;
+mod sharing;
 pub(crate) mod target;
 
 pub(crate) use base::BASE;

@@ -30,6 +30,17 @@ impl<'a> Target<'a> {
         default.map(Self::of)
     }
 
+    /// Among properties, a NULL platform is invalid: only one that is left out means the default.
+    pub(super) fn among_properties(
+        listing: &'a Listing,
+        named: Option<cl_platform_id>,
+    ) -> Option<Self> {
+        match named {
+            Some(platform) => Self::named(listing, platform),
+            None => Self::named_or_default(listing, std::ptr::null_mut()),
+        }
+    }
+
     pub(super) fn named(listing: &'a Listing, platform: cl_platform_id) -> Option<Self> {
         let handle = Handle::new(platform);
         if let Some(visible) = listing.find(handle) {

@@ -66,7 +66,7 @@ pub(super) fn register(
         let ((mut platforms, accepted), image) =
             load(&|mut driver| driver.adopt_all(&options, |_| Ok(())))?;
         if settings.devices.is_active() {
-            platforms.iter_mut().for_each(Platform::ask_for_devices);
+            platforms.iter_mut().for_each(Platform::ask_for_identities);
         }
         let platforms = platforms.into_iter().map(Arc::new).collect();
         registration = Registration { platforms, _image: image };

@@ -18,7 +18,7 @@ use clmux_os::without_fork;
 use parking_lot::Mutex;
 use tracing::{error, info, warn};
 
-use super::platforms::{Listing, devices_of};
+use super::platforms::Listing;
 use crate::host::hint::ASK_THE_DOCTOR;
 use crate::host::init_lock::{self, Stage, contained};
 use crate::host::settings;
@@ -153,7 +153,9 @@ fn put_in_order(found: &'static Listing) {
 #[cold]
 fn log_order(listing: &Listing) {
     let settings = settings::current();
-    for warning in warnings::about_devices(settings, &devices_of(&listing.all)) {
+    for warning in
+        warnings::about_selection(&settings.devices.among(listing.all.iter().map(Arc::as_ref)))
+    {
         warn!("{warning}");
     }
     for (index, visible) in listing.visible.iter().enumerate() {

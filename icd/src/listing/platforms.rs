@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clmux_discovery::platform::DriverKind;
-use clmux_discovery::{Device, Handle, Platform, Settings};
+use clmux_discovery::{Handle, Platform, Settings};
 
 pub(crate) struct Listing {
     /// Hidden ones too.
@@ -25,9 +25,10 @@ impl Listing {
         Self { all: Vec::new(), visible: Vec::new(), is_ordered: false, default: 0 };
 
     pub(super) fn new(all: Vec<Arc<Platform>>, is_ordered: bool, settings: &Settings) -> Self {
-        let (devices, choice) = (devices_of(&all), &settings.devices);
+        let choice = &settings.devices;
+        let selection = choice.among(all.iter().map(Arc::as_ref));
         let show = |platform: &Arc<Platform>| {
-            let taken = platform.devices.iter().filter(|device| choice.takes(device, &devices));
+            let taken = platform.devices.iter().filter(|device| selection.takes(device));
             let chosen: Vec<_> = taken.map(|device| device.handle).collect();
             let vanishes = choice.is_active() && platform.was_asked && chosen.is_empty();
             let chosen = Some(chosen).filter(|chosen| chosen.len() < platform.devices.len());
@@ -61,8 +62,4 @@ impl Listing {
     pub(crate) fn sole_back_end(&self) -> Option<&Platform> {
         self.all.first().map(Arc::as_ref).filter(|first| first.about.kind == DriverKind::Plain)
     }
-}
-
-pub(super) fn devices_of(platforms: &[Arc<Platform>]) -> Vec<&Device> {
-    platforms.iter().flat_map(|platform| &platform.devices).collect()
 }

@@ -1,11 +1,11 @@
 //! conda-forge's PoCL 7.1: a real ICD 2.0 driver, and one that takes SPIR-V.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use clmux_tests::machine::{output_of, target_dir};
-use clmux_tests::{Run, program};
+use clmux_tests::{Run, Sandbox, computing, program};
 
 use crate::stage::{Stage, installed, on_both};
 
@@ -37,10 +37,8 @@ fn spirv_from_clmux_compile_gives_the_right_numbers() {
 #[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
 fn placed_in_the_prefix_ours_finds_its_driver_and_the_systems() {
     let Stage { sandbox, loader: built } = Stage::ours(&["oclgrind"]);
-    // A twin made of hard links, since other tests are using the prefix.
     let scratch = tempfile::tempdir_in(target_dir()).unwrap();
-    let prefix = scratch.path().join("pocl");
-    output_of(Command::new("cp").arg("-al").arg(installed("pocl")).arg(&prefix));
+    let prefix = linked_copy(scratch.path());
     let loader = prefix.join("lib/libOpenCL.so.1").canonicalize().unwrap();
     fs::remove_file(&loader).unwrap();
     fs::copy(built, &loader).unwrap();
@@ -56,4 +54,54 @@ fn placed_in_the_prefix_ours_finds_its_driver_and_the_systems() {
     let poclcc = stage.command(prefix.join("bin/poclcc")).without("LD_LIBRARY_PATH").arg("-l");
     let devices = stage.output(poclcc);
     assert!(devices.contains("PoCL"), "{devices}");
+}
+
+#[test]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+fn under_our_commands_the_environments_programs_keep_its_drivers_and_others_get_none() {
+    let sandbox = Sandbox::new();
+    let scratch = tempfile::tempdir_in(target_dir()).unwrap();
+    let prefix = linked_copy(scratch.path());
+    // The package `ocl-icd-system` is such a link. With two builds of PoCL, the program would crash.
+    let system = sandbox.point("system/linked.icd", computing("linked").path());
+    sandbox.copy("system/pocl.icd", "/etc/OpenCL/vendors/pocl.icd".as_ref());
+    std::os::unix::fs::symlink(
+        system.parent().unwrap(),
+        prefix.join("etc/OpenCL/vendors/ocl-icd-system"),
+    )
+    .unwrap();
+    sandbox.install("pocl", &computing("namesake"));
+    let active = |script: &str| {
+        let path =
+            [sandbox.path("prefix/bin"), prefix.join("bin"), "/usr/bin".into(), "/bin".into()];
+        let run = sandbox.command("bash").args(["-ec", script]).without("LD_LIBRARY_PATH");
+        run.env("CONDA_PREFIX", &prefix).env_list("PATH", path).logging("info")
+    };
+    for command in ["clmux run", "clmux trace --summary", "clmux run env"] {
+        let outcome = active(&format!("{command} poclcc -l")).ok();
+        outcome.logs(&["took driver", "libpocl", "PoCL 7.1"]).logs(&["took driver", "\"linked\""]);
+    }
+    let outside = active("clmux run /usr/bin/clinfo -l").ok();
+    assert!(
+        outside.stdout.contains("namesake") && !outside.stderr.contains("libpocl"),
+        "{outside}"
+    );
+
+    let report = |options| -> serde_json::Value {
+        serde_json::from_str(&active(&format!("clmux doctor --json {options}")).finish().stdout)
+            .unwrap()
+    };
+    assert!(report("--program poclcc")["order"].to_string().contains("Portable"));
+    let findings = report("")["findings"].as_array().unwrap().clone();
+    let remedy =
+        &findings.iter().find(|finding| finding["code"] == "conda_drivers").unwrap()["command"];
+    let mended =
+        active(&format!("{}; clmux run /usr/bin/clinfo -l", remedy.as_str().unwrap())).ok();
+    assert!(mended.stdout.contains("Portable"), "{mended}");
+}
+
+/// The environment, made of hard links in `folder`, since other tests are using it.
+fn linked_copy(folder: &Path) -> PathBuf {
+    output_of(Command::new("cp").arg("-al").arg(installed("pocl")).arg(folder));
+    folder.join("pocl")
 }

@@ -1,10 +1,12 @@
 //! The `clmux` command, from outside.
 
+mod angle;
+mod devices;
 mod doctor;
 mod manual;
 mod registering;
+mod released;
 mod run;
 mod support;
 mod switching;
 mod system;
-mod traps;

@@ -121,3 +121,25 @@ fn where_the_loader_cannot_be_preloaded_the_program_is_not_run() {
     fs::remove_file(sandbox.path("a b/lib/libOpenCL.so.1")).unwrap();
     refused(run, &["libOpenCL.so.1 is missing"]);
 }
+
+#[test]
+fn a_program_that_is_out_of_reach_is_named_and_still_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.put("static", &Build::new("int main(void) {}").flag("-static"));
+    sandbox.put("set-uid", &Build::new("int main(void) {}"));
+    sandbox.write("script", "#!./static\n");
+    let elevate = r#"chmod +x script; [ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown 65534 set-uid; $sudo chmod u+s set-uid"#;
+    shell(&sandbox, elevate).ok();
+    for (program, cause) in
+        [("./static", "statically"), ("./script", "statically"), ("./set-uid", "set-uid or")]
+    {
+        run(&sandbox, &[]).arg(program).ok().logs(&[
+            program,
+            "does not get clmux's library",
+            cause,
+        ]);
+    }
+    #[cfg(target_arch = "x86_64")]
+    run(&sandbox, &[]).args(["/lib/ld-linux.so.2", "--version"]).ok().logs(&["built for 32-bit"]);
+    assert_eq!(run(&sandbox, &[]).arg("true").ok().stderr, "");
+}

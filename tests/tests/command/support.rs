@@ -1,9 +1,9 @@
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub(crate) use clmux_tests::computing;
-use clmux_tests::{Outcome, Run, Sandbox};
+use clmux_tests::{Outcome, Run, Sandbox, library};
 use serde_json::Value;
 
 /// The sandbox's own command.
@@ -15,6 +15,18 @@ pub(crate) fn clmux(sandbox: &Sandbox, arguments: &[&str]) -> Run {
 pub(crate) fn shell(sandbox: &Sandbox, script: &str) -> Run {
     let path = format!("{}:/usr/sbin:/usr/bin:/sbin:/bin", sandbox.path("prefix/bin").display());
     sandbox.command("bash").args(["-ec", script]).env("PATH", path)
+}
+
+/// Runs the rest of a line with no more rights than a file's owner has.
+pub(crate) const POWERLESS: &str = "setpriv --bounding-set=-all --inh-caps=-all";
+
+/// A script that runs as root, with the sandbox's `etc/` as `/etc/OpenCL`, and no GPU in sight.
+pub(crate) fn as_root(sandbox: &Sandbox, script: &str) -> Run {
+    sandbox.room_for("etc/any");
+    let no_gpu = "for folder in /sys/bus/pci /sys/class/drm; do [ ! -d $folder ] || mount -t tmpfs none $folder; done";
+    shell(sandbox, &format!("mount --bind etc /etc/OpenCL\n{no_gpu}\n{script}"))
+        .without("OPENCL_VENDOR_PATH")
+        .under(["unshare", "--map-root-user", "--mount"])
 }
 
 /// The doctor's JSON.
@@ -51,14 +63,18 @@ impl Report {
     /// The command of the finding with this code and all these words in its cause.
     #[track_caller]
     pub(crate) fn remedy(&self, code: &str, words: &[&str]) -> &str {
+        let finding = self.finding(code, words);
+        finding["command"].as_str().unwrap_or_else(|| panic!("no command: {finding:#}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn finding(&self, code: &str, words: &[&str]) -> &Value {
         let findings = &self.0["findings"];
         let found = findings.as_array().unwrap().iter().find(|finding| {
             finding["code"] == code
                 && words.iter().all(|word| finding["cause"].as_str().unwrap().contains(word))
         });
-        found
-            .and_then(|finding| finding["command"].as_str())
-            .unwrap_or_else(|| panic!("no {code} with {words:?}: {findings:#}"))
+        found.unwrap_or_else(|| panic!("no {code} with {words:?}: {findings:#}"))
     }
 }
 
@@ -86,4 +102,14 @@ pub(crate) fn eventually(condition: impl Fn() -> bool) {
         assert!(Instant::now() < deadline, "it never came to pass");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// A libstdc++ that has the oldest symbol version alone.
+pub(crate) fn old_libstdcxx(sandbox: &Sandbox) -> PathBuf {
+    let script = sandbox.write("old.map", "GLIBCXX_3.4 { global: *; };");
+    let flag = format!("-Wl,--version-script={}", script.display());
+    sandbox.put(
+        "bundled/libstdc++.so.6",
+        &library("int from_long_ago;").flag("-Wl,-soname,libstdc++.so.6").flag(flag),
+    )
 }

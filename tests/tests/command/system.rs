@@ -4,20 +4,9 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use clmux_tests::machine::ocl_icd;
-use clmux_tests::{Run, Sandbox, driver};
+use clmux_tests::{Sandbox, driver};
 
-use crate::support::{Report, computing, refused, shell, text_of};
-
-/// Runs the rest of a line with no more rights than a file's owner has.
-const POWERLESS: &str = "setpriv --bounding-set=-all --inh-caps=-all";
-
-/// A script that runs as root, with the sandbox's `etc/` as `/etc/OpenCL`.
-fn as_root(sandbox: &Sandbox, script: &str) -> Run {
-    sandbox.room_for("etc/any");
-    shell(sandbox, &format!("mount --bind etc /etc/OpenCL\n{script}"))
-        .without("OPENCL_VENDOR_PATH")
-        .under(["unshare", "--map-root-user", "--mount"])
-}
+use crate::support::{POWERLESS, Report, as_root, computing, refused, text_of};
 
 #[test]
 fn a_system_registration_is_for_all_users_and_all_loaders() {

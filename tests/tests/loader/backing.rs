@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use clmux_tests::{Build, Run, Sandbox, driver, layer, library, machine};
+use clmux_tests::{Build, Run, Sandbox, driver, layer, library, machine, program};
 
 const BESIDE: &str = "prefix/lib/libGLESv2.so";
 
@@ -60,6 +60,32 @@ fn the_system_path_is_skipped_once_the_vendors_variable_gave_a_platform() {
     let run = with_system_path(&sandbox, sandbox.list());
     run.clone().env("OCL_ICD_VENDORS", sandbox.put("a.so", &driver("a"))).prints(&["a"]);
     run.env("OCL_ICD_VENDORS", sandbox.path("layers")).prints(&["angle"]);
+}
+
+#[test]
+#[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
+fn an_ordinary_one_on_the_system_path_is_never_loaded_and_hides_none_behind_it() {
+    let sandbox = Sandbox::new();
+    let ordinary =
+        "#include <stdlib.h>\n__attribute__((constructor)) static void run(void) { abort(); }";
+    sandbox.put("first/libGLESv2.so", &library(ordinary));
+    let folders = ["prefix/lib", "first", "second"].map(|name| sandbox.path(name));
+    let run = sandbox.list().env_list("LD_LIBRARY_PATH", folders).logging("info");
+    run.clone().prints(&[]).logs(&["passed over", "first/libGLESv2.so", "gCLIcdDispatchTable"]);
+    for hash in ["gnu", "sysv"] {
+        sandbox.put("second/libGLESv2.so", &angle(hash).flag(format!("-Wl,--hash-style={hash}")));
+        assert!(run.clone().prints(&[hash]).warnings().is_empty());
+    }
+}
+
+#[test]
+#[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
+fn one_that_the_program_has_loaded_or_has_on_its_run_path_is_found() {
+    let sandbox = Sandbox::new();
+    let own = sandbox.put("own/libGLESv2.so", &angle("own").flag("-Wl,-soname,libGLESv2.so"));
+    sandbox.main("REQUIRE(dlopen(argv[1], RTLD_NOW)), print_platforms()").arg(own).prints(&["own"]);
+    let run_path = format!("-Wl,--disable-new-dtags,-rpath,{}", sandbox.path("own").display());
+    sandbox.run(&program("int main(void) { print_platforms(); }").flag(run_path)).prints(&["own"]);
 }
 
 #[test]

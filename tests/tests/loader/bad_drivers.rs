@@ -38,6 +38,27 @@ fn a_missing_library() {
 
 #[test]
 #[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
+fn a_bare_name_is_judged_by_the_file_that_the_dynamic_linker_would_take() {
+    let sandbox = between_healthy_drivers();
+    sandbox.point("vendors/bad.icd", "libbad.so");
+    let folders = ["prefix/lib", "foreign", "first", "second"].map(|name| sandbox.path(name));
+    let run = sandbox.list().env_list("LD_LIBRARY_PATH", folders).logging("warn");
+    let (whole, mut foreign) = (good_bytes(), good_bytes());
+    foreign[18] = 22; // e_machine: s390
+    sandbox.write("foreign/libbad.so", foreign);
+    sandbox.write("second/libbad.so", &whole[..5000]);
+    run.clone().prints(&["a", "z"]).warns_once(&["bad.icd", "cut short"]);
+
+    let first = sandbox.room_for("first/libbad.so");
+    output_of(Command::new("mkfifo").arg(&first));
+    run.clone().prints(&["a", "z"]).warns_once(&["bad.icd", "FIFO"]);
+    fs::remove_file(&first).unwrap();
+    fs::write(first, whole).unwrap();
+    assert!(run.prints(&["a", "bad", "z"]).warnings().is_empty());
+}
+
+#[test]
+#[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
 fn a_missing_dependency_is_named() {
     let dependency = library("int needed;").flag("-Wl,-soname,libneeded.so.7").path();
     refused(driver("bad").flag(dependency), "needs libneeded.so.7");

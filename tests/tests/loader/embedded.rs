@@ -194,7 +194,7 @@ fn a_bad_image_gives_an_error_and_a_reason() {
 }
 
 #[test]
-#[cfg_attr(qemu, ignore = "qemu maps each library at a new address, and a route is kept for each")]
+#[cfg_attr(qemu, ignore = "qemu adds mappings of its own for each library that is loaded")]
 fn plug_ins_come_and_go_many_times_and_leave_nothing() {
     let sandbox = between_healthy_drivers();
     let plug_ins = [
@@ -242,4 +242,52 @@ fn plug_ins_load_on_several_threads_while_another_discovers_and_calls() {
         plug_in_with_image("j"),
     ];
     sandbox.run(&program(source)).args(plug_ins.map(|plug_in| plug_in.path())).prints(&["6"]);
+}
+
+#[test]
+fn new_names_and_new_addresses_take_no_more_memory_and_stale_handles_stay_invalid() {
+    let body = r#"static void *tables[1500][SLOTS];
+        long settled = 0;
+        for (int round = 0; round < LENGTH(tables); round++) {
+            char name[20];
+            sprintf(name, "driver%d", round);
+            point_objects_at(memcpy(tables[round], table, sizeof table));
+            REQUIRE(clmuxRegisterTable(name, table, sizeof table) == CL_SUCCESS && platform_count() == 3);
+            REQUIRE(clRetainContext(context_on(platform_at(2))) == CL_SUCCESS && clmuxUnregister(name) == CL_SUCCESS);
+            if (round == 99) settled = footprint().heap;
+        }
+        SAY("%d %d", footprint().heap - settled < 4096, clRetainContext((void *)(void *[]){tables[500]}))"#;
+    let sandbox = between_healthy_drivers();
+    carrying(&sandbox, body).unchecked().prints(&["1 -34"]);
+}
+
+#[test]
+#[cfg_attr(any(qemu, wine), ignore = "Windows has no fork, and qemu's is not safe among threads")]
+fn a_child_that_is_forked_while_another_thread_registers_can_register_too() {
+    let source = format!(
+        r#"{FAKE_INSIDE}
+        static char bytes[1 << 20];
+        static size_t size;
+        static _Atomic int stop;
+        static int cycle(const char *name) {{
+            return clmuxRegisterTable(name, table, sizeof table) || !platform_count() || clmuxUnregister(name) ||
+                   clmuxRegisterImage(name, bytes, size) || clmuxUnregister(name);
+        }}
+        static void *churn(void *unused) {{
+            while (!stop) if (cycle("parent")) abort();
+            return NULL;
+        }}
+        int main(int argc, char **argv) {{
+            pthread_t thread;
+            size = read(open(argv[1], O_RDONLY), bytes, sizeof bytes);
+            platform_count(), pthread_create(&thread, NULL, churn, NULL);
+            for (int round = 0, status; round < 200; round++) {{
+                if (!fork()) alarm(60), _exit(cycle("child"));
+                if (wait(&status) < 0 || status) abort();
+            }}
+            stop = 1, pthread_join(thread, NULL);
+        }}"#
+    );
+    let sandbox = between_healthy_drivers();
+    sandbox.run(&program(&source)).arg(driver("image").path()).unchecked().ok();
 }

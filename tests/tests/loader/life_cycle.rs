@@ -161,3 +161,19 @@ fn a_thread_that_is_cancelled_during_start_up_ends_only_afterwards() {
         }"#;
     between_healthy_drivers().run(&program(source)).prints(&["a", "z"]);
 }
+
+/// The page on limits says so.
+#[test]
+#[cfg_attr(cross, ignore = "the smallest stack is larger there")]
+fn the_first_call_fits_a_thread_with_32_kib_of_stack() {
+    let sandbox = crate::between_healthy_drivers();
+    let source = r#"static void *ask(void *unused) { return (void *)platform_name(NULL); }
+        int main(void) {
+            pthread_attr_t small;
+            pthread_t thread;
+            REQUIRE(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 32 << 10));
+            REQUIRE(!pthread_create(&thread, &small, ask, NULL) && !pthread_join(thread, NULL));
+        }"#;
+    sandbox.write("config/OpenCL/clmux.toml", "[program.'*']\ndevices = ['cpu']\nlog = 'debug'");
+    sandbox.run(&clmux_tests::program(source)).unchecked().ok().logs(&["platform 0 is"]);
+}

@@ -124,3 +124,16 @@ fn a_program_that_gets_no_platform_is_pointed_to_the_doctor_once_on_a_terminal()
         REQUIRE(list(0, NULL, &(cl_uint){0}) == CL_PLATFORM_NOT_FOUND_KHR)"#;
     assert_eq!(on_a_terminal(&sandbox, as_driver, |run| run), "");
 }
+
+#[test]
+#[cfg_attr(wine, ignore = "it needs a POSIX terminal")]
+fn the_hint_gives_the_refusal_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.point("vendors/go\x1bne.icd", "libgone.so");
+    let text = on_a_terminal(&sandbox, "platform_count(); platform_count()", |run| run);
+    let lines: Vec<_> = text.lines().collect();
+    assert!(
+        lines[0].starts_with(r"clmux: driver go\u{1b}ne was refused: the library was not found")
+    );
+    assert!(lines[1].ends_with("`clmux doctor -- PROGRAM`") && lines.len() == 2, "{text}");
+}

@@ -3,11 +3,13 @@
 mod api;
 mod backing;
 mod bad_drivers;
+mod binding;
 mod choosing;
 mod embedded;
 mod exports;
 mod forwarding;
 mod guest;
+mod identity;
 mod layers;
 mod life_cycle;
 mod log;

@@ -102,3 +102,17 @@ fn intels_driver_and_the_systems_libglesv2_have_nothing_to_offer_and_are_no_faul
     });
     assert!(outcome.logs(&["libGLESv2.so", "ordinary OpenGL ES"]).warnings().is_empty());
 }
+
+#[test]
+fn a_child_that_is_forked_after_a_look_up_can_use_pocl() {
+    let sandbox = Sandbox::new();
+    ["pocl", "rusticl"].into_iter().for_each(|name| sandbox.install_real(name));
+    let body = r#"int number = 1;
+        clGetExtensionFunctionAddress("clGetKernelSubGroupInfoKHR"), clGetExtensionFunctionAddress("clSetContentSizeBufferPOCL");
+        if (fork()) return wait(&number), number != 0;
+        alarm(60);
+        cl_context context = context_on(platform_at(0));
+        cl_command_queue queue = clCreateCommandQueue(context, first_device(platform_at(0)), 0, NULL);
+        SAY("%d", clEnqueueWriteBuffer(queue, clCreateBuffer(context, 0, 4, NULL, NULL), CL_TRUE, 0, 4, &number, 0, NULL, NULL))"#;
+    sandbox.main(body).unchecked().prints(&["0"]);
+}

@@ -2,24 +2,29 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use clmux_discovery::Settings;
 use clmux_os::escaped;
 
 use crate::child::Trials;
+use crate::drivers::installed::Program;
 use crate::prefix::Prefix;
 
 /// What every step of the examination needs.
-pub(super) struct DoctorContext<'a> {
+pub(crate) struct DoctorContext<'a> {
     pub(super) prefix: &'a Prefix,
     pub(super) settings: &'a Settings,
     /// The program whose settings those are.
-    pub(super) program: Option<&'a str>,
+    pub(super) program: &'a Program,
+    /// Its file, if one was named.
+    #[cfg_attr(windows, allow(dead_code, reason = "only ELF files are looked into"))]
+    pub(super) executable: Option<PathBuf>,
     pub(super) trials: Trials<'a>,
 }
 
 /// While it lives, a terminal shows what is being tried: a driver that hangs takes long.
-pub(super) struct Progress;
+pub(crate) struct Progress;
 
 impl Progress {
     pub(super) fn with(what: impl Display) -> Self {

@@ -5,7 +5,7 @@ use clmux_os::ChildFailure;
 
 use super::context::{DoctorContext, Progress};
 use super::report::{Clash, Driver, Shown, Subject};
-use crate::child::{Accepted, CandidateKey, Discovered, Kernel, Loaded, Placed};
+use crate::child::{Accepted, CandidateKey, DeviceType, Discovered, Kernel, Loaded, Placed};
 use crate::drivers::installed;
 use crate::drivers::refusal::{Code, Refusal};
 
@@ -99,8 +99,8 @@ fn run_kernels(context: &DoctorContext<'_>, driver: &mut Driver) {
     let devices = driver.platforms.iter_mut().flat_map(|platform| &mut platform.devices);
     for (index, device) in devices.enumerate() {
         // A custom device has no compiler.
-        if device.kernel == Kernel::NotTried && device.device_type != "custom" {
-            let _progress = Progress::with(&device.name);
+        if device.kernel == Kernel::NotTried && device.facts.device_type != DeviceType::Custom {
+            let _progress = Progress::with(&device.facts.name);
             let result = context.trials.kernel(library, index);
             device.kernel = result.map_or_else(Kernel::Failed, |()| Kernel::Ran);
         }
@@ -110,14 +110,16 @@ fn run_kernels(context: &DoctorContext<'_>, driver: &mut Driver) {
 /// The names under which the kernel has run, and never failed.
 fn sound_devices(drivers: &[Driver]) -> Vec<String> {
     let all = || drivers.iter().flat_map(Driver::devices);
-    let failed =
-        |name| all().any(|other| other.name == name && matches!(other.kernel, Kernel::Failed(_)));
-    let sound = all().filter(|device| device.kernel == Kernel::Ran && !failed(&*device.name));
-    sound.map(|device| device.name.clone()).collect()
+    let failed = |name| {
+        all().any(|other| other.facts.name == name && matches!(other.kernel, Kernel::Failed(_)))
+    };
+    let sound = all().filter(|device| device.kernel == Kernel::Ran && !failed(&*device.facts.name));
+    sound.map(|device| device.facts.name.clone()).collect()
 }
 
 fn shown(Placed { driver, name, devices }: Placed) -> Shown {
-    let devices = devices.into_iter().filter_map(|(name, seen)| seen.then_some(name)).collect();
+    let devices =
+        devices.into_iter().filter_map(|(facts, seen)| seen.then_some(facts.name)).collect();
     Shown { driver, platform: name, devices }
 }
 

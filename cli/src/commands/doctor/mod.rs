@@ -4,25 +4,28 @@
 
 mod context;
 mod drivers;
-mod faults;
+mod findings;
+mod hardware;
 mod loaders;
-mod omissions;
+mod program;
 mod report;
 mod screen;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clmux_discovery::search::Search;
 use context::{DoctorContext, Progress};
-use report::{Compiler, Layer, Place, Report, Setting};
+use program::ProgramRun;
+use report::{Compiler, Driver, Layer, Place, Report, Setting};
 
 use crate::child::Trials;
-use crate::drivers::installed;
+use crate::drivers::installed::{self, Program};
 use crate::drivers::refusal::Refusal;
 use crate::prefix::Prefix;
-use crate::text;
+use crate::{os, text};
 
 /// Say what OpenCL programs get on this machine, what is wrong, and how to mend it
 ///
@@ -30,14 +33,20 @@ use crate::text;
 /// the platforms. Each driver is tried in a child process, for at most CLMUX_PROBE_TIMEOUT seconds,
 /// and then all together. A small kernel is run on each device. The exit status is 0 if some
 /// device ran it, and otherwise 1.
+///
+/// If a program fails though the doctor finds nothing, name it after `--`. The doctor then runs it
+/// on clmux's library, and reports what happened inside it; the status is 1 if it got no platform.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Print JSON, for programs
     #[arg(long)]
     json: bool,
-    /// Heed this program's own sections of the settings files
-    #[arg(long, value_name = "NAME")]
-    program: Option<String>,
+    /// Examine the settings and drivers that this program or script gets, without running it
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    program: Option<OsString>,
+    /// A program to run, with its arguments; its output goes to stderr
+    #[arg(last = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
@@ -46,10 +55,13 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         !clmux_os::is_privileged(),
         "an elevated process ignores your variables and files; use a prompt that is not elevated"
     );
-    let (prefix, program) = (&Prefix::locate()?, args.program.as_deref());
-    let settings = &installed::settings_of(program.map(Path::new));
+    let prefix = &Prefix::locate()?;
+    let words = &[args.program.as_slice(), &args.command].concat();
+    let run = (!args.command.is_empty()).then(|| program::run(prefix, words)).transpose()?;
+    let program = &Program::started_by(words, &prefix.loader());
+    let (settings, executable) = (&program.settings(), os::executed(words).map(|(file, _)| file));
     let trials = Trials::new(prefix, settings);
-    let report = examine(&DoctorContext { prefix, settings, program, trials });
+    let report = examine(&DoctorContext { prefix, settings, program, executable, trials }, run);
     if args.json {
         text::print_json(&report)?;
     } else {
@@ -58,7 +70,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn examine(context: &DoctorContext<'_>) -> Report {
+fn examine(context: &DoctorContext<'_>, program: Option<ProgramRun>) -> Report {
     let DoctorContext { prefix, settings, trials, .. } = context;
     let (for_drivers, for_layers) =
         (installed::search(settings, &prefix.location()), Search::for_layers(settings));
@@ -71,6 +83,10 @@ fn examine(context: &DoctorContext<'_>) -> Report {
         loaders: loaders::examine(context, &examined.drivers),
         settings: settings.in_force.iter().map(Setting::from).collect(),
         places: for_drivers.places.iter().chain(&for_layers.places).map(Place::from).collect(),
+        gpus: hardware::of(
+            examined.drivers.iter().flat_map(Driver::devices).map(|device| &device.facts),
+        ),
+        program,
         drivers: examined.drivers,
         clashes: examined.clashes,
         layers,
@@ -79,15 +95,8 @@ fn examine(context: &DoctorContext<'_>) -> Report {
         findings: Vec::new(),
     };
     report.ok = report.working_devices() > 0;
-    report.findings = [
-        faults::of(&report, settings),
-        omissions::of(&report, context, examined.warnings),
-        loaders::findings(&report),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    report.findings.sort_by_key(|finding| finding.severity);
+    report.findings = findings::all(&report, context, examined.warnings);
+    report.ok &= report.program.as_ref().is_none_or(ProgramRun::got_a_platform);
     report
 }
 

@@ -1,30 +1,39 @@
 //! All that the doctor found. This is the JSON's shape: fields may be added, but not changed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clmux_discovery::FileFault;
 use clmux_discovery::search::{self, Candidate};
 use clmux_discovery::settings::SettingValue;
 use serde::Serialize;
 
-use crate::child::{Device, Identity, Kernel, Platform};
+use super::hardware::Gpu;
+use super::program::ProgramRun;
+use crate::child::{Device, Identity, Kernel, Loaded, Platform, Trials};
 use crate::drivers::refusal::{Code, Refusal};
 use crate::os::Remedy;
 
+/// The names of the platforms that the doctor knows more about.
+pub(super) const POCL: &str = "Portable Computing Language";
+pub(super) const RUSTICL: &str = "rusticl";
+
 #[derive(Serialize)]
-pub(super) struct Report {
+pub(crate) struct Report {
     pub(super) version: u32,
-    /// Whether some device ran the kernel.
+    /// Whether some device ran the kernel, and a program that was run got a platform.
     pub(super) ok: bool,
     pub(super) loaders: Vec<Loader>,
     pub(super) settings: Vec<Setting>,
     pub(super) places: Vec<Place>,
     pub(super) drivers: Vec<Driver>,
+    pub(super) gpus: Vec<Gpu>,
     pub(super) clashes: Vec<Clash>,
     pub(super) layers: Vec<Layer>,
     /// The platforms that programs see, once the drivers that bring them down are disabled.
     pub(super) order: Vec<Shown>,
     pub(super) offline_compiler: Compiler,
+    /// What happened in the program that was named after `--`.
+    pub(super) program: Option<ProgramRun>,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -43,7 +52,7 @@ impl Report {
 }
 
 #[derive(Serialize)]
-pub(super) struct Loader {
+pub(crate) struct Loader {
     pub(super) role: LoaderRole,
     #[serde(flatten)]
     pub(super) identity: Identity,
@@ -55,7 +64,7 @@ pub(super) struct Loader {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum LoaderRole {
+pub(crate) enum LoaderRole {
     /// Programs get it.
     InUse,
     /// Programs that ask by another name get it.
@@ -67,7 +76,7 @@ pub(super) enum LoaderRole {
 }
 
 #[derive(Serialize)]
-pub(super) struct Setting {
+pub(crate) struct Setting {
     pub(super) name: &'static str,
     pub(super) value: String,
     pub(super) origin: String,
@@ -80,17 +89,13 @@ impl From<&SettingValue> for Setting {
 }
 
 #[derive(Serialize)]
-pub(super) struct Place {
-    #[serde(serialize_with = "as_text")]
+pub(crate) struct Place {
+    #[serde(serialize_with = "crate::text::serialize_path")]
     pub(super) folder: PathBuf,
     pub(super) pattern: String,
     /// `None` if the folder is absent, or has an `error`.
     pub(super) found: Option<usize>,
     pub(super) error: Option<String>,
-}
-
-fn as_text<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(&path.display())
 }
 
 impl From<&search::Place> for Place {
@@ -107,7 +112,7 @@ impl From<&search::Place> for Place {
 
 /// What drivers and layers have in common.
 #[derive(Serialize)]
-pub(super) struct Subject {
+pub(crate) struct Subject {
     #[serde(skip)]
     pub(super) candidate: Candidate,
     pub(super) name: String,
@@ -139,7 +144,7 @@ impl Subject {
 }
 
 #[derive(Serialize)]
-pub(super) struct Driver {
+pub(crate) struct Driver {
     #[serde(flatten)]
     pub(super) subject: Subject,
     pub(super) load_ms: Option<f64>,
@@ -151,17 +156,32 @@ impl Driver {
     pub(super) fn devices(&self) -> impl Iterator<Item = &Device> {
         self.platforms.iter().flat_map(|platform| &platform.devices)
     }
+
+    /// Whether it loads, with or without a platform.
+    pub(super) fn loads(&self) -> bool {
+        self.load_ms.is_some()
+    }
+
+    pub(super) fn has_platform(&self, name: &str) -> bool {
+        self.platforms.iter().any(|platform| platform.name == name)
+    }
+
+    /// Loads it once more, in other circumstances.
+    pub(super) fn load_in(&self, trials: &Trials<'_>) -> Option<Loaded> {
+        let Candidate { library, source, .. } = &self.subject.candidate;
+        Some(trials.load(library.as_ref().ok()?, source))
+    }
 }
 
 /// Drivers that work only apart.
 #[derive(Serialize)]
-pub(super) struct Clash {
+pub(crate) struct Clash {
     pub(super) drivers: Vec<String>,
     pub(super) reason: String,
 }
 
 #[derive(Serialize)]
-pub(super) struct Layer {
+pub(crate) struct Layer {
     #[serde(flatten)]
     pub(super) subject: Subject,
     /// Its `CL_LAYER_NAME`.
@@ -169,14 +189,14 @@ pub(super) struct Layer {
 }
 
 #[derive(Serialize)]
-pub(super) struct Shown {
+pub(crate) struct Shown {
     pub(super) driver: String,
     pub(super) platform: String,
     pub(super) devices: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Compiler {
+pub(crate) struct Compiler {
     pub(super) available: bool,
     pub(super) description: String,
 }
@@ -190,17 +210,25 @@ impl From<Result<String, String>> for Compiler {
 }
 
 #[derive(Serialize)]
-pub(super) struct Finding {
+pub(crate) struct Finding {
     pub(super) severity: Severity,
     pub(super) code: &'static str,
     pub(super) cause: String,
     pub(super) advice: String,
     pub(super) command: Option<String>,
+    /// The name of the driver that it is about, if it is about one.
+    pub(super) driver: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn about(self, driver: &str) -> Self {
+        Self { driver: Some(driver.into()), ..self }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Severity {
+pub(crate) enum Severity {
     Fault,
     /// It may well be meant.
     Note,
@@ -212,6 +240,13 @@ impl Severity {
     }
 
     pub(super) fn finding(self, code: &'static str, cause: String, remedy: Remedy) -> Finding {
-        Finding { severity: self, code, cause, advice: remedy.advice, command: remedy.command }
+        Finding {
+            severity: self,
+            code,
+            cause,
+            advice: remedy.advice,
+            command: remedy.command,
+            driver: None,
+        }
     }
 }

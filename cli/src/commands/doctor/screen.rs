@@ -5,10 +5,12 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 use clmux_os::escaped;
 
+use super::program::{OwnLoader, ProgramRun, Verdict};
 use super::report::{
     Driver, Finding, Layer, Loader, LoaderRole, Place, Report, Setting, Severity, Subject,
 };
 use crate::child::{Device, Kernel};
+use crate::drivers::refusal::Refusal;
 use crate::text::count;
 
 const HEADING: Style = Style::new().bold();
@@ -35,9 +37,11 @@ pub(super) fn of(report: &Report) -> String {
         section("Order", order(report)),
         section("Compiler", wrapped(&report.offline_compiler.description)),
     ];
+    let program = report.program.iter().map(|run| section("Program", program(run)));
+    let sections: String = sections.into_iter().chain(program).collect();
     let findings: String = report.findings.iter().map(finding).collect();
     let gap = if findings.is_empty() { "" } else { "\n" };
-    format!("{}{gap}{findings}\n{}\n", sections.concat(), summary(report))
+    format!("{sections}{gap}{findings}\n{}\n", summary(report))
 }
 
 fn styled(style: Style, text: impl Display) -> String {
@@ -115,22 +119,25 @@ fn driver(driver: &Driver, width: usize) -> Vec<String> {
 }
 
 fn verdict(subject: &Subject) -> Option<String> {
-    let refusal = subject.refusal.as_ref()?;
-    Some(if refusal.fault {
+    subject.refusal.as_ref().map(refused)
+}
+
+fn refused(refusal: &Refusal) -> String {
+    if refusal.fault {
         styled(BAD, "refused") + ": see below"
     } else {
         escaped(format_args!("passed over: {}", refusal.reason))
-    })
+    }
 }
 
-fn device(Device { name, device_type, kernel }: &Device) -> String {
+fn device(Device { facts, kernel }: &Device) -> String {
     let result = match kernel {
         Kernel::Ran => styled(GOOD, "ran the kernel"),
         Kernel::Failed(_) => styled(BAD, "failed"),
         Kernel::LeftOut => styled(NOTABLE, "left out by CLMUX_DEVICES"),
         Kernel::NotTried => styled(QUIET, "not tried"),
     };
-    format!("  {device_type} {}: {result}", escaped(name))
+    format!("  {} {}: {result}", facts.device_type.word(), escaped(&facts.name))
 }
 
 fn layer(Layer { subject, title }: &Layer) -> String {
@@ -152,6 +159,24 @@ fn order(report: &Report) -> Vec<String> {
     } else {
         format!("{list} (without {})", absent.join(", "))
     })
+}
+
+fn program(run: &ProgramRun) -> Vec<String> {
+    let mut lines =
+        vec![escaped(format_args!("{} ended with {}", run.command.join(" "), run.ended))];
+    for OwnLoader { name, path, .. } in &run.loaders {
+        let path = path.as_deref().unwrap_or("nothing");
+        lines.push(escaped(format_args!("without `clmux run`, its {name} is {path}")));
+    }
+    for process in &run.processes {
+        lines.push(escaped(format_args!("in {}:", process.executable.display())));
+        lines.extend(process.drivers.iter().map(|Verdict { name, platforms, refusal, .. }| {
+            let outcome =
+                refusal.as_ref().map_or_else(|| styled(GOOD, platforms.join(", ")), refused);
+            format!("  {}  {outcome}", styled(HEADING, name))
+        }));
+    }
+    lines
 }
 
 fn finding(Finding { severity, cause, advice, command, .. }: &Finding) -> String {
@@ -181,11 +206,12 @@ fn capitalised(sentence: &str) -> String {
 fn summary(report: &Report) -> String {
     let faults =
         report.findings.iter().filter(|finding| finding.severity == Severity::Fault).count();
-    let style = match (report.ok, faults) {
-        (false, _) => BAD,
-        (true, 0) => GOOD,
-        (true, _) => NOTABLE,
+    let unoffered = report.gpus.iter().filter(|gpu| !gpu.offered).count();
+    let (style, rest) = match (faults, unoffered) {
+        (0, 0) => (GOOD, count(0, "fault")),
+        (0, _) => (NOTABLE, format!("{} that no platform offers", count(unoffered, "GPU"))),
+        _ => (NOTABLE, count(faults, "fault")),
     };
     let working = capitalised(&count(report.working_devices(), "device"));
-    styled(style, format_args!("{working} ran the kernel; {}.", count(faults, "fault")))
+    styled(if report.ok { style } else { BAD }, format_args!("{working} ran the kernel; {rest}."))
 }

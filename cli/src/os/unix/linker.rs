@@ -11,24 +11,12 @@ use clmux_discovery::system::LOADER_NAME;
 use clmux_os::{library_folders, library_path};
 
 use super::{output_of, set_variable};
-use crate::os::KnownDriver;
 
 /// The loader's name for linking, which some programs also ask for, and first.
 pub(super) const LINK_NAME: &str = "libOpenCL.so";
 
 /// The names by which programs ask for a loader.
 pub(crate) const LOADER_NAMES: &[&str] = &[LOADER_NAME, LINK_NAME];
-
-/// Each driver's usual name, and the places of its library: on the library path, or elsewhere.
-const DRIVERS: [(&str, &[&str]); 7] = [
-    ("nvidia", &["libnvidia-opencl.so.1", "/usr/local/nvidia/lib64/libnvidia-opencl.so.1"]),
-    ("amdocl64", &["libamdocl64.so", "/opt/rocm/lib/libamdocl64.so"]),
-    ("intel", &["intel-opencl/libigdrcl.so"]),
-    ("intel64", &["libintelocl.so"]),
-    ("rusticl", &["libRusticlOpenCL.so.1"]),
-    ("mesa", &["libMesaOpenCL.so.1"]),
-    ("pocl", &["libpocl.so.2"]),
-];
 
 /// The files of this name that this architecture can load, in the dynamic linker's order.
 pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
@@ -43,22 +31,20 @@ pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
 
 /// The file of this name that `LD_LIBRARY_PATH` leads to.
 pub(crate) fn on_library_path(name: &Path) -> Option<PathBuf> {
-    let folders = library_path();
-    let is_there = |file: &PathBuf| folders.iter().any(|folder| folder.join(name) == *file);
-    files_named(name).into_iter().next().filter(is_there)
+    files_named(name)
+        .into_iter()
+        .next()
+        .filter(|file| library_path().iter().any(|it| it.join(name) == *file))
+}
+
+/// Whether the file lies in a folder of `LD_LIBRARY_PATH`.
+pub(super) fn library_path_has(file: &Path) -> bool {
+    library_path().iter().any(|folder| file.parent() == Some(folder))
 }
 
 /// What to open, to get the library that any program gets by this name.
 pub(crate) fn as_programs_find(name: &Path) -> Option<PathBuf> {
     Some(name.into())
-}
-
-pub(crate) fn known_drivers() -> Vec<KnownDriver> {
-    let found = DRIVERS.into_iter().filter_map(|(name, places)| {
-        let library = places.iter().flat_map(|place| files_named(Path::new(place))).next()?;
-        Some(KnownDriver { name, library })
-    });
-    found.collect()
 }
 
 /// A line that has programs get `loader` before any other on the library path.

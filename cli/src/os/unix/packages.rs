@@ -5,7 +5,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{as_administrator, kernel_drivers, output_of, quote};
+use super::{Vendor, as_administrator, nvidia_module_version, output_of, quote};
 use crate::os::Remedy;
 
 struct Distribution {
@@ -18,6 +18,7 @@ struct Distribution {
     pocl: &'static str,
     mesa: &'static str,
     intel: &'static str,
+    nvidia: &'static str,
 }
 
 const DISTRIBUTIONS: [Distribution; 4] = [
@@ -29,6 +30,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         pocl: "pocl-opencl-icd",
         mesa: "mesa-opencl-icd",
         intel: "intel-opencl-icd",
+        nvidia: "nvidia-opencl-icd",
     },
     Distribution {
         family: "fedora",
@@ -38,6 +40,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         pocl: "pocl",
         mesa: "mesa-libOpenCL",
         intel: "intel-opencl",
+        nvidia: "xorg-x11-drv-nvidia-cuda",
     },
     Distribution {
         family: "arch",
@@ -47,6 +50,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         pocl: "pocl",
         mesa: "opencl-mesa",
         intel: "intel-compute-runtime",
+        nvidia: "opencl-nvidia",
     },
     Distribution {
         family: "suse",
@@ -56,16 +60,19 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         pocl: "pocl",
         mesa: "Mesa-libRusticlOpenCL",
         intel: "intel-opencl",
+        nvidia: "nvidia-compute-G06",
     },
 ];
 
 fn distribution() -> Option<&'static Distribution> {
-    let release = fs::read_to_string("/etc/os-release").ok()?;
-    let ids = release
-        .lines()
-        .filter_map(|line| line.strip_prefix("ID=").or(line.strip_prefix("ID_LIKE=")));
-    let mut words = ids.flat_map(|ids| ids.split([' ', '"', '\'']));
-    words.find_map(|word| DISTRIBUTIONS.iter().find(|known| known.family == word))
+    let ids = [os_release("ID"), os_release("ID_LIKE")].join(" ");
+    ids.split(' ').find_map(|word| DISTRIBUTIONS.iter().find(|known| known.family == word))
+}
+
+fn os_release(key: &str) -> String {
+    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
+    let value = release.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+    value.unwrap_or_default().trim().trim_matches(['"', '\'']).to_owned()
 }
 
 /// The package that owns this very file, and not what it links to.
@@ -93,23 +100,48 @@ pub(crate) fn find_package(library: &str) -> Option<String> {
     Some(format!("{} {}", distribution()?.search, quote(library)))
 }
 
-/// How to get a driver for this machine.
-pub(crate) fn install_a_driver() -> Remedy {
-    let gpus = kernel_drivers();
-    let has = |names: &[&str]| gpus.iter().any(|gpu| names.contains(&gpu.as_str()));
-    let (intel, amd) = (has(&["i915", "xe"]), has(&["amdgpu", "radeon"]));
-    let advice = if Path::new("/dev/nvidiactl").exists() {
-        "install the OpenCL part of NVIDIA's driver (in a container, add `compute` to \
-         NVIDIA_DRIVER_CAPABILITIES), or PoCL, which runs on any CPU"
-    } else if intel || amd {
-        "install the driver for this machine's GPU, or PoCL, which runs on any CPU"
-    } else {
-        "install PoCL, which runs on any CPU"
+/// A driver that distributions pack.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Packaged {
+    Pocl,
+    Mesa,
+    /// The GPU maker's own.
+    Of(Vendor),
+}
+
+/// A line that gets this driver, if the distribution has it. It is for a driver that programs do
+/// not find, so a package that is there already has lost a file, and is installed again.
+pub(crate) fn get_driver(driver: Packaged) -> Option<String> {
+    let (known, id) = (distribution()?, os_release("ID"));
+    let package = match driver {
+        Packaged::Pocl => known.pocl.into(),
+        Packaged::Mesa => known.mesa.into(),
+        // Debian 13 was released without it.
+        Packaged::Of(Vendor::Intel) if id == "debian" && os_release("VERSION_ID") == "13" => {
+            return None;
+        }
+        Packaged::Of(Vendor::Intel) => known.intel.into(),
+        // Ubuntu has a package for each series of the driver, which must be the kernel module's.
+        Packaged::Of(Vendor::Nvidia)
+            if id == "ubuntu" || os_release("ID_LIKE").contains("ubuntu") =>
+        {
+            format!("libnvidia-compute-{}", nvidia_module_version()?.split('.').next()?)
+        }
+        Packaged::Of(Vendor::Nvidia) => known.nvidia.into(),
+        Packaged::Of(_) => return None,
     };
-    let command = distribution().map(|known| {
-        let packages = [intel.then_some(known.intel), amd.then_some(known.mesa), Some(known.pocl)];
-        let packages: Vec<_> = packages.into_iter().flatten().collect();
-        as_administrator(&format!("{} {}", known.install, packages.join(" ")))
-    });
-    Remedy::new(advice, command)
+    let verb = if is_installed(&package) { known.reinstall } else { known.install };
+    Some(as_administrator(&format!("{verb} {package}")))
+}
+
+fn is_installed(package: &str) -> bool {
+    let status = output_of("dpkg-query", ["--show", "--showformat=${db:Status-Status} ", package]);
+    status.is_some_and(|all| all.split(' ').any(|status| status == "installed"))
+        || output_of("rpm", ["--query", package]).is_some()
+        || output_of("pacman", ["-Q", package]).is_some()
+}
+
+/// How to get a driver for any machine.
+pub(crate) fn install_a_driver() -> Remedy {
+    Remedy::new("install PoCL, which runs on any CPU", get_driver(Packaged::Pocl))
 }

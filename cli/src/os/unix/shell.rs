@@ -50,13 +50,27 @@ pub(crate) fn make_readable(path: &Path) -> String {
 }
 
 pub(crate) fn edit(file: &Path) -> String {
-    let command = format!("${{EDITOR:-vi}} {}", quote(file));
-    if file.starts_with("/etc") { as_administrator(&command) } else { command }
+    with_rights_to(file, format!("${{EDITOR:-vi}} {}", quote(file)))
+}
+
+/// Makes `line` all that the file holds.
+pub(crate) fn write_line(file: &Path, line: impl AsRef<OsStr>) -> String {
+    format!(
+        "printf '%s\\n' {} | {}",
+        quote(line),
+        with_rights_to(file, format!("tee {}", quote(file)))
+    )
 }
 
 /// Takes a file out of the search without losing it.
 pub(crate) fn set_aside(file: &Path) -> String {
-    let command = format!("mv -i {} {}", quote(file), quote(file.with_added_extension("off")));
+    with_rights_to(
+        file,
+        format!("mv -i {} {}", quote(file), quote(file.with_added_extension("off"))),
+    )
+}
+
+fn with_rights_to(file: &Path, command: String) -> String {
     if file.starts_with("/etc") { as_administrator(&command) } else { command }
 }
 

@@ -1,74 +1,141 @@
 //! `CLMUX_DEVICES`.
 
-use clmux_dispatch::types::*;
-
-use super::terms::{Pattern, Term, parse_terms, rank};
-use crate::platform::Device;
+use super::selector::{Index, Selector};
+use super::terms::{Term, parse_terms, rank};
+use crate::platform::{Device, DeviceIdentity, DriverName, Platform};
 
 #[derive(Clone, Debug, Default)]
-pub struct DeviceChoice(Vec<Term<Selector>>);
-
-#[derive(Clone, Debug)]
-enum Selector {
-    /// The devices of a type, or the one at an index among them.
-    Type(cl_device_type, Option<usize>),
-    Name(Pattern),
-}
-
-impl Selector {
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        let (word, index) =
-            text.split_once(':').map_or((text, None), |(word, index)| (word, Some(index)));
-        let device_type = match word.trim_end() {
-            "all" => CL_DEVICE_TYPE_ALL,
-            "gpu" => CL_DEVICE_TYPE_GPU,
-            "cpu" => CL_DEVICE_TYPE_CPU,
-            "accelerator" => CL_DEVICE_TYPE_ACCELERATOR,
-            "custom" => CL_DEVICE_TYPE_CUSTOM,
-            _ => return Ok(Self::Name(Pattern::new(text))),
-        };
-        let index = index.map(|index| index.trim().parse()).transpose();
-        Ok(Self::Type(device_type, index.or(Err("a number after the colon, as in gpu:1"))?))
-    }
-
-    fn matches(&self, device: &Device, all: &[&Device]) -> bool {
-        match self {
-            Self::Name(pattern) => pattern.matches(&device.name),
-            Self::Type(device_type, None) => device.counts_as(*device_type),
-            Self::Type(device_type, Some(index)) => {
-                let mut of_type = all.iter().filter(|other| other.counts_as(*device_type));
-                of_type.nth(*index).is_some_and(|chosen| chosen.handle == device.handle)
-            }
-        }
-    }
+pub struct DeviceChoice {
+    terms: Vec<Term<Selector>>,
+    /// This process's place among those of its job on this machine.
+    local_rank: usize,
 }
 
 impl DeviceChoice {
     /// The error says what was expected.
     pub fn parse(list: &str) -> Result<Self, &'static str> {
-        parse_terms(list, Selector::parse).map(Self)
+        parse_terms(list, Selector::parse).map(|terms| Self { terms, local_rank: 0 })
     }
 
     /// Whether devices are being chosen at all. Under `all` they are: empty platforms vanish.
     pub fn is_active(&self) -> bool {
-        !self.0.is_empty()
+        !self.terms.is_empty()
     }
 
-    /// Whether programs see `device`. `all` is every platform's devices, in platform order.
+    /// Asks `find` for the local rank, if a term needs it.
+    pub(crate) fn with_local_rank(self, find: impl FnOnce() -> usize) -> Self {
+        use Selector::{IndexedName, Type};
+        let by_rank = |term: &Term<_>| {
+            matches!(term.selector, Type(_, Some(Index::Rank)) | IndexedName(_, Index::Rank, _))
+        };
+        Self { local_rank: if self.terms.iter().any(by_rank) { find() } else { 0 }, ..self }
+    }
+
+    /// The choice among the devices of these platforms, which are in order.
+    pub fn among<'a>(&'a self, platforms: impl IntoIterator<Item = &'a Platform>) -> Selection<'a> {
+        let offers = platforms.into_iter().flat_map(|platform| {
+            platform.devices.iter().enumerate().map(|(index, device)| Offer {
+                device,
+                identity: platform.identities.get(index).copied().unwrap_or_default(),
+                driver: Some(&platform.driver),
+            })
+        });
+        Selection { choice: self, offers: offers.collect() }
+    }
+
+    /// The choice among devices of which only the type and the name are known.
+    pub fn among_devices<'a>(&'a self, all: &[&'a Device]) -> Selection<'a> {
+        let offer = |&device| Offer { device, identity: DeviceIdentity::default(), driver: None };
+        Selection { choice: self, offers: all.iter().map(offer).collect() }
+    }
+
+    /// As [`Selection::takes`], among `all`.
     pub fn takes(&self, device: &Device, all: &[&Device]) -> bool {
-        rank(&self.0, |selector| selector.matches(device, all)).is_some()
+        self.among_devices(all).takes(device)
     }
 
-    /// The patterns that match none of `all`.
+    /// As [`Selection::unmatched`], among `all`.
     pub fn unmatched<'a>(&'a self, all: &'a [&Device]) -> impl Iterator<Item = &'a str> {
-        let idle =
-            |term: &&Term<Selector>| !all.iter().any(|device| term.selector.matches(device, all));
-        self.0.iter().filter(idle).map(|term| term.text.as_str())
+        self.among_devices(all).unmatched().into_iter()
+    }
+}
+
+/// A choice, and the devices that it is made among.
+pub struct Selection<'a> {
+    choice: &'a DeviceChoice,
+    offers: Vec<Offer<'a>>,
+}
+
+/// A device, as one driver offers it.
+#[derive(Clone, Copy)]
+struct Offer<'a> {
+    device: &'a Device,
+    identity: DeviceIdentity,
+    driver: Option<&'a DriverName>,
+}
+
+impl<'a> Selection<'a> {
+    /// Whether programs see `device`.
+    pub fn takes(&self, device: &Device) -> bool {
+        let known = self.offers.iter().find(|offer| offer.device.handle == device.handle);
+        let offer = Offer {
+            device,
+            identity: known.map(|it| it.identity).unwrap_or_default(),
+            driver: None,
+        };
+        rank(&self.choice.terms, |selector| self.matches(selector, &offer)).is_some()
+    }
+
+    /// The terms that match no device.
+    pub fn unmatched(&self) -> Vec<&'a str> {
+        let is_idle =
+            |term: &&Term<_>| !self.offers.iter().any(|it| self.matches(&term.selector, it));
+        self.choice.terms.iter().filter(is_idle).map(|term| term.text.as_str()).collect()
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = &'a Device> {
+        self.offers.iter().map(|offer| offer.device)
+    }
+
+    fn matches(&self, selector: &Selector, offer: &Offer<'_>) -> bool {
+        let Offer { device, identity, .. } = offer;
+        match selector {
+            Selector::Type(wanted, None) => device.counts_as(*wanted),
+            Selector::Type(wanted, Some(index)) => {
+                self.is_at(device, *index, &|it| it.counts_as(*wanted))
+            }
+            Selector::Name(pattern) => pattern.matches(&device.name),
+            Selector::IndexedName(pattern, index, whole) => {
+                whole.matches(&device.name)
+                    || self.is_at(device, *index, &|it| pattern.matches(&it.name))
+            }
+            Selector::Pci(address) => identity.pci == Some(*address),
+            Selector::Uuid(uuid) => identity.uuid == Some(*uuid),
+        }
+    }
+
+    fn is_at(&self, device: &Device, index: Index, counts: &dyn Fn(&Device) -> bool) -> bool {
+        let mut counted: Vec<&Offer<'_>> = Vec::new();
+        for offer in self.offers.iter().filter(|offer| counts(offer.device)) {
+            // Two ranks must not share a GPU, merely because two drivers offer it.
+            let repeats = |it: &&Offer<'_>| {
+                it.identity.is_same_device(&offer.identity, it.driver == offer.driver)
+            };
+            if matches!(index, Index::At(_)) || !counted.iter().any(repeats) {
+                counted.push(offer);
+            }
+        }
+        let place = match index {
+            Index::At(place) => place,
+            Index::Rank => self.choice.local_rank % counted.len().max(1),
+        };
+        counted.get(place).is_some_and(|chosen| chosen.device.handle == device.handle)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use clmux_dispatch::types::*;
     use proptest::prelude::*;
 
     use super::*;
@@ -97,6 +164,9 @@ mod tests {
         assert_eq!(taken("!*llvmpipe*,!gpu:0"), ["Sim", "gfx"]);
         assert_eq!(taken("llvmpipe (LLVM 15, 256 bits), gpu:0"), ["NVI", "llv"]);
         assert_eq!(taken("all:1"), ["Sim"]);
+        assert_eq!(taken("*i* : 1"), ["Sim"]);
+        assert_eq!(taken("gpu:rank"), ["NVI"]);
+        assert!(DeviceChoice::parse("*h100*:").is_err() && DeviceChoice::parse("pci:1").is_err());
         assert!(taken("gpu:2").is_empty());
         assert!(DeviceChoice::parse("gpu:one").is_err());
     }

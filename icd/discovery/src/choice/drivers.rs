@@ -5,7 +5,9 @@ use crate::platform::DriverName;
 use crate::rejection::Rejection;
 
 fn is_match(name: &DriverName, pattern: &Pattern) -> bool {
-    pattern.matches(name.as_str()) || name.with_lib().is_some_and(|name| pattern.matches(&name))
+    pattern.matches(name.as_str())
+        || name.alias().is_some_and(|alias| pattern.is(alias))
+        || name.with_lib().is_some_and(|name| pattern.matches(&name))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,12 +39,15 @@ impl DriverChoice {
             !term.excludes && !term.selector.matches("") && is_match(name, &term.selector)
         };
         let asked_for = self.overrules && self.terms.iter().any(names_it);
-        if !asked_for
-            && self.disabled.iter().any(|disabled| *disabled == name.as_str().to_lowercase())
-        {
+        if !asked_for && self.disabled.iter().any(|disabled| name.is(disabled)) {
             return Err(Rejection::Disabled);
         }
         Ok(rank)
+    }
+
+    /// Whether the list asks for this driver. An empty one asks for none.
+    pub fn includes(&self, name: &DriverName) -> bool {
+        !self.terms.is_empty() && self.rank(name).is_ok()
     }
 
     /// The patterns that match none of `names`.

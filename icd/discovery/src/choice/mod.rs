@@ -4,7 +4,9 @@
 
 mod devices;
 mod drivers;
+mod selector;
 mod terms;
 
-pub use devices::DeviceChoice;
+pub use devices::{DeviceChoice, Selection};
 pub use drivers::DriverChoice;
+pub(crate) use terms::Pattern;

@@ -54,14 +54,19 @@ pub(super) fn rank<T>(terms: &[Term<T>], matches: impl Fn(&T) -> bool) -> Option
 
 /// A case-blind pattern with `*` and `?`, over a whole name.
 #[derive(Clone, Debug)]
-pub(super) struct Pattern(WildMatch);
+pub(crate) struct Pattern(WildMatch);
 
 impl Pattern {
-    pub(super) fn new(lower_case: &str) -> Self {
+    pub(crate) fn new(lower_case: &str) -> Self {
         Self(WildMatch::new(lower_case))
     }
 
-    pub(super) fn matches(&self, name: &str) -> bool {
+    /// Whether it is this very name, with no wildcard.
+    pub(crate) fn is(&self, name: &str) -> bool {
+        self.0.pattern_chars().iter().copied().eq(name.chars())
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
         self.0.matches(&name.trim().to_lowercase())
     }
 }

@@ -106,6 +106,7 @@ impl Driver<'_> {
                 kind,
             },
             devices: Vec::new(),
+            identities: Vec::new(),
             was_asked: false,
             precedence: options.precedence,
             extensions: Extensions {

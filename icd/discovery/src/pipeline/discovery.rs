@@ -5,9 +5,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use clmux_dispatch::Lifetime;
+use clmux_os::Binding;
 use tracing::debug;
 
 use super::report::{Report, Verdict};
+use super::transcript;
 use crate::driver::{AcceptedDriver, AdoptOptions, Driver, TABLE, library};
 use crate::platform::{DriverKind, Handle, Platform, Precedence};
 use crate::probe::Prober;
@@ -76,6 +78,7 @@ impl<'a> Discovery<'a> {
     pub fn try_driver(&mut self, candidate: Candidate) -> &Verdict<AcceptedDriver> {
         let started = Instant::now();
         let outcome = self.load(&candidate);
+        self.transcribe(&candidate, Some(&outcome));
         self.report.add(Verdict { candidate, outcome, load_time: started.elapsed() });
         &self.report.verdicts[self.report.verdicts.len() - 1]
     }
@@ -94,7 +97,7 @@ impl<'a> Discovery<'a> {
                 "not looking for {BACKING_NAME} on the system path: OCL_ICD_VENDORS gave a platform"
             );
         } else {
-            self.try_until_found(Search::for_system_backing());
+            self.try_until_found(Search::for_system_backing(self.location));
         }
     }
 
@@ -115,16 +118,20 @@ impl<'a> Discovery<'a> {
             prober.check(name, &candidate.source)?;
         }
         debug!("loading {candidate}");
+        self.transcribe(candidate, None);
+        let is_deep = self.settings.deep_bound.includes(&candidate.name);
+        let binding = if is_deep { Binding::Deep } else { Binding::Usual };
         // SAFETY: whoever made the `Discovery` accepted that the library's code runs.
-        let library = unsafe { library::open(name) }.map_err(|rejection| match rejection {
-            // Most machines have none, which needs no explaining.
-            Rejection::Missing(_) | Rejection::WrongArchitecture(_)
-                if candidate.source == Source::SystemPath =>
-            {
-                Rejection::NoBackingLibrary
-            }
-            other => other,
-        })?;
+        let library =
+            unsafe { library::open_with(name, binding) }.map_err(|rejection| match rejection {
+                // Most machines have none, which needs no explaining.
+                Rejection::Missing(_) | Rejection::WrongArchitecture(_)
+                    if candidate.source == Source::SystemPath =>
+                {
+                    Rejection::NoBackingLibrary
+                }
+                other => other,
+            })?;
         if let Some(first) = self.libraries.get(&library.identity()) {
             return Err(Rejection::Duplicate(first.clone()));
         }
@@ -143,6 +150,16 @@ impl<'a> Discovery<'a> {
         let (platforms, accepted) = accepted?;
         self.platforms.extend(platforms);
         Ok(accepted)
+    }
+
+    fn transcribe(
+        &self,
+        candidate: &Candidate,
+        outcome: Option<&Result<AcceptedDriver, Rejection>>,
+    ) {
+        if let Some(file) = &self.settings.transcript {
+            transcript::append(file, candidate, outcome);
+        }
     }
 
     fn claim(&mut self, handle: Handle, source: &Source) -> Result<(), Rejection> {

@@ -3,6 +3,7 @@
 mod discovery;
 pub mod probe_child;
 pub mod report;
+pub mod transcript;
 pub mod warnings;
 
 pub use discovery::{Discovery, check_system_backing};

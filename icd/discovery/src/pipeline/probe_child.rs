@@ -30,7 +30,7 @@ pub unsafe fn serve(role_name: &str, library: &Path, mut parent: impl Write) -> 
     let (opened, mut discovery) =
         unsafe { (library::open(library), Discovery::new(&settings, &location)) };
     discovery.try_driver(Candidate::of_library(library.into(), source));
-    discovery.platforms.iter_mut().for_each(Platform::ask_for_devices);
+    discovery.platforms.iter_mut().for_each(Platform::ask_for_identities);
 
     let file = opened.as_ref().ok().and_then(Library::file);
     say(&[SURVIVED, file.as_deref().unwrap_or(library).as_os_str().as_encoded_bytes()]);

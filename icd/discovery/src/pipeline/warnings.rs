@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use crate::choice::Selection;
 use crate::platform::{Device, DriverName};
 use crate::settings::Settings;
 
@@ -15,8 +16,13 @@ pub fn about_drivers(settings: &Settings, names: &[&DriverName]) -> Vec<String> 
 
 /// The same for `CLMUX_DEVICES`.
 pub fn about_devices(settings: &Settings, devices: &[&Device]) -> Vec<String> {
-    let listed: Vec<_> = devices.iter().map(|device| device.name.trim()).collect();
-    let unmatched = settings.devices.unmatched(devices);
+    about_selection(&settings.devices.among_devices(devices))
+}
+
+/// The same, where the devices' identities are known too.
+pub fn about_selection(selection: &Selection<'_>) -> Vec<String> {
+    let listed: Vec<_> = selection.devices().map(|device| device.name.trim()).collect();
+    let unmatched = selection.unmatched().into_iter();
     unmatched.map(|pattern| sentence("CLMUX_DEVICES", pattern, "device", &listed)).collect()
 }
 

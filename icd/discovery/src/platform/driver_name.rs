@@ -11,11 +11,14 @@ pub struct DriverName {
     name: String,
     /// Whether a leading `lib` was dropped. Patterns match with it too.
     had_lib: bool,
+    /// Whether it is the backing library, found by its name. Another loader reaches that one through
+    /// a vendor file called `clmux`, so it answers to that too.
+    is_backing: bool,
 }
 
 impl DriverName {
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), had_lib: false }
+        Self { name: name.into(), had_lib: false, is_backing: false }
     }
 
     /// `nvidia` for `nvidia.icd`.
@@ -30,9 +33,24 @@ impl DriverName {
             .split_once(".so.")
             .map_or_else(|| Self::of_file(library).name, |(stem, _)| stem.into());
         match stem.strip_prefix("lib") {
-            Some(name) if !name.is_empty() => Self { name: name.into(), had_lib: true },
+            Some(name) if !name.is_empty() => Self { had_lib: true, ..Self::new(name) },
             _ => Self::new(stem),
         }
+    }
+
+    /// `GLESv2`, for the backing library at `library`.
+    pub(crate) fn of_backing(library: &Path) -> Self {
+        Self { is_backing: true, ..Self::of_library(library) }
+    }
+
+    /// Whether `name`, which is in lower case, is this one or its alias.
+    pub fn is(&self, name: &str) -> bool {
+        self.name.to_lowercase() == name || self.alias() == Some(name)
+    }
+
+    /// Another name that chooses it.
+    pub fn alias(&self) -> Option<&'static str> {
+        self.is_backing.then_some("clmux")
     }
 
     pub fn as_str(&self) -> &str {

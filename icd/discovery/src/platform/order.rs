@@ -29,7 +29,11 @@ impl Ordering {
         let all: Vec<_> = platforms.iter().map(|platform| platform.precedence).collect();
         for platform in platforms.iter_mut().filter(|it| self.must_ask(it.precedence, &all)) {
             tracing::debug!("asking {} for its devices", platform.driver);
-            platform.ask_for_devices();
+            if self.chooses_devices {
+                platform.ask_for_identities()
+            } else {
+                platform.ask_for_devices()
+            }
         }
         platforms.sort_by_cached_key(|it| key(it.precedence, &it.devices, self.by_devices));
     }

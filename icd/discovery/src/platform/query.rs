@@ -6,6 +6,7 @@ use std::ptr;
 use clmux_dispatch::types::*;
 use clmux_dispatch::{RawFn, Version, signature};
 
+use super::identity::{DeviceIdentity, PciAddress, Uuid};
 use super::types::{Device, Handle, Platform};
 
 /// Larger answers are taken for nonsense.
@@ -100,16 +101,81 @@ impl Platform {
         self.was_asked = true;
     }
 
+    /// Fills in [`Platform::devices`] and [`Platform::identities`].
+    pub fn ask_for_identities(&mut self) {
+        self.ask_for_devices();
+        self.identities = self.devices.iter().map(|device| self.identify(device.handle)).collect();
+    }
+
+    /// The answer to a query of `N` bytes about one of this platform's devices.
+    pub fn device_info<const N: usize>(
+        &self,
+        device: &Device,
+        query: cl_device_info,
+    ) -> Option<[u8; N]> {
+        self.devices.contains(device).then(|| self.bytes(device.handle, query))?
+    }
+
     fn describe(&self, handle: Handle) -> Device {
-        let info = self.table().clGetDeviceInfo;
-        let mut device_type: cl_device_type = 0;
-        let (size, value) = (size_of_val(&device_type), (&raw mut device_type).cast());
-        // SAFETY: the device is this platform's, and there is room for the answer.
-        let name = unsafe {
-            info(handle.as_ptr(), CL_DEVICE_TYPE, size, value, ptr::null_mut());
-            text(info, handle, CL_DEVICE_NAME)
+        let device_type =
+            self.bytes(handle, CL_DEVICE_TYPE).map_or(0, cl_device_type::from_ne_bytes);
+        Device { handle, device_type, name: self.device_text(handle, CL_DEVICE_NAME) }
+    }
+
+    /// Only queries that the device announces are asked: some drivers complain of others.
+    fn identify(&self, device: Handle) -> DeviceIdentity {
+        /// `opencl-sys` lacks it.
+        const CL_DEVICE_PCI_DOMAIN_ID_NV: cl_device_info = 0x400A;
+        const TOPOLOGY_IS_PCIE: u32 = 1;
+        let extensions = self.device_text(device, CL_DEVICE_EXTENSIONS);
+        let has = |extension| extensions.split(' ').any(|name| name == extension).then_some(());
+        let number = |query| self.bytes(device, query).map(u32::from_ne_bytes);
+        let address = |[domain, bus, device, function]: [u32; 4]| {
+            Some(PciAddress {
+                domain,
+                bus: bus as u8,
+                device: device as u8,
+                function: function as u8,
+            })
         };
-        Device { handle, device_type, name: name.unwrap_or_default() }
+        let by_khronos = || {
+            has("cl_khr_pci_bus_info")?;
+            let fields = self.bytes::<16>(device, CL_DEVICE_PCI_BUS_INFO_KHR)?;
+            address(std::array::from_fn(|index| u32::from_ne_bytes(fields.as_chunks().0[index])))
+        };
+        let by_nvidia = || {
+            has("cl_nv_device_attribute_query")?;
+            let (bus, slot) = (number(CL_DEVICE_PCI_BUS_ID_NV)?, number(CL_DEVICE_PCI_SLOT_ID_NV)?);
+            address([number(CL_DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0), bus, slot >> 3, slot & 7])
+        };
+        let by_amd = || {
+            has("cl_amd_device_attribute_query")?;
+            let [a, b, c, d, .., bus, slot, function] =
+                self.bytes::<24>(device, CL_DEVICE_TOPOLOGY_AMD)?;
+            (u32::from_ne_bytes([a, b, c, d]) == TOPOLOGY_IS_PCIE).then_some(())?;
+            address([0, bus, slot, function].map(u32::from))
+        };
+        let uuid = has("cl_khr_device_uuid").and_then(|()| self.bytes(device, CL_DEVICE_UUID_KHR));
+        DeviceIdentity {
+            pci: by_khronos().or_else(by_nvidia).or_else(by_amd),
+            uuid: uuid.filter(|bytes| *bytes != [0; 16]).map(Uuid),
+        }
+    }
+
+    fn device_text(&self, device: Handle, query: cl_device_info) -> String {
+        // SAFETY: the device is this platform's.
+        unsafe { text(self.table().clGetDeviceInfo, device, query) }.unwrap_or_default()
+    }
+
+    fn bytes<const N: usize>(&self, device: Handle, query: cl_device_info) -> Option<[u8; N]> {
+        // Drivers store numbers through the pointer, so it is aligned for any.
+        #[repr(align(8))]
+        struct Room<const N: usize>([u8; N]);
+        let (mut room, info) = (Room([0; N]), self.table().clGetDeviceInfo);
+        // SAFETY: the device is this platform's, and there is room for `N` bytes.
+        let status =
+            unsafe { info(device.as_ptr(), query, N, room.0.as_mut_ptr().cast(), ptr::null_mut()) };
+        (status == CL_SUCCESS).then_some(room.0)
     }
 }
 

@@ -10,6 +10,7 @@ use clmux_dispatch::types::*;
 use clmux_dispatch::{DriverTable, RawFn, Table};
 
 use super::driver_name::DriverName;
+use super::identity::DeviceIdentity;
 
 /// An OpenCL object's address, as a plain value that threads may share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +71,8 @@ pub struct Platform {
     pub about: PlatformInfo,
     /// Empty unless sorting or choosing needed them.
     pub devices: Vec<Device>,
+    /// One for each of the devices; empty unless choosing needed them.
+    pub identities: Vec<DeviceIdentity>,
     /// Whether it was asked for its devices.
     pub was_asked: bool,
     pub precedence: Precedence,

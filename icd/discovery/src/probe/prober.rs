@@ -53,7 +53,12 @@ impl<'a> Prober<'a> {
         let arguments =
             [OsStr::new("probe"), role(source).as_ref(), "--".as_ref(), library.as_ref()];
         // A driver that calls a loader there gets no platforms, as it will here, and starts no probe.
-        let variables = [("CLMUX_DRIVERS", "!*"), ("CLMUX_PROBE", "0"), ("CLMUX_LOG", "off")];
+        let variables = [
+            ("CLMUX_DRIVERS", "!*"),
+            ("CLMUX_PROBE", "0"),
+            ("CLMUX_LOG", "off"),
+            ("CLMUX_TRANSCRIPT", ""),
+        ];
         let variables = &variables.map(|(name, value)| (name, value.as_ref()));
         let child = Invocation { program: &self.command, arguments: &arguments, variables };
         let (mut has_begun, mut has_survived) = (false, false);

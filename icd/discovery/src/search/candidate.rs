@@ -68,7 +68,8 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn of_library(library: PathBuf, source: Source) -> Self {
-        Self { name: DriverName::of_library(&library), source, library: Ok(library) }
+        let name = if source.is_guess() { DriverName::of_backing } else { DriverName::of_library };
+        Self { name: name(&library), source, library: Ok(library) }
     }
 
     pub fn of_registry_entry(RegistryEntry { place, library, refusal }: &RegistryEntry) -> Self {

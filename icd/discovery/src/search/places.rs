@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use clmux_os::is_bare;
 
 use super::candidate::{Candidate, Source};
+use super::folders::vendor_folders;
 use super::location::Location;
 use super::pointer_file;
 use crate::files::FileFault;
+use crate::platform::DriverName;
 use crate::rejection::Rejection;
 use crate::settings::Settings;
 use crate::system::{self, RegistryList};
@@ -17,8 +19,6 @@ use crate::system::{self, RegistryList};
 pub const AS_DRIVER_FOLDER: &str = "clmux";
 const VENDOR_FILE: &str = "icd";
 const LAYER_FILE: &str = "lay";
-const PREFIX_VENDORS: &str =
-    if cfg!(windows) { r"etc\OpenCL\vendors" } else { "etc/OpenCL/vendors" };
 
 /// A folder or a registry key that was searched.
 #[derive(Clone, Debug)]
@@ -41,6 +41,9 @@ impl Search {
     /// Every driver but the backing library.
     pub fn for_drivers(settings: &Settings, location: &Location) -> Self {
         let mut search = Self::default();
+        if settings.backend_only && settings.backend.is_some() {
+            return search;
+        }
         for library in &settings.filenames {
             search.add_library(library, Source::Filenames);
         }
@@ -68,14 +71,16 @@ impl Search {
     pub fn for_backing(settings: &Settings, location: &Location) -> Self {
         let mut search = Self::for_own_backing(settings, location);
         if settings.backend.is_none() {
-            search.candidates.extend(Self::for_system_backing());
+            search.candidates.extend(Self::for_system_backing(location));
         }
         search
     }
 
     /// Those of [`Self::for_backing`] that are on the system path, where searching takes longer.
-    pub(crate) fn for_system_backing() -> Vec<Candidate> {
-        let found = system::system_backing().into_iter();
+    pub(crate) fn for_system_backing(location: &Location) -> Vec<Candidate> {
+        let is_beside =
+            |file: &PathBuf| location.folders.iter().any(|it| Some(&**it) == file.parent());
+        let found = system::system_backing().into_iter().filter(|file| !is_beside(file));
         let mut candidates: Vec<_> =
             found.map(|library| Candidate::of_library(library, Source::SystemPath)).collect();
         if candidates.is_empty() {
@@ -137,8 +142,15 @@ impl Search {
     }
 
     fn add_file(&mut self, file: PathBuf) {
-        let library = pointer_file::read(&file).and_then(skip_own_copy);
-        self.candidates.push(Candidate::of_file(file, library));
+        let library = pointer_file::read(&file);
+        self.candidates.push(match library.as_deref().ok().and_then(backing_beside_own_copy) {
+            Some(backing) => Candidate {
+                name: DriverName::of_backing(&backing),
+                source: Source::File(file),
+                library: Some(backing).filter(|it| it.exists()).ok_or(Rejection::ForOtherLoaders),
+            },
+            None => Candidate::of_file(file, library),
+        });
     }
 
     fn add_file_by_name(&mut self, name: &Path, folders: &[PathBuf]) {
@@ -177,30 +189,12 @@ impl Search {
     }
 }
 
-/// The folders that are searched unless `OCL_ICD_VENDORS` is set.
-pub fn vendor_folders(settings: &Settings, location: &Location) -> Vec<PathBuf> {
-    let under = |folder: &Option<PathBuf>, name| folder.as_ref().map(|folder| folder.join(name));
-    let system = under(&settings.system_folder, "vendors");
-    // In the prefix `/` this is the system's folder, which `OPENCL_VENDOR_PATH` must replace.
-    let own = under(&location.prefix, PREFIX_VENDORS).filter(|own| Some(own) != system.as_ref());
-    let folders = [
-        under(&settings.user_folder, "vendors"),
-        own,
-        under(&settings.pyopencl_home, ".libs"),
-        settings.vendor_path.clone().or(system),
-    ];
-    folders.into_iter().flatten().collect()
-}
-
 /// `clmux install --as-driver` leads other loaders through a copy of us to the backing library
 /// beside it. We go straight there.
-fn skip_own_copy(library: PathBuf) -> Result<PathBuf, Rejection> {
-    let in_own_folder = library.parent().is_some_and(|folder| folder.ends_with(AS_DRIVER_FOLDER));
-    if !in_own_folder || !library.ends_with(system::LOADER_NAME) {
-        return Ok(library);
-    }
-    let backing = library.with_file_name(system::BACKING_NAME);
-    if backing.exists() { Ok(backing) } else { Err(Rejection::ForOtherLoaders) }
+fn backing_beside_own_copy(library: &Path) -> Option<PathBuf> {
+    let in_own_folder = library.parent()?.ends_with(AS_DRIVER_FOLDER);
+    (in_own_folder && library.ends_with(system::LOADER_NAME))
+        .then(|| library.with_file_name(system::BACKING_NAME))
 }
 
 /// The folder's entries with this extension, in name order.

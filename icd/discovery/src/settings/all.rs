@@ -2,13 +2,14 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
 use super::file::{self, FILE_NAME};
 use super::origin::{Complaint, Malformed, SettingValue};
+use super::program::{local_rank, program_names};
 use super::resolver::Resolver;
 use super::values;
 use crate::choice::{DeviceChoice, DriverChoice};
@@ -28,6 +29,10 @@ pub struct Settings {
     pub pyopencl_home: Option<PathBuf>,
     /// `CLMUX_BACKEND`
     pub backend: Option<PathBuf>,
+    /// Whether no other driver is looked for, if `backend` is set.
+    pub backend_only: bool,
+    /// `CLMUX_DEEPBIND`
+    pub deep_bound: DriverChoice,
     pub drivers: DriverChoice,
     pub devices: DeviceChoice,
     /// False under `OCL_ICD_PLATFORM_SORT=none`.
@@ -42,6 +47,12 @@ pub struct Settings {
     /// `None` if nobody asked for a level: that is quiet, but for the hint on a terminal.
     pub log: Option<LevelFilter>,
     pub log_file: Option<PathBuf>,
+    /// The file in which `clmux doctor -- PROGRAM` wants each verdict.
+    pub transcript: Option<PathBuf>,
+    /// Whether the program keeps the drivers of the loader that it would have had.
+    pub keep_drivers: bool,
+    /// That loader, if so.
+    pub displaced_loader: Option<PathBuf>,
     pub probe: bool,
     pub probe_timeout: Duration,
 
@@ -64,9 +75,10 @@ impl Settings {
         let privileged = clmux_os::is_privileged();
         let variable = |name: &str| env::var_os(name).filter(|_| !privileged);
         let mut settings =
-            Self::from_sources(&variable, system::system_folder(), &|| program_names(privileged));
+            Self::from_sources(&variable, system::system_folder(), &|| own_names(privileged));
         // A child would inherit the privileges, and read an environment that we do not trust.
         settings.probe &= !privileged;
+        settings.displaced_loader = settings.keep_drivers.then(system::displaced_loader).flatten();
         settings
     }
 
@@ -113,7 +125,14 @@ impl Settings {
             drivers: drivers
                 .unwrap_or_default()
                 .disabling(resolver.take_disabled(), drivers_overrule),
-            devices: devices.unwrap_or_default(),
+            devices: devices.unwrap_or_default().with_local_rank(|| local_rank(variable)),
+            backend_only: resolver.take("CLMUX_BACKEND_ONLY", values::switch).unwrap_or(false),
+            deep_bound: resolver
+                .take("CLMUX_DEEPBIND", |text| DriverChoice::parse(&text.to_string_lossy()))
+                .unwrap_or_default(),
+            transcript: resolver.take("CLMUX_TRANSCRIPT", values::path),
+            keep_drivers: resolver.take("CLMUX_KEEP_DRIVERS", values::switch).unwrap_or(false),
+            displaced_loader: None,
             sort: resolver.take("OCL_ICD_PLATFORM_SORT", values::sort).unwrap_or(true),
             default_platform: resolver.take("OCL_ICD_DEFAULT_PLATFORM", values::index).unwrap_or(0),
             // As under ocl-icd, any value turns it on.
@@ -142,9 +161,8 @@ impl Settings {
     }
 }
 
-/// The program's file name, and the name that it was started by, which its user can choose.
-fn program_names(privileged: bool) -> Vec<String> {
-    let started_as = env::args_os().next().filter(|_| !privileged).map(PathBuf::from);
-    let name = |path: &Path| Some(path.file_name()?.to_string_lossy().into_owned());
-    env::current_exe().iter().chain(&started_as).filter_map(|path| name(path)).collect()
+/// The words are chosen by whoever starts the program, who may have fewer privileges.
+fn own_names(privileged: bool) -> Vec<String> {
+    let words: Vec<_> = env::args_os().filter(|_| !privileged).collect();
+    program_names(env::current_exe().ok().as_deref(), &words)
 }

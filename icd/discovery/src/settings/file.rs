@@ -10,15 +10,17 @@ use toml::de::{DeTable, DeValue};
 use clmux_os::is_bare;
 
 use super::origin::{Complaint, Origin, SettingValue};
+use crate::choice::Pattern;
 use crate::files::{FileFault, small_file};
 
 pub const FILE_NAME: &str = "clmux.toml";
 
 /// Each key, and the variable that it stands for.
-const KEYS: [(&str, &str); 7] = [
+const KEYS: [(&str, &str); 8] = [
     ("drivers", "CLMUX_DRIVERS"),
     ("devices", "CLMUX_DEVICES"),
     ("backend", "CLMUX_BACKEND"),
+    ("deepbind", "CLMUX_DEEPBIND"),
     ("log", "CLMUX_LOG"),
     ("log_file", "CLMUX_LOG_FILE"),
     ("probe", "CLMUX_PROBE"),
@@ -87,16 +89,22 @@ impl Reader<'_> {
     fn document(&mut self, document: &DeTable<'_>, program: &dyn Fn() -> Vec<String>) {
         let (programs, general): (Vec<_>, _) =
             entries(document).partition(|(key, ..)| key == "program");
-        for (name, at, section) in
-            programs.into_iter().flat_map(|entry| self.table(entry)).collect::<Vec<_>>()
-        {
-            let is_named = |own: &String| {
-                let own = own.to_lowercase();
-                own == name || own.strip_suffix(EXE_SUFFIX) == Some(&name)
-            };
-            let applies = program().iter().any(is_named);
+        let mut sections: Vec<_> =
+            programs.into_iter().flat_map(|entry| self.table(entry)).collect();
+        let names = if sections.is_empty() { Vec::new() } else { program() };
+        // The first value wins, so the section that fits best goes first.
+        sections.sort_by_cached_key(|(name, at, _)| (fit(name, &names), *at));
+        for (name, at, section) in sections {
             for entry in self.table((format!("program.{name}"), at, section)) {
-                self.entry(entry, applies);
+                let is_key = |key: &str| key == "enabled" || variable_for(key).is_some();
+                if entry.2.is_table() && !is_key(&entry.0) {
+                    let whole = dotted(&name, entry.clone());
+                    let problem =
+                        format!("a name with a dot needs quotes: write [program.\"{whole}\"]");
+                    self.complain(entry.1, problem);
+                } else {
+                    self.entry(entry, fit(&name, &names).is_some());
+                }
             }
         }
         for entry in general {
@@ -109,8 +117,7 @@ impl Reader<'_> {
         if key == "enabled" {
             return self.switches((key, at, value), applies);
         }
-        let Some(&(_, name)) = KEYS.iter().find(|(known, _)| *known == key.replace('-', "_"))
-        else {
+        let Some(name) = variable_for(&key) else {
             let known = KEYS.map(|(known, _)| known).join(", ");
             return self.complain(
                 at,
@@ -172,6 +179,30 @@ impl Reader<'_> {
     fn complain(&mut self, offset: usize, problem: String) {
         self.contents.complaints.push(Complaint { origin: self.origin(offset), problem });
     }
+}
+
+fn variable_for(key: &str) -> Option<&'static str> {
+    KEYS.iter().find(|(known, _)| *known == key.replace('-', "_")).map(|&(_, variable)| variable)
+}
+
+/// How well a section's name fits a program with these `names`; a lower one fits better. A whole
+/// name beats a pattern, and then the more particular name wins.
+fn fit(section: &str, names: &[String]) -> Option<(bool, usize)> {
+    let pattern = Pattern::new(section);
+    let is_named = |name: &String| {
+        let name = name.to_lowercase();
+        pattern.matches(&name)
+            || name.strip_suffix(EXE_SUFFIX).is_some_and(|it| pattern.matches(it))
+    };
+    Some((section.contains(['*', '?']), names.iter().position(is_named)?))
+}
+
+/// The name that TOML took apart at its dots.
+fn dotted(start: &str, (key, _, value): Entry<'_>) -> String {
+    let name = format!("{start}.{key}");
+    let mut inner = value.as_table().into_iter().flat_map(entries);
+    let next = inner.find(|(key, _, value)| value.is_table() && key != "enabled");
+    next.map_or(name.clone(), |next| dotted(&name, next))
 }
 
 /// The value as it would stand in a variable.

@@ -5,6 +5,7 @@
 mod all;
 mod file;
 mod origin;
+mod program;
 mod resolver;
 #[cfg(test)]
 mod tests;
@@ -13,3 +14,4 @@ mod values;
 pub use all::Settings;
 pub use file::FILE_NAME;
 pub use origin::{Complaint, Malformed, Origin, SettingValue};
+pub use program::program_names;

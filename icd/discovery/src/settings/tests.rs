@@ -60,6 +60,21 @@ fn a_program_gets_its_own_section_first_and_no_other() {
 }
 
 #[test]
+fn a_whole_name_beats_a_pattern_and_the_first_pattern_a_later_one() {
+    let user = "[program.'b*']\ndevices = 'a'\nprobe = 1\n[program.'*']\nprobe = 0\nlog = 'warn'\n\
+                [program.blender]\ndevices = 'b'\n[program.'x?']\ndrivers = 'c'";
+    let expected = ["CLMUX_LOG=warn", "CLMUX_DEVICES=b", "CLMUX_PROBE=1"];
+    assert_eq!(values(&settings(&[], user, "")), expected);
+}
+
+#[test]
+fn a_name_with_dots_gets_a_hint_to_quote_it() {
+    let settings = settings(&[], "\n[program.python3.11.x]\ndevices = 'gpu'", "");
+    let hint = r#"a name with a dot needs quotes: write [program."python3.11.x"]"#;
+    assert_eq!(complaints(&settings), [(Some(2), hint)]);
+}
+
+#[test]
 fn drivers_are_disabled_name_by_name() {
     let (user, system) = ("[enabled]\nA = false\nb = true", "[enabled]\nb = false\nc = false");
     let rank = |variables, name: &str| {

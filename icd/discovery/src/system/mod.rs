@@ -15,6 +15,18 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
+/// The loader that the program's run paths or `LD_LIBRARY_PATH` lead to, past this one.
+pub(crate) fn displaced_loader() -> Option<PathBuf> {
+    cfg_select! {
+        all(target_os = "linux", target_env = "gnu") => {
+            let own = clmux_os::file_identity(&clmux_os::Module::own()?.absolute_path()?);
+            let mut paths = clmux_os::program_search(LOADER_NAME.as_ref());
+            paths.find(|path| path.is_file() && clmux_os::file_identity(path) != own)
+        }
+        _ => { None }
+    }
+}
+
 /// The user's folder for `vendors/` and `clmux.toml`.
 pub fn user_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
     Some(clmux_os::config_home(variable)?.join("OpenCL"))

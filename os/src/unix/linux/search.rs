@@ -1,6 +1,6 @@
 //! Where glibc's dynamic linker looks for a bare name, found out without loading anything.
 
-use std::ffi::{CStr, c_char, c_uint};
+use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,17 @@ use crate::types::own_address;
 /// `LD_LIBRARY_PATH`, in its cache, and in its default folders. The files need not exist, or suit
 /// this architecture. The sub-folders for particular processors are left out.
 pub fn linker_search(name: &Path) -> impl Iterator<Item = PathBuf> {
-    let mut chosen = folders().unwrap_or_default();
+    search_from(module::handle_at(own_address()), name)
+}
+
+/// The same for a library that the program itself needs.
+pub fn program_search(name: &Path) -> impl Iterator<Item = PathBuf> {
+    // The program is never closed, so its handle may outlive this.
+    search_from(Some(libloading::os::unix::Library::this().into_raw()), name)
+}
+
+fn search_from(module: Option<*mut c_void>, name: &Path) -> impl Iterator<Item = PathBuf> {
+    let mut chosen = module.and_then(folders).unwrap_or_default();
     // glibc gives both kinds of folder in one list, the default ones last.
     let users = library_path();
     let is_default = |folder: &&PathBuf| is_system_folder(folder) && !users.contains(folder);
@@ -52,8 +62,8 @@ fn cached(name: &Path) -> Option<Vec<PathBuf>> {
     }
 }
 
-/// The folders that a `dlopen` from this module searches.
-fn folders() -> Option<Vec<PathBuf>> {
+/// The folders that a `dlopen` from the mapped module with this handle searches.
+fn folders(handle: *mut c_void) -> Option<Vec<PathBuf>> {
     /// `Dl_serinfo`, which the `libc` crate lacks.
     #[repr(C)]
     struct List {
@@ -67,9 +77,8 @@ fn folders() -> Option<Vec<PathBuf>> {
         _flags: c_uint,
     }
 
-    let handle = module::handle_at(own_address())?;
     let mut head = List { size: 0, count: 0, entries: [] };
-    // SAFETY: the handle is this module's. The first call fills in the head, and the second gets
+    // SAFETY: the handle is a mapped module's. The first call fills in the head, and the second gets
     // that head at the start of as much aligned room as it asked for, where it puts `count`
     // entries and their C strings.
     unsafe {

@@ -1,16 +1,15 @@
 //! Findings about what is missing though nothing failed.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use clmux_discovery::Settings;
 use clmux_discovery::pipeline::warnings;
-use clmux_discovery::search::{Candidate, Source};
+use clmux_discovery::search::{Candidate, Search, Source};
+use clmux_discovery::{Location, Settings};
 
-use super::context::{DoctorContext, Progress};
-use super::drivers::pattern_for;
-use super::report::{Finding, Report, Severity, Shown};
 use crate::child::Kernel;
+use crate::commands::doctor::context::{DoctorContext, Progress};
+use crate::commands::doctor::report::{Finding, POCL, Report, Severity};
 use crate::drivers::installed;
 use crate::drivers::refusal::Code;
 use crate::drivers::registration;
@@ -22,24 +21,30 @@ pub(super) fn of(
     report: &Report,
     context: &DoctorContext<'_>,
     idle_patterns: Vec<String>,
+    earlier: &[Finding],
 ) -> Vec<Finding> {
     let DoctorContext { prefix, settings, .. } = context;
     let here = installed::search(settings, &prefix.location()).candidates;
     let usual = installed::usual(&prefix.location());
     let unregistered = os::known_drivers().into_iter().filter(|known| {
-        !here.iter().chain(&usual).any(|candidate| installed::leads_to(candidate, &known.library))
+        // A remedy for its vendor file may lead there already.
+        let library = os::quote(&known.library);
+        !earlier.iter().filter_map(|it| it.command.as_ref()).any(|line| line.contains(&library))
+            && !here
+                .iter()
+                .chain(&usual)
+                .any(|candidate| installed::leads_to(candidate, &known.library))
     });
 
     let mut findings: Vec<_> =
         unregistered.filter_map(|known| no_vendor_file(&known, report, context)).collect();
+    findings.extend(conda_drivers(report, context, &here));
     findings.extend(hidden_by_variable(report, settings, &here, &usual));
     findings.extend(os::forbidden_devices().into_iter().map(|(file, remedy)| {
         let cause =
             format!("you have no permission to use {}, so drivers miss its GPU", file.display());
         Severity::Fault.finding("no_permission", cause, remedy)
     }));
-    findings.extend(rusticl_not_enabled(report));
-    findings.extend(gpu_not_first(report, settings));
 
     let named = report.drivers.iter().map(|driver| &driver.subject.candidate.name);
     let of_drivers = warnings::about_drivers(settings, &named.collect::<Vec<_>>());
@@ -48,7 +53,6 @@ pub(super) fn of(
         let finding = |cause| Severity::fault_if(!report.ok).finding("no_match", cause, remedy());
         findings.extend(causes.into_iter().map(finding));
     }
-    findings.extend(nothing_to_run_on(report, &findings));
     findings
 }
 
@@ -66,21 +70,25 @@ fn no_vendor_file(
     }
     let _progress = Progress::with(library.display());
     let unnamed = format!("{} is a driver, but no vendor file names it", library.display());
-    let (severity, detail) = match context.trials.load(library, &Source::Filenames).outcome {
-        Ok(taken) => {
-            let devices = taken.platforms.iter().flat_map(|platform| &platform.devices);
-            let mut names: Vec<_> = devices.map(|device| device.name.as_str()).collect();
+    let loaded = context.trials.load(library, &Source::Filenames);
+    let (severity, detail) = match &loaded.outcome {
+        Ok(_) => {
+            let mut names: Vec<_> = loaded.devices().map(|device| device.name.as_str()).collect();
             names.dedup();
             match &names[..] {
                 [] => (Severity::Note, "it has no devices here".to_owned()),
                 names => (Severity::Fault, format!("it would give {}", names.join(", "))),
             }
         }
-        Err(refusal) => (Severity::Note, refusal.reason),
+        Err(refusal) => (Severity::Note, refusal.reason.clone()),
     };
     let name = Some(*name).filter(|_| namesakes().next().is_none());
     let remedy = registering(library, name, report, context.settings);
-    Some(severity.finding("no_vendor_file", format!("{unnamed}; {detail}"), remedy))
+    Some(
+        severity
+            .finding("no_vendor_file", format!("{unnamed}; {detail}"), remedy)
+            .about(known.name),
+    )
 }
 
 /// Registers the library where the loader in use will look, in this environment.
@@ -111,6 +119,37 @@ fn registering(library: &Path, name: Option<&str>, report: &Report, settings: &S
     }
 }
 
+/// They are built against the environment's libraries, so other programs get them only on request.
+fn conda_drivers(
+    report: &Report,
+    context: &DoctorContext<'_>,
+    here: &[Candidate],
+) -> Option<Finding> {
+    let environment = PathBuf::from(env::var_os("CONDA_PREFIX")?);
+    let vendors = vec![environment.join("etc/OpenCL/vendors")];
+    let only_those = Settings { vendors, ..Settings::from_sources(&|_| None, None, &Vec::new) };
+    let theirs = Search::for_drivers(&only_those, &Location::default()).candidates;
+    let theirs =
+        theirs.iter().filter_map(|it| Some((it.name.as_str(), it.library.as_deref().ok()?)));
+    let (names, libraries): (Vec<_>, Vec<_>) = theirs
+        .filter(|(_, library)| !here.iter().any(|it| installed::leads_to(it, library)))
+        .unzip();
+    let cause = format!(
+        "the drivers of the conda environment {} ({}) reach only that environment's own programs",
+        environment.display(),
+        names.join(", ")
+    );
+    let list =
+        env::join_paths(context.settings.filenames.iter().map(PathBuf::as_path).chain(libraries))
+            .ok()?;
+    let remedy = Remedy::new(
+        "to give them to other programs too",
+        os::set_variable("OCL_ICD_FILENAMES", list),
+    );
+    (!names.is_empty())
+        .then(|| Severity::fault_if(!report.ok).finding("conda_drivers", cause, remedy))
+}
+
 fn hidden_by_variable(
     report: &Report,
     settings: &Settings,
@@ -132,45 +171,8 @@ fn hidden_by_variable(
         .then(|| Severity::fault_if(!report.ok).finding("hidden_by_variable", cause, remedy))
 }
 
-fn rusticl_not_enabled(report: &Report) -> Option<Finding> {
-    const VARIABLE: &str = "RUSTICL_ENABLE";
-    let mut platforms = report.drivers.iter().flat_map(|driver| &driver.platforms);
-    platforms.find(|platform| platform.name == "rusticl" && platform.devices.is_empty())?;
-    let wanted = os::rusticl_drivers();
-    let cause = match env::var_os(VARIABLE).filter(|value| !value.is_empty()) {
-        None => format!("rusticl has no devices, since {VARIABLE} is not set"),
-        Some(value) if value == *wanted => return None,
-        Some(value) => format!("rusticl has no devices under {VARIABLE}={}", value.display()),
-    };
-    let remedy = Remedy::new("to use it", os::set_variable(VARIABLE, wanted));
-    Some(Severity::fault_if(!report.ok).finding("rusticl_not_enabled", cause, remedy))
-}
-
-/// Containers set `OCL_ICD_FILENAMES` with a CPU in front, which goes unnoticed under ocl-icd.
-fn gpu_not_first(report: &Report, settings: &Settings) -> Option<Finding> {
-    let has_gpu = |shown: &&Shown| {
-        let mut gpus = report.devices().filter(|device| device.device_type == "gpu");
-        gpus.any(|gpu| gpu.kernel == Kernel::Ran && shown.devices.contains(&gpu.name))
-    };
-    let first = report.order.first().filter(|first| !has_gpu(first))?;
-    let better = report.order.iter().find(has_gpu)?;
-    let mut subjects = report.drivers.iter().map(|driver| &driver.subject);
-    let put_first =
-        subjects.any(|it| it.name == first.driver && it.candidate.source == Source::Filenames);
-    let chosen = settings.given("CLMUX_DRIVERS").is_some();
-    (put_first && !chosen && better.driver != first.driver).then(|| {
-        let cause = format!(
-            "OCL_ICD_FILENAMES puts {} before the GPU of {}, and many programs take the first",
-            first.platform, better.platform
-        );
-        let list = format!("{},*", pattern_for(&better.driver));
-        let remedy = Remedy::new("to put the GPU first", os::set_variable("CLMUX_DRIVERS", list));
-        Severity::Note.finding("gpu_not_first", cause, remedy)
-    })
-}
-
 /// The last word where no device was even tried, unless `findings` lead to one.
-fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option<Finding> {
+pub(super) fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option<Finding> {
     let explained = findings.iter().any(|finding| finding.severity == Severity::Fault);
     if explained
         || report.devices().any(|device| matches!(device.kernel, Kernel::Ran | Kernel::Failed(_)))
@@ -192,6 +194,12 @@ fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option<Finding> {
         ("all_left_out", "no driver with a device is enabled", remedy)
     } else if report.drivers.is_empty() {
         ("no_driver", "no OpenCL driver is installed", os::install_a_driver())
+    } else if report.drivers.iter().any(|driver| driver.has_platform(POCL)) {
+        let remedy = Remedy::new(
+            "to hear what PoCL lacks, have it speak",
+            os::set_variable("POCL_DEBUG", "err,warn"),
+        );
+        ("no_device", "no driver has a device on this machine, not even PoCL", remedy)
     } else {
         ("no_device", "no driver has a device on this machine", os::install_a_driver())
     };

@@ -7,16 +7,19 @@ use clmux_discovery::Settings;
 use clmux_discovery::search::Source;
 use clmux_discovery::settings::{Complaint, Origin};
 
-use super::report::Severity::Fault;
-use super::report::{Clash, Driver, Finding, Place, Report, Subject};
+use super::system;
 use crate::child::Kernel;
+use crate::commands::doctor::context::DoctorContext;
+use crate::commands::doctor::report::Severity::Fault;
+use crate::commands::doctor::report::{Clash, Driver, Finding, Place, Report, Subject};
 use crate::drivers::refusal::{Code, Refusal};
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
 use crate::os::{self, Remedy};
 
-pub(super) fn of(report: &Report, settings: &Settings) -> Vec<Finding> {
-    let drivers = report.drivers.iter().flat_map(|driver| of_driver(driver, report, settings));
+pub(super) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
+    let settings = context.settings;
+    let drivers = report.drivers.iter().flat_map(|driver| of_driver(driver, report, context));
     let layers = report.layers.iter().filter_map(|layer| of_layer(&layer.subject, settings));
     (settings.complaints.iter().map(|complaint| of_complaint(complaint, settings)))
         .chain(report.places.iter().filter_map(of_place))
@@ -44,24 +47,31 @@ fn of_place(Place { folder, error, .. }: &Place) -> Option<Finding> {
     Some(Fault.finding("bad_folder", cause, Remedy::new("make it a readable folder", command)))
 }
 
-fn of_driver(driver: &Driver, report: &Report, settings: &Settings) -> Vec<Finding> {
+fn of_driver(driver: &Driver, report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
     let subject @ Subject { name, source, .. } = &driver.subject;
     let other = report.loader_in_use().filter(|loader| !loader.identity.is_clmux());
     let harms_other = other.is_some_and(|loader| subject.is_fatal() || loader.failure.is_some());
     let mut findings = Vec::new();
     for refusal in subject.refusal.iter().chain(&driver.refused_platforms).filter(|r| r.fault) {
-        let is_probed = settings.probe && other.is_none();
+        let is_probed = context.settings.probe && other.is_none();
         let harm = if subject.is_fatal() && !is_probed { "; so will programs" } else { "" };
         let cause = format!("{name} (from {source}): {}{harm}", refusal.reason);
+        if let Some((detail, remedy)) = system::cure_driver(driver, refusal, report, context) {
+            findings.push(
+                Fault.finding("driver_refused", format!("{cause}; {detail}"), remedy).about(name),
+            );
+            continue;
+        }
         let remedy =
             mend(subject, refusal).unwrap_or_else(|| do_without(subject, refusal, harms_other));
-        findings.push(Fault.finding("driver_refused", cause, remedy));
+        findings.push(Fault.finding("driver_refused", cause, remedy).about(name));
     }
-    for device in driver.devices() {
+    for (index, device) in driver.devices().enumerate() {
         if let Kernel::Failed(reason) = &device.kernel {
-            let cause = format!("{name}: the kernel failed on {}: {reason}", device.name);
-            let remedy = Remedy::new("update the driver, or do without it", disable(name));
-            findings.push(Fault.finding("kernel_failed", cause, remedy));
+            let cause = format!("{name}: the kernel failed on {}: {reason}", device.facts.name);
+            let remedy = system::cure_kernel(driver, index, context)
+                .unwrap_or(Remedy::new("update the driver, or do without it", disable(name)));
+            findings.push(Fault.finding("kernel_failed", cause, remedy).about(name));
         }
     }
     findings

@@ -1,0 +1,31 @@
+//! Windows has no counterpart of the findings in `linux/`: each import there names its DLL, and a
+//! GPU's driver brings its OpenCL along.
+
+use crate::commands::doctor::context::DoctorContext;
+use crate::commands::doctor::program::{ProgramRun, Verdict};
+use crate::commands::doctor::report::{Driver, Finding, Report};
+use crate::drivers::refusal::Refusal;
+use crate::os::Remedy;
+
+pub(super) fn add(_: &mut [Finding], _: &Report, _: &DoctorContext<'_>) {}
+
+pub(super) fn cure_driver(
+    _: &Driver,
+    _: &Refusal,
+    _: &Report,
+    _: &DoctorContext<'_>,
+) -> Option<(String, Remedy)> {
+    None
+}
+
+pub(super) fn cure_in_program(
+    _: &Verdict,
+    _: &Refusal,
+    _: &ProgramRun,
+) -> Option<(String, Remedy)> {
+    None
+}
+
+pub(super) fn cure_kernel(_: &Driver, _: usize, _: &DoctorContext<'_>) -> Option<Remedy> {
+    None
+}

@@ -1,0 +1,118 @@
+//! What becomes of a command line when it is run.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use clmux_discovery::files::binary::{Architecture, Headers};
+use clmux_discovery::system::LOADER_NAME;
+
+use super::Links;
+
+/// The executable that ends up running for `words`, and the words that it sees. A script's `#!`
+/// line is followed, through `env` too.
+pub(crate) fn executed(words: &[OsString]) -> Option<(PathBuf, Vec<OsString>)> {
+    const MOST_INTERPRETERS: usize = 5;
+    let mut words = words.to_vec();
+    for _ in 0..MOST_INTERPRETERS {
+        let file = on_path(Path::new(words.first()?))?;
+        let start = start_of(&file);
+        let Some(line) = start.strip_prefix(b"#!") else {
+            return Some((file.canonicalize().ok()?, words));
+        };
+        let line = line.split(|&byte| byte == b'\n').next()?.split(u8::is_ascii_whitespace);
+        let mut line = line.filter(|word| !word.is_empty()).map(OsStr::from_bytes).peekable();
+        if line.next_if(|first| Path::new(first).ends_with("env")).is_some() {
+            let is_envs = |word: &&OsStr| {
+                word.as_bytes().starts_with(b"-") || word.as_bytes().contains(&b'=')
+            };
+            while line.next_if(is_envs).is_some() {}
+        }
+        words.splice(..1, line.map(OsString::from).chain([file.into()]));
+    }
+    None
+}
+
+/// Why the program in this file will not get a preloaded library, if it will not.
+pub(crate) fn out_of_reach(executable: &Path) -> Option<String> {
+    let architecture = Headers::read(start_of(executable).as_slice())?.architecture;
+    if architecture != Architecture::NATIVE {
+        return Some(format!(
+            "it is built for {architecture}, and this clmux for {}",
+            Architecture::NATIVE
+        ));
+    }
+    if gains_privileges(executable) {
+        return Some(
+            "it runs with raised privileges, by a set-uid or set-gid bit or by capabilities".into(),
+        );
+    }
+    // The dynamic linker itself names no other, and heeds the variables.
+    let is_linker = executable.file_name()?.as_bytes().starts_with(b"ld-");
+    (!Links::of(executable)?.has_interpreter && !is_linker)
+        .then(|| "it is linked statically".into())
+}
+
+/// The loader that the program in this file gets by itself, unless that is `ours`.
+pub(crate) fn own_loader(executable: &Path, ours: &Path) -> Option<PathBuf> {
+    let (links, ours) = (Links::of(executable)?, ours.canonicalize().ok());
+    let mut files = links.files_for(LOADER_NAME.as_ref(), &links).into_iter();
+    files.find(|file| file.canonicalize().ok() != ours)
+}
+
+/// Runs `command` to its end. Ctrl-C ends the program alone, so that we can still report on it.
+pub(crate) fn outlive(command: &mut Command) -> io::Result<ExitStatus> {
+    // Unlike plain ignoring, a handler is not inherited.
+    extern "C" fn ignore(_: libc::c_int) {}
+    // SAFETY: the handler does nothing, and what is put back was there before.
+    unsafe {
+        let before = libc::signal(libc::SIGINT, ignore as *const () as libc::sighandler_t);
+        let status = command.status();
+        libc::signal(libc::SIGINT, before);
+        status
+    }
+}
+
+fn gains_privileges(executable: &Path) -> bool {
+    let Ok(file) = executable.metadata() else { return false };
+    // SAFETY: they take nothing and cannot fail.
+    let (user, group) = unsafe { (libc::getuid(), libc::getgid()) };
+    file.mode() & 0o4000 != 0 && file.uid() != user
+        || file.mode() & 0o2010 == 0o2010 && file.gid() != group
+        || user != 0 && has_capabilities(executable)
+}
+
+#[cfg(target_os = "linux")]
+fn has_capabilities(file: &Path) -> bool {
+    std::ffi::CString::new(file.as_os_str().as_bytes()).is_ok_and(|path| {
+        let (name, no_room) = (c"security.capability", std::ptr::null_mut());
+        // SAFETY: both names end with a NUL, and only the size is asked for.
+        unsafe { libc::getxattr(path.as_ptr(), name.as_ptr(), no_room, 0) > 0 }
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_capabilities(_file: &Path) -> bool {
+    false
+}
+
+fn on_path(program: &Path) -> Option<PathBuf> {
+    if !clmux_os::is_bare(program) {
+        return Some(program.to_owned()).filter(|file| file.is_file());
+    }
+    let can_run =
+        |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(can_run)
+}
+
+fn start_of(file: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    // One that may be run but not read is no script.
+    _ = File::open(file).and_then(|file| file.take(1024).read_to_end(&mut start));
+    start
+}

@@ -1,0 +1,84 @@
+//! What a process is called in the settings files, and its place in a parallel job.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+/// The programs that run a script, by their names without a version.
+const INTERPRETERS: [&str; 12] = [
+    "python", "pythonw", "pypy", "perl", "ruby", "node", "julia", "lua", "luajit", "octave", "php",
+    "java",
+];
+
+/// The variables in which launchers give the local rank. One that runs inside another comes first,
+/// since its processes inherit the outer one's variable.
+const LOCAL_RANKS: [&str; 6] = [
+    "LOCAL_RANK",                 // torchrun
+    "OMPI_COMM_WORLD_LOCAL_RANK", // Open MPI
+    "MPI_LOCALRANKID",            // MPICH and Intel MPI
+    "MV2_COMM_WORLD_LOCAL_RANK",  // MVAPICH
+    "PALS_LOCAL_RANKID",          // Cray
+    "SLURM_LOCALID",
+];
+
+/// The names of a process with this executable and these words, the most particular first: its
+/// script's, the one that it was started by, and its file's.
+pub fn program_names(executable: Option<&Path>, words: &[OsString]) -> Vec<String> {
+    let started_as = words.first().map(Path::new);
+    let script = executable.into_iter().chain(started_as).find_map(interpreter);
+    let script = script.and_then(|interpreter| script_among(interpreter, words.get(1..)?));
+    let paths = script.into_iter().chain(started_as).chain(executable);
+    paths.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())).collect()
+}
+
+fn interpreter(program: &Path) -> Option<&'static str> {
+    let name = program.file_name()?.to_str()?.to_ascii_lowercase();
+    let stem = name.split(|c: char| !c.is_ascii_alphabetic()).next()?;
+    INTERPRETERS.into_iter().find(|known| *known == stem)
+}
+
+/// The first argument that is no option. Python's module and Java's archive or class count too.
+fn script_among<'a>(interpreter: &str, arguments: &'a [OsString]) -> Option<&'a Path> {
+    let with_value: &[&str] = match interpreter {
+        "python" | "pythonw" | "pypy" => &["-W", "-X"],
+        "java" => &["-cp", "-classpath", "--class-path"],
+        "julia" => &["-t", "-p"],
+        _ => &["-I", "-r"],
+    };
+    let mut arguments = arguments.iter();
+    loop {
+        let argument = arguments.next()?;
+        match argument.to_str() {
+            // The program follows as text, or on stdin.
+            Some("-c" | "-e" | "--eval" | "-") => return None,
+            Some(option) if with_value.contains(&option) => _ = arguments.next(),
+            Some(option) if option.starts_with('-') => {}
+            _ => return Some(Path::new(argument)),
+        }
+    }
+}
+
+/// A process that no launcher has started is the only one, and so has rank 0.
+pub(super) fn local_rank(variable: &dyn Fn(&str) -> Option<OsString>) -> usize {
+    let rank = |name| variable(name)?.to_str()?.trim().parse().ok();
+    LOCAL_RANKS.into_iter().find_map(rank).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(executable: &str, line: &str) -> String {
+        let words: Vec<_> = line.split(' ').map(OsString::from).collect();
+        program_names(Some(Path::new(executable)), &words).join(" ")
+    }
+
+    #[test]
+    fn only_an_interpreter_goes_by_its_script() {
+        let python = |line| names("/bin/python3.11", line);
+        assert_eq!(python("python3 -u -W ignore dir/train.py data"), "train.py python3 python3.11");
+        assert_eq!(python("python3 -m pytest"), "pytest python3 python3.11");
+        assert_eq!(python("python3 -c print(1) x"), "python3 python3.11");
+        assert_eq!(names("/bin/java", "java -cp lib -jar sim.jar"), "sim.jar java java");
+        assert_eq!(names("/bin/darktable", "dt photo"), "dt darktable");
+    }
+}

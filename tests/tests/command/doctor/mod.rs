@@ -1,0 +1,7 @@
+//! `clmux doctor`
+
+mod drivers;
+mod hardware;
+mod libraries;
+mod omissions;
+mod program;

@@ -1,0 +1,177 @@
+//! `clmux doctor -- PROGRAM`, and `--program`.
+
+use std::path::Path;
+
+use clmux_tests::machine::ocl_icd;
+use clmux_tests::{Build, Sandbox, driver, library};
+
+use crate::support::{Report, as_root, computing, old_libstdcxx, shell};
+
+/// Prints the number of platforms, and fails if there is none.
+const COUNT: &str = r#"#include "fake.h"
+    int main(void) { cl_uint count = 0; clGetPlatformIDs(0, NULL, &count); SAY("%u", count); return !count; }"#;
+
+fn with_run_path(build: Build, folder: &Path) -> Build {
+    build.flag(format!("-Wl,--disable-new-dtags,-rpath,{}", folder.display()))
+}
+
+fn examine(sandbox: &Sandbox) -> Report {
+    Report::of(shell(sandbox, "clmux doctor --json -- ./app"))
+}
+
+/// Requires that `./app` fails, and works after the line or through it.
+#[track_caller]
+fn is_mended_by(sandbox: &Sandbox, remedy: &str) {
+    assert!(!shell(sandbox, "./app").finish().status.success());
+    shell(
+        sandbox,
+        &if remedy.ends_with("./app") { remedy.into() } else { format!("{remedy}; ./app") },
+    )
+    .ok();
+}
+
+#[test]
+fn a_sound_program_has_its_verdicts_and_no_fault_and_its_output_stays_out_of_the_report() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    sandbox.install("none", &driver("none").with("PLATFORMS=0"));
+    sandbox.put("app", &Build::new(COUNT).linked());
+    let report = Report::of(shell(&sandbox, "clmux doctor --json -- sh -c './app; ./app; exit 3'"));
+    let program = &report.0["program"];
+    assert!(report.is_ok() && report.faults().is_empty());
+    assert_eq!(
+        (&program["ended"], &program["succeeded"]),
+        (&"exit status: 3".into(), &false.into())
+    );
+    assert_eq!(program["loaders"][0]["path"], sandbox.loader().to_str().unwrap());
+    let [process] = &program["processes"].as_array().unwrap()[..] else { panic!("{program:#}") };
+    assert_eq!(process["executable"], sandbox.path("app").to_str().unwrap());
+    assert_eq!(process["drivers"][0]["platforms"][0], "a");
+    assert_eq!(process["drivers"][1]["refusal"]["code"], "no_platforms");
+
+    let screen = shell(&sandbox, "clmux doctor -- ./app").ok();
+    assert!(
+        screen.stdout.contains("Program   ./app ended with exit status: 0")
+            && screen.stderr == "1\n"
+    );
+    let unreached = Report::of(shell(&sandbox, "clmux doctor --json -- true"));
+    assert!(!unreached.is_ok() && unreached.faults() == ["program_not_reached"]);
+}
+
+#[test]
+fn a_libstdcxx_that_the_program_brings_by_its_run_path_is_named_and_cured() {
+    let sandbox = Sandbox::new();
+    sandbox.install_real("pocl");
+    let old = old_libstdcxx(&sandbox);
+    sandbox
+        .put("app", &with_run_path(Build::new(COUNT).linked().flag(&old), old.parent().unwrap()));
+    assert!(Report::of(shell(&sandbox, "clmux doctor --json")).faults().is_empty());
+    let report = examine(&sandbox);
+    assert!(!report.is_ok() && report.faults() == ["refused_in_program"]);
+    is_mended_by(
+        &sandbox,
+        report.remedy("refused_in_program", &[old.to_str().unwrap(), "would do"]),
+    );
+}
+
+#[test]
+fn another_library_that_the_program_has_its_own_copy_of_is_named_and_cured() {
+    let sandbox = Sandbox::new();
+    let named = |source| library(source).flag("-Wl,-soname,libneeded.so");
+    let good = sandbox.put("good/libneeded.so", &named("int needed;"));
+    let needy = computing("a").with("ON_LOAD=extern int needed; needed++").flag(good);
+    sandbox.install("a", &with_run_path(needy, &sandbox.path("good")));
+    let own = sandbox.put("own/libneeded.so", &named("int other;"));
+    sandbox.put("app", &with_run_path(Build::new(COUNT).linked().flag(&own), &sandbox.path("own")));
+    is_mended_by(
+        &sandbox,
+        examine(&sandbox).remedy("refused_in_program", &[own.to_str().unwrap()]),
+    );
+}
+
+#[test]
+fn a_program_that_exports_llvm_is_cured_by_binding_the_driver_deeply() {
+    let sandbox = Sandbox::new();
+    let version = |number| format!("int _ZN4llvm7versionEv(void) {{ return {number}; }}");
+    let llvm = sandbox.put("libLLVM-15.so", &library(&version(15)));
+    let check =
+        "ON_LIST_PLATFORMS=int _ZN4llvm7versionEv(void); if (_ZN4llvm7versionEv() != 15) abort()";
+    sandbox.install("a", &computing("a").with(check).flag(llvm));
+    sandbox.install("b", &computing("b"));
+    sandbox
+        .put("app", &Build::new(&format!("{COUNT}\n{}", version(14))).linked().flag("-rdynamic"));
+
+    let report = examine(&sandbox);
+    report.finding("refused_in_program", &["a (from", "ended while it was loading"]);
+    assert_eq!(report.remedy("exports_llvm", &["app exports"]), "export CLMUX_DEEPBIND=a");
+    is_mended_by(&sandbox, "export CLMUX_DEEPBIND=a");
+    Report::of(shell(&sandbox, "clmux doctor --json --program ./app")).finding("exports_llvm", &[]);
+    assert!(
+        Report::of(shell(&sandbox, "CLMUX_DEEPBIND=a clmux doctor --json -- ./app"))
+            .faults()
+            .is_empty()
+    );
+}
+
+#[test]
+fn a_loader_that_the_program_reaches_by_its_run_path_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.point("config/OpenCL/vendors/mine.icd", computing("mine").path());
+    let private = sandbox.copy("private/libOpenCL.so.1", &ocl_icd());
+    sandbox.put("app", &with_run_path(Build::new(COUNT).linked(), "$ORIGIN/private".as_ref()));
+    let words = [private.to_str().unwrap(), "ocl-icd", "no platforms"];
+    is_mended_by(&sandbox, examine(&sandbox).remedy("own_loader", &words));
+}
+
+#[test]
+fn a_program_that_opens_a_name_that_is_not_there_is_told_apart_from_one_that_falls_back() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    // As on a machine with no development package, the loader has its versioned name alone.
+    std::fs::remove_file(sandbox.path("prefix/lib/libOpenCL.so")).unwrap();
+    let run = |line: &str| {
+        let hide = "mkdir -p over; for link in /usr/lib/*/libOpenCL.so; do [ -e $link ] || continue
+            ln -sf nowhere over/libOpenCL.so; mount -t overlay none -o lowerdir=over:${link%/*} ${link%/*}; done";
+        as_root(&sandbox, &format!("{hide}\n{line}"))
+            .env("OPENCL_VENDOR_PATH", sandbox.path("vendors"))
+    };
+    let examine = || Report::of(run("clmux doctor --json -- ./app"));
+    let opener = |otherwise: &str| {
+        Build::new(&format!(
+            r#"#include "fake.h"
+            int main(void) {{
+                void *loader = dlopen("libOpenCL.so", RTLD_NOW) ?: {otherwise};
+                return !loader || ((__typeof__(&clGetPlatformIDs))dlsym(loader, "clGetPlatformIDs"))(0, NULL, &(cl_uint){{0}});
+            }}"#
+        ))
+    };
+    sandbox.put("app", &opener("NULL"));
+    assert!(!run("./app").finish().status.success());
+    run(examine().remedy("loader_not_found", &["app asks for libOpenCL.so,"])).ok();
+    sandbox.put("app", &opener(r#"dlopen("libOpenCL.so.1", RTLD_NOW)"#));
+    assert!(!examine().faults().contains(&"loader_not_found"));
+}
+
+#[test]
+fn the_report_for_a_script_or_a_link_agrees_with_the_real_run() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a").text("DEVICES", "cgggg"));
+    let script = "#!/usr/bin/env -S /usr/bin/python3 -E\nimport pyopencl\n\
+                  print(pyopencl.get_platforms()[0].get_devices()[0].name)";
+    sandbox.write("train.py", script);
+    sandbox.write("other.py", script);
+    let file = "[program.'python*']\ndevices = 'gpu:1'\n[program.'Train.py']\ndevices = 'gpu:2'\n\
+                [program.'python3.*']\ndevices = 'gpu:3'";
+    sandbox.write("config/OpenCL/clmux.toml", file);
+    for (line, program, device) in [
+        ("./train.py", "./train.py", "a-g3"),
+        ("python3 -E train.py", "train.py", "a-g3"),
+        ("./other.py", "./other.py", "a-g2"),
+        ("python3 - < other.py", "python3", "a-g2"),
+    ] {
+        shell(&sandbox, &format!("chmod +x *.py; {line}")).prints(&[device]);
+        let report =
+            Report::of(shell(&sandbox, &format!("clmux doctor --json --program {program}")));
+        assert_eq!(report.column("order", "devices/0"), [device], "{program}");
+    }
+}
