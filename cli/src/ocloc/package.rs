@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::fs;
+use crate::os::os_release;
 
 /// `intel-ocloc` does not depend on the compilers that it loads. The driver's package does.
 const SPLIT: &str = "install the packages intel-ocloc and intel-opencl-icd, and for GPUs before \
@@ -13,21 +13,20 @@ pub(super) fn remedy() -> &'static str {
     if cfg!(windows) {
         return "install Intel's OpenCL Offline Compiler (ocloc) and put its folder on the PATH";
     }
-    remedy_on(&fs::read_to_string("/etc/os-release").unwrap_or_default())
-}
-
-fn remedy_on(os_release: &str) -> &'static str {
-    let field = |name| field(os_release, name).unwrap_or_default();
-    let is_like = |id| field("ID") == id || field("ID_LIKE").split(' ').any(|like| like == id);
-    let is_based_on = |release| {
-        ["VERSION_CODENAME", "DEBIAN_CODENAME", "UBUNTU_CODENAME"].map(field).contains(&release)
+    let is_like =
+        |id| os_release("ID") == id || os_release("ID_LIKE").split(' ').any(|like| like == id);
+    let is_based_on = |release: &str| {
+        ["VERSION_CODENAME", "DEBIAN_CODENAME", "UBUNTU_CODENAME"]
+            .map(os_release)
+            .iter()
+            .any(|name| name == release)
     };
     if is_based_on("bookworm") || is_based_on("jammy") {
         "install the package intel-opencl-icd"
     } else if is_based_on("trixie") {
         "Debian 13 has no package of it, so install intel-ocloc and the intel-igc packages from \
          Intel's releases of compute-runtime"
-    } else if field("ID") == "debian" && field("VERSION_CODENAME") != "bullseye" {
+    } else if os_release("ID") == "debian" && os_release("VERSION_CODENAME") != "bullseye" {
         SPLIT
     } else if is_like("debian") || is_like("ubuntu") {
         "install the package intel-opencl-icd, and intel-ocloc too if there is such a package"
@@ -36,30 +35,5 @@ fn remedy_on(os_release: &str) -> &'static str {
     } else {
         "install Intel's compute runtime with its offline compiler, which is often a package of \
          its own named intel-ocloc"
-    }
-}
-
-fn field<'a>(os_release: &'a str, name: &str) -> Option<&'a str> {
-    let value = os_release.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='))?;
-    Some(value.trim().trim_matches(['"', '\'']))
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn a_field_goes_by_its_whole_name_however_it_is_quoted(
-            value in "[a-z]([a-z =]{0,8}[a-z])?",
-            quote in "[\"']?",
-        ) {
-            let text = format!("ID_LIKE=a\nVERSION_ID=1\n#ID=b\nID={quote}{value}{quote}\n");
-            prop_assert_eq!(field(&text, "ID"), Some(&*value));
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(windows)]
 mod other_program;
+mod release;
 mod types;
 #[cfg(unix)]
 mod unix;
@@ -10,6 +11,7 @@ mod windows;
 
 #[cfg(windows)]
 pub(crate) use other_program::*;
+pub(crate) use release::*;
 pub(crate) use types::*;
 #[cfg(unix)]
 pub(crate) use unix::*;

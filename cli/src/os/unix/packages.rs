@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Vendor, as_administrator, nvidia_module_version, output_of, quote};
-use crate::os::Remedy;
+use crate::os::{Remedy, os_release};
 
 struct Distribution {
     /// The `ID` or `ID_LIKE` of `os-release`.
@@ -67,12 +67,6 @@ const DISTRIBUTIONS: [Distribution; 4] = [
 fn distribution() -> Option<&'static Distribution> {
     let ids = [os_release("ID"), os_release("ID_LIKE")].join(" ");
     ids.split(' ').find_map(|word| DISTRIBUTIONS.iter().find(|known| known.family == word))
-}
-
-fn os_release(key: &str) -> String {
-    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let value = release.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
-    value.unwrap_or_default().trim().trim_matches(['"', '\'']).to_owned()
 }
 
 /// The package that owns this very file, and not what it links to.
