@@ -285,7 +285,8 @@ fn a_child_that_is_forked_while_another_thread_registers_can_register_too() {
                 if (!fork()) alarm(60), _exit(cycle("child"));
                 if (wait(&status) < 0 || status) abort();
             }}
-            stop = 1, pthread_join(thread, NULL);
+            stop = 1;
+            pthread_join(thread, NULL);
         }}"#
     );
     let sandbox = between_healthy_drivers();

@@ -39,7 +39,8 @@ impl Driver<'_> {
         let list: signature::clGetPlatformIDs = unsafe { self.list.cast() };
         let check = |status| match status {
             CL_SUCCESS => Ok(()),
-            CL_PLATFORM_NOT_FOUND_KHR => Err(Rejection::NoPlatforms),
+            // NVIDIA's driver gives the second when `CUDA_VISIBLE_DEVICES` hides every GPU.
+            CL_PLATFORM_NOT_FOUND_KHR | CL_DEVICE_NOT_FOUND => Err(Rejection::NoPlatforms),
             // This is how Intel's GPU driver says that the machine has no such GPU.
             CL_OUT_OF_HOST_MEMORY if self.code.has_file_named("igdrcl") => {
                 Err(Rejection::NoPlatforms)

@@ -70,7 +70,11 @@ impl Machine {
 
 /// A driver that has a platform, with a GPU on bus 1, only if the C `condition` holds.
 fn gpu_if(name: &str, condition: &str) -> Build {
-    let hook = format!("ON_LIST_PLATFORMS=if (!({condition})) return CL_PLATFORM_NOT_FOUND_KHR");
+    gpu_or_error(name, condition, "CL_PLATFORM_NOT_FOUND_KHR")
+}
+
+fn gpu_or_error(name: &str, condition: &str, error: &str) -> Build {
+    let hook = format!("ON_LIST_PLATFORMS=if (!({condition})) return {error}");
     computing(name).text("DEVICES", "g").with("BUS=1").with(&hook)
 }
 
@@ -83,11 +87,15 @@ fn rusticl(name: &str) -> Build {
 }
 
 fn nvidia_machine(condition: &str) -> Machine {
+    nvidia_machine_with(&gpu_if("nvidia", condition))
+}
+
+fn nvidia_machine_with(driver: &Build) -> Machine {
     let machine = Machine::new();
     machine.card(1, NVIDIA, Some("nvidia"));
     machine.files(&["dev/nvidiactl", "dev/nvidia0", "dev/nvidia-uvm"]);
     machine.0.write("sys/module/nvidia/version", "550.107.02\n");
-    let library = machine.0.put("libnvidia-opencl.so.550.107.02", &gpu_if("nvidia", condition));
+    let library = machine.0.put("libnvidia-opencl.so.550.107.02", driver);
     machine.0.point("etc/vendors/nvidia.icd", machine.0.link("libnvidia-opencl.so.1", library));
     machine
 }
@@ -123,26 +131,35 @@ fn nvidia_uvm_that_is_missing_or_unreadable_is_named() {
 
 #[test]
 fn an_nvidia_module_of_another_version_than_the_library_is_named() {
-    let machine = nvidia_machine(r#"fgetc(fopen("/sys/module/nvidia/version", "r")) == '5'"#);
-    machine.0.write("sys/module/nvidia/version", "470.256.02\n");
-    let report = machine.doctor("");
-    let remedy = report.remedy("gpu_not_offered", &["470.256.02", "550.107.02"]);
-    machine.is_mended_by(&format!(
-        "reboot() {{ echo 550.107.02 > /sys/module/nvidia/version; }}; {remedy}"
-    ));
+    for error in ["CL_PLATFORM_NOT_FOUND_KHR", "CL_OUT_OF_RESOURCES"] {
+        let condition = r#"fgetc(fopen("/sys/module/nvidia/version", "r")) == '5'"#;
+        let machine = nvidia_machine_with(&gpu_or_error("nvidia", condition, error));
+        machine.0.write("sys/module/nvidia/version", "470.256.02\n");
+        let report = machine.doctor("");
+        let remedy = report.remedy("gpu_not_offered", &["470.256.02", "550.107.02"]);
+        machine.is_mended_by(&format!(
+            "reboot() {{ echo 550.107.02 > /sys/module/nvidia/version; }}; {remedy}"
+        ));
+    }
 }
 
 #[test]
-fn a_variable_that_hides_the_gpu_is_named() {
-    let machine = nvidia_machine(r#"!getenv("CUDA_VISIBLE_DEVICES")"#);
-    let hiding = "export CUDA_VISIBLE_DEVICES= POCL_DEVICES=any";
-    let report = machine.doctor(hiding);
-    assert_eq!(report.faults(), ["devices_hidden"]);
-    assert_eq!(
-        report.remedy("devices_hidden", &["1 device of nvidia"]),
-        "unset CUDA_VISIBLE_DEVICES"
-    );
-    machine.is_mended_by(&format!("{hiding}; unset CUDA_VISIBLE_DEVICES"));
+fn a_variable_that_hides_the_gpu_is_named_whatever_the_driver_answers() {
+    for (error, code) in [
+        ("CL_PLATFORM_NOT_FOUND_KHR", "devices_hidden"),
+        // NVIDIA's driver 580 answers this.
+        ("CL_DEVICE_NOT_FOUND", "devices_hidden"),
+        ("CL_OUT_OF_RESOURCES", "driver_refused"),
+    ] {
+        let driver = gpu_or_error("nvidia", r#"!getenv("CUDA_VISIBLE_DEVICES")"#, error);
+        let machine = nvidia_machine_with(&driver);
+        let hiding = "export CUDA_VISIBLE_DEVICES= POCL_DEVICES=any";
+        let report = machine.doctor(hiding);
+        assert_eq!(report.faults(), [code]);
+        let remedy = report.remedy(code, &["1 device of nvidia"]);
+        assert_eq!(remedy, "unset CUDA_VISIBLE_DEVICES");
+        machine.is_mended_by(&format!("{hiding}; {remedy}"));
+    }
 }
 
 #[test]

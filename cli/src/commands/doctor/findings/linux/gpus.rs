@@ -116,7 +116,8 @@ impl Case<'_> {
             ),
             (Some("nvidia"), _) if others_work => None,
             (Some("nvidia"), _) => {
-                let (cause, remedy) = nvidia::obstacle(self.own_driver())?;
+                let driver = self.own_driver().or_else(|| self.makers_drivers().next());
+                let (cause, remedy) = nvidia::obstacle(driver)?;
                 finding(Fault, cause, remedy)
             }
             (_, Some(node)) if !node.exists() => absent(node),
@@ -224,7 +225,11 @@ impl Case<'_> {
 
     /// The driver of the GPU's maker, if that loads.
     fn own_driver(&self) -> Option<&Driver> {
-        self.report.drivers.iter().find(|it| it.loads() && self.is_makers(&it.subject.name))
+        self.makers_drivers().find(|it| it.loads())
+    }
+
+    fn makers_drivers(&self) -> impl Iterator<Item = &Driver> {
+        self.report.drivers.iter().filter(|it| self.is_makers(&it.subject.name))
     }
 
     fn rusticl(&self) -> Option<&Driver> {

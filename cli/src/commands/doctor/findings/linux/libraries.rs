@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use clmux_discovery::search::Source;
 use clmux_os::library_path;
 
+use super::variables;
 use crate::child::{Loaded, Trials};
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::report::{Driver, Report};
@@ -40,6 +41,7 @@ pub(crate) fn cure(
             preloaded.or_else(|| in_the_way(trials, &loads_in)).or_else(|| Some(too_new(version)))
         }
         Code::Damaged | Code::Died | Code::WrongArchitecture => in_the_way(trials, &loads_in),
+        Code::Unusable => variables::hidden_devices(driver, trials),
         _ => None,
     }
 }

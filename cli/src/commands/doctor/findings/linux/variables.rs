@@ -23,7 +23,9 @@ pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
     let loading = report.drivers.iter().filter(|driver| driver.loads());
     let findings = loading.filter_map(|driver| {
         let _progress = Progress::with(&driver.subject.name);
+        let severity = Severity::fault_if(driver.devices().next().is_none());
         let finding = hidden_devices(driver, &context.trials)
+            .map(|(cause, remedy)| severity.finding("devices_hidden", cause, remedy))
             .or_else(|| pocl_without_cache(driver, &context.trials));
         Some(finding?.about(&driver.subject.name))
     });
@@ -41,7 +43,8 @@ pub(crate) fn cure_kernel(
     with_new_cache(&context.trials, |trials| trials.kernel(library, device).is_ok())
 }
 
-fn hidden_devices(driver: &Driver, trials: &Trials<'_>) -> Option<Finding> {
+/// The variable without which the driver has more devices, and the line that unsets it.
+pub(super) fn hidden_devices(driver: &Driver, trials: &Trials<'_>) -> Option<(String, Remedy)> {
     let set: Vec<_> = HIDING.into_iter().filter(|name| env::var_os(name).is_some()).collect();
     let count_without = |names: &[&'static str]| {
         let trials = names.iter().fold(trials.clone(), |trials, name| trials.with(name, ""));
@@ -56,8 +59,7 @@ fn hidden_devices(driver: &Driver, trials: &Trials<'_>) -> Option<Finding> {
     let names = alone.map_or(set.join(" "), |name| (*name).to_owned());
     let hidden = crate::text::count(possible - present, "device");
     let cause = format!("{names} hides {hidden} of {}", driver.subject.name);
-    let remedy = Remedy::new("to use all", os::unset_variable(&names));
-    Some(Severity::fault_if(present == 0).finding("devices_hidden", cause, remedy))
+    Some((cause, Remedy::new("to use all", os::unset_variable(&names))))
 }
 
 fn pocl_without_cache(driver: &Driver, trials: &Trials<'_>) -> Option<Finding> {
