@@ -33,7 +33,8 @@ pub(crate) unsafe fn open(key: usize, functions: &AtomicTable) {
 pub(crate) unsafe fn shortcut(object: *mut c_void, slot: Slot) -> Option<RawFn> {
     let is_open = object.addr() & GATE.load(Acquire) != 0;
     // SAFETY: the object is not NULL, and the gate opens only where each begins with its table.
-    if is_open && unsafe { object.cast::<usize>().read() } == KEY.load(Relaxed) {
+    // The key never changes once it has, so a plain read will do, which LLVM folds into the test.
+    if is_open && unsafe { object.cast::<usize>().read() == KEY.as_ptr().read() } {
         return FUNCTIONS.get(slot);
     }
     core::hint::cold_path();

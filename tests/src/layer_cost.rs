@@ -4,6 +4,18 @@ use crate::Run;
 use crate::cost::{Bench, Calls};
 
 impl Bench {
+    /// As [`Self::instructions_under`], for one mode of the tracer.
+    pub fn instructions_traced(&self, mode: &str) -> f64 {
+        self.instructions_under(|run| self.traced(run, mode))
+    }
+
+    /// `run` under one mode of the tracer, which writes to a file that has the mode's name.
+    pub fn traced(&self, run: Run, mode: &str) -> Run {
+        let variable = if mode == "timeline" { "CLMUX_TRACE_TIMELINE" } else { "CLMUX_TRACE_FILE" };
+        let run = run.env("OPENCL_LAYERS", self.sandbox.path("prefix/lib/libclmux_trace.so"));
+        run.env("CLMUX_TRACE", mode).env(variable, self.sandbox.path(mode))
+    }
+
     /// Instructions per call beyond those of calling the driver's table, on our loader and with
     /// what `layered` adds to the run. Two lengths of run are compared, so start-up does not count.
     pub fn instructions_under(&self, layered: impl Fn(Run) -> Run) -> f64 {

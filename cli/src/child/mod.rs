@@ -7,6 +7,7 @@ mod kernel;
 pub(crate) mod launch;
 pub(crate) mod probe;
 pub(crate) mod serve;
+pub(crate) mod supervisor;
 mod trials;
 
 pub(crate) use answers::*;

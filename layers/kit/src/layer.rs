@@ -9,6 +9,7 @@ use crate::driver::Driver;
 use crate::driver::outcome::Outcome;
 use crate::generated::functions::Function;
 use crate::report::journal::Journal;
+use crate::values::handle::Handle;
 
 /// A layer. For one call its hooks run in the order `before`, `intercept`, `after`, each only if
 /// [`Setup`] was told so. They run on any thread, and many at once.
@@ -26,6 +27,13 @@ pub trait Layer: Sync + 'static {
         Self: Sized,
     {
         Self::start(setup)
+    }
+
+    /// For the functions given to [`Setup::screen`]: whether a call whose first argument is
+    /// `object` needs `before` or `intercept`. It is a shortcut that the kit may leave out, so
+    /// those must still bear with any call. It must do no I/O and call no driver.
+    fn concerns(&self, _function: Function, _object: Handle) -> bool {
+        true
     }
 
     /// Sees a call before the driver does, and may refuse it.
@@ -72,6 +80,10 @@ pub(crate) mod hook {
     pub(crate) const AFTER: u8 = 4;
     pub(crate) const AFTER_FAILURE: u8 = 8;
     pub(crate) const AFTER_CREATION: u8 = 16;
+    pub(crate) const SCREEN: u8 = 32;
+    pub(crate) const COUNT: u8 = 64;
+    /// Those that come before the driver's turn.
+    pub(crate) const EARLY: u8 = BEFORE | INTERCEPT;
 }
 
 /// A layer's choices. A function that no method here was given never enters the layer, and under
@@ -80,12 +92,19 @@ pub struct Setup {
     driver: Driver,
     pub(crate) hooks: [u8; Function::COUNT],
     pub(crate) times_calls: bool,
+    pub(crate) counts_calls: bool,
     pub(crate) journal: Option<&'static Journal>,
 }
 
 impl Setup {
     pub(crate) fn new(driver: Driver) -> Self {
-        Self { driver, hooks: [0; Function::COUNT], times_calls: false, journal: None }
+        Self {
+            driver,
+            hooks: [0; Function::COUNT],
+            times_calls: false,
+            counts_calls: false,
+            journal: None,
+        }
     }
 
     /// The way to the driver, which the layer may keep.
@@ -117,6 +136,19 @@ impl Setup {
     /// asked for no event is not among them.
     pub fn after_creation(&mut self, functions: impl IntoIterator<Item = Function>) {
         self.add(functions.into_iter().filter(|it| it.can_create()), hook::AFTER_CREATION);
+    }
+
+    /// Has [`Layer::concerns`] asked first about these functions' calls.
+    pub fn screen(&mut self, functions: impl IntoIterator<Item = Function>) {
+        self.add(functions, hook::SCREEN);
+    }
+
+    /// Has the kit count and time every call, for [`Journal::call_counts`], which costs less than
+    /// a hook would. It fills in [`Call::time`] for each call that went to `before` as well.
+    pub fn count_calls(&mut self) {
+        self.journal();
+        self.counts_calls = true;
+        self.add(Function::all(), hook::COUNT);
     }
 
     /// Fills in [`Call::time`] for the functions that were given to [`Self::after`].

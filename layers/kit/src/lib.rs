@@ -85,6 +85,7 @@ pub use generated::functions::Function;
 pub use layer::{Layer, Setup, Verdict};
 pub use objects::{Facts, Follow, Object, Objects};
 pub use os::now;
+pub use report::counts::CallCount;
 pub use report::in_flight::CallInFlight;
 pub use report::journal::{Block, Journal};
 pub use report::output::{Output, complain};

@@ -1,186 +1,221 @@
 //! A call as one line of text.
 
-#![forbid(unsafe_code)]
-
 use std::fmt::{Display, Write};
 
-use clmux_dispatch::types::*;
+use clmux_kit::cl::*;
+use clmux_kit::names::{self, QUEUE_FLAGS};
+use clmux_kit::{
+    Address, Array, Call, Function, Gives, Handle, ImageDesc, In, Kind, Outcome, Plain, Text, Value,
+};
 
-use crate::api::{Gives, Kind, Role, Shape};
-use crate::call::{Call, Word};
-use crate::generated::constants::QUEUE_FLAGS;
-use crate::memory::{LONGEST_TEXT, Plain};
-use crate::text;
-use crate::tracer::{Tracer, thread_number};
+use crate::text::push_hex;
 
 /// Lists are cut after this many items, and values after this many bytes.
 const LONGEST_LIST: usize = 16;
+/// Longer text is cut.
+const LONGEST_TEXT: usize = 4096;
 
-/// `[process thread] function(arguments) = result <duration>`
-pub(crate) fn whole(tracer: &Tracer, call: &Call<'_>) -> String {
-    Line::write(tracer, call, |line| {
-        line.push("[");
-        line.number(tracer.process);
-        line.push(" t");
-        line.number(thread_number());
-        line.text.extend(["] ", call.function.name, "("]);
-        line.arguments();
-        line.push(") = ");
-        line.result();
-        line.show(format_args!(" <{}>\n", text::duration(call.duration())));
-    })
-}
-
-pub(crate) fn arguments(tracer: &Tracer, call: &Call<'_>) -> String {
-    Line::write(tracer, call, Line::arguments)
-}
-
-pub(crate) fn result(tracer: &Tracer, call: &Call<'_>) -> String {
-    Line::write(tracer, call, Line::result)
+/// Where a line gets the names of objects.
+pub(crate) trait Naming {
+    /// Appends the name of the object at `address`, if there is one of this kind, or of any.
+    /// `is_new` says that the call is giving it to the program.
+    fn push_name(
+        &self,
+        text: &mut String,
+        kind: Option<Kind>,
+        address: usize,
+        is_new: bool,
+    ) -> bool;
 }
 
 /// A method that gives `None` could not read what it was to show.
-struct Line<'a> {
-    tracer: &'a Tracer,
-    call: &'a Call<'a>,
-    text: String,
+pub(crate) struct Line<'a> {
+    naming: &'a dyn Naming,
+    pub(crate) text: String,
 }
 
 impl<'a> Line<'a> {
-    fn write(tracer: &'a Tracer, call: &'a Call<'a>, content: impl FnOnce(&mut Self)) -> String {
-        let mut line = Self { tracer, call, text: String::with_capacity(512) };
-        content(&mut line);
-        line.text
+    pub(crate) fn new(naming: &'a dyn Naming) -> Self {
+        Self { naming, text: String::with_capacity(512) }
     }
 
-    fn push(&mut self, text: &str) {
+    pub(crate) fn push(&mut self, text: &str) {
         self.text.push_str(text);
     }
 
-    fn show(&mut self, value: impl Display) {
+    pub(crate) fn show(&mut self, value: impl Display) {
         _ = write!(self.text, "{value}");
     }
 
     /// As `show`, at a fraction of the cost.
-    fn number(&mut self, number: impl itoa::Integer) {
+    pub(crate) fn number(&mut self, number: impl itoa::Integer) {
         self.text.push_str(itoa::Buffer::new().format(number));
     }
 
-    fn arguments(&mut self) {
-        let mut separator = "";
-        for (place, &(name, shape)) in self.call.function.params.iter().enumerate() {
-            if matches!(shape, Shape::Status) {
-                continue;
-            }
-            self.text.extend([separator, name, "="]);
-            separator = ", ";
+    /// `name=value, …` for a call that has returned.
+    pub(crate) fn arguments(&mut self, call: &Call, outcome: &Outcome) {
+        for (index, (name, value)) in call.values(Some(outcome)).enumerate() {
+            self.label(index, name);
             let start = self.text.len();
-            if self.argument(place, shape).is_none() {
+            let shown = match value {
+                // The new event may have taken a place in the list.
+                Value::In(Array::Handles(Kind::Event, list))
+                    if !outcome.failed() && !list.is_empty() && call.function().is_command() =>
+                {
+                    let events = call.wait_list().into_iter().flatten().map(Some);
+                    self.list(events, |line, event| line.handle(Kind::Event, *event, false))
+                }
+                Value::In(Array::BufferRegions(_))
+                    if call.number("buffer_create_type")
+                        != Some(CL_BUFFER_CREATE_TYPE_REGION.into()) =>
+                {
+                    None
+                }
+                // With a number of dimensions that no device has, the list's length is unknown.
+                Value::In(Array::Sizes(sizes))
+                    if !(1..=3).contains(&sizes.len()) && name.contains("_work_") =>
+                {
+                    None
+                }
+                value => self.value(value),
+            };
+            if shown.is_none() {
                 self.text.truncate(start);
-                self.address(self.call.words[place]);
+                self.address(call.number(name).unwrap_or(0) as usize);
             }
         }
     }
 
-    fn result(&mut self) {
-        let call = self.call;
-        match call.function.gives {
+    /// The same for a call of which only the values themselves are left.
+    pub(crate) fn shallow_arguments<'v>(
+        &mut self,
+        values: impl Iterator<Item = (&'static str, Value<'v>)>,
+    ) {
+        for (index, (name, value)) in values.enumerate() {
+            self.label(index, name);
+            self.value(value);
+        }
+    }
+
+    pub(crate) fn result(&mut self, function: Function, outcome: &Outcome) {
+        match function.gives() {
             Gives::Nothing => return self.push("void"),
-            Gives::Status if !call.failed => return self.push("CL_SUCCESS"),
-            Gives::Status => return self.show(text::status(call.status)),
-            Gives::Object(kind) => self.handle(kind, call.result),
-            Gives::Address => self.address(call.result),
+            Gives::Status if !outcome.failed() => return self.push("CL_SUCCESS"),
+            Gives::Status => return self.show(names::status(outcome.status)),
+            Gives::Object(kind) => self.handle(kind, outcome.handle(), true),
+            Gives::Address => self.address(outcome.address().address()),
         }
-        if call.slot == clmux_dispatch::Slot::clSVMAlloc && !call.failed {
+        if function.gives() == Gives::Object(Kind::Svm) && !outcome.failed() {
             // Other calls take pointers into the allocation, which only its address explains.
-            self.show(format_args!(" at {:#x}", call.result));
-        } else if call.status != CL_SUCCESS {
-            self.show(format_args!(", {}", text::status(call.status)));
+            self.show(format_args!(" at {}", outcome.address()));
+        } else if outcome.status != CL_SUCCESS {
+            self.show(format_args!(", {}", names::status(outcome.status)));
         }
     }
 
-    fn argument(&mut self, place: usize, shape: Shape) -> Option<()> {
-        let call = self.call;
-        let word = call.words[place];
-        match shape {
-            Shape::Unsigned => self.number(word),
-            Shape::Signed => self.show(word.cast_signed()),
-            Shape::Bool if word > 1 => self.show(word),
-            Shape::Bool => self.push(if word == 0 { "CL_FALSE" } else { "CL_TRUE" }),
-            Shape::Enumerant => self.show(text::enumerant(word)),
-            Shape::Flags(names) => self.show(text::flags(names, word)),
-            Shape::Handle(kind) => self.handle(kind, word),
-            Shape::Address | Shape::Status => return None,
-            _ if word == 0 => return None,
+    #[inline]
+    fn label(&mut self, index: usize, name: &str) {
+        if index > 0 {
+            self.push(", ");
+        }
+        self.push(name);
+        self.push("=");
+    }
 
-            Shape::Handles { kind, count } => {
-                self.handles(kind, word, call.words[count] as usize)?
-            }
-            Shape::Text => self.show(format_args!("{:?}", call.memory.text(word)?)),
-            Shape::Bytes { size } => self.bytes(word, call.words[size] as usize, false)?,
-            Shape::Triple => self.sizes(word, 3)?,
-            Shape::WorkSizes { dimensions } => self.sizes(word, call.words[dimensions] as usize)?,
-            Shape::ContextProperties => self.properties::<usize>(word)?,
-            Shape::Properties => self.properties::<u64>(word)?,
-            Shape::ImageFormat => {
-                let mut format = [0_u32; 2];
-                call.memory.fill(word, &mut format)?;
-                let [order, data_type] = format.map(|value| text::enumerant(value.word()));
-                self.show(format_args!("{{{order}, {data_type}}}"));
-            }
-            Shape::ImageDesc => self.image_desc(word)?,
-            Shape::BufferRegion
-                if call.argument("buffer_create_type")? == CL_BUFFER_CREATE_TYPE_REGION.word() =>
-            {
-                let [origin, size] = [0, 1].map(|index| call.memory.item::<usize>(word, index));
-                self.show(format_args!("{{origin={}, size={}}}", origin?, size?));
-            }
-            Shape::BufferRegion => return None,
-
-            Shape::NewEvent => {
-                let event = call.output::<usize>(place)?;
-                self.list([Some(event.word())], |line, event| line.handle(Kind::Event, event))?;
-            }
-            Shape::NewHandles { .. } if call.failed => return None,
-            Shape::NewHandles { kind, room, count } => {
-                self.list(call.new_handles(place, room, count).map(Some), |line, new| {
-                    line.handle(kind, new)
-                })?;
-            }
-            Shape::NewCount => self.show(format_args!("[{}]", call.output::<u32>(place)?)),
-            Shape::NewSize => self.show(format_args!("[{}]", call.output::<usize>(place)?)),
-            Shape::Answer { room, size } => self.answer(word, call.answer_size(room, size))?,
+    fn value(&mut self, value: Value<'_>) -> Option<()> {
+        match value {
+            Value::Unsigned(number) => self.number(number),
+            Value::Signed(number) => self.number(number),
+            Value::Bool(CL_FALSE) => self.push("CL_FALSE"),
+            Value::Bool(CL_TRUE) => self.push("CL_TRUE"),
+            Value::Bool(other) => self.number(other),
+            Value::Enumerant(value) => self.show(names::enumerant(value.into())),
+            Value::Bits(bits) => push_hex(&mut self.text, bits),
+            Value::Flags(set, bits) => self.show(names::flags(set, bits)),
+            Value::Handle(kind, handle) => self.handle(kind, handle, false),
+            Value::Address(address) => self.address(address.address()),
+            Value::Text(text) => self.quoted(text)?,
+            Value::Properties(pairs) => self.list(pairs.into_iter().map(Some), Self::property)?,
+            Value::Partition(items) => self.list(items.into_iter().map(Some), |line, item| {
+                match names::ENUMERANTS.of(item.cast_signed()) {
+                    Some(name) => line.push(name),
+                    None => line.number(item),
+                }
+            })?,
+            Value::Out(Array::Bytes(answer)) => self.answer(answer)?,
+            Value::In(array) => self.array(array, false)?,
+            Value::Out(array) => self.array(array, true)?,
         }
         Some(())
     }
 
-    fn address(&mut self, word: u64) {
-        match word {
-            0 => self.push("NULL"),
-            _ => self.show(format_args!("{word:#x}")),
+    fn array(&mut self, array: Array<'_>, is_new: bool) -> Option<()> {
+        match array {
+            Array::Handles(kind, list) => {
+                self.items(list, |line, it| line.handle(kind, it, is_new))
+            }
+            Array::Bytes(bytes) => self.bytes(bytes, false),
+            Array::I32(list) => self.items(list, Self::number),
+            Array::U32(list) => self.items(list, Self::number),
+            Array::U64(list) => self.items(list, Self::number),
+            Array::Sizes(list) => self.items(list, Self::number),
+            // Source text may have no end but its length, and would swamp the trace.
+            Array::Texts(list) => self.items(list, |line, it| line.address(it.address().address())),
+            Array::Addresses(list) => {
+                self.items(list, |line, it: Address| line.address(it.address()))
+            }
+            Array::ImageFormats(list) => {
+                let show = |line: &mut Self, format: clmux_kit::ImageFormat| {
+                    let [order, data_type] = [format.channel_order, format.channel_data_type]
+                        .map(|it| names::enumerant(it.into()));
+                    line.show(format_args!("{{{order}, {data_type}}}"));
+                };
+                if is_new {
+                    self.items(list, show)
+                } else {
+                    list.get(0).map(|format| show(self, format))
+                }
+            }
+            Array::ImageDescs(list) => list.get(0).map(|desc| self.image_desc(&desc)),
+            Array::BufferRegions(list) => list.get(0).map(|region| {
+                self.show(format_args!("{{origin={}, size={}}}", region.origin, region.size));
+            }),
         }
     }
 
-    fn handle(&mut self, kind: Kind, word: u64) {
-        let released = match self.call.function.role {
-            Role::Release { kind: released, .. } if released == kind => {
-                self.call.before.released.clone()
-            }
-            _ => None,
-        };
-        match released.or_else(|| self.tracer.name_of(kind, word)) {
-            Some(name) => self.show(name),
-            None => self.address(word),
+    fn address(&mut self, address: usize) {
+        match address {
+            0 => self.push("NULL"),
+            _ => push_hex(&mut self.text, address as u64),
         }
+    }
+
+    fn handle(&mut self, kind: Kind, handle: Handle, is_new: bool) {
+        if handle.is_null()
+            || !self.naming.push_name(&mut self.text, Some(kind), handle.address(), is_new)
+        {
+            self.address(handle.address());
+        }
+    }
+
+    fn quoted(&mut self, text: Text<'_>) -> Option<()> {
+        let bytes = text.read_at_most(LONGEST_TEXT)?;
+        let ending = if bytes.len() == LONGEST_TEXT { "..." } else { "" };
+        self.show(format_args!("{:?}", String::from_utf8_lossy(&bytes) + ending));
+        Some(())
+    }
+
+    fn items<T: Plain>(&mut self, items: In<'_, T>, show: impl FnMut(&mut Self, T)) -> Option<()> {
+        self.list((0..items.len()).map(|index| items.get(index)), show)
     }
 
     fn list<T>(
         &mut self,
-        items: impl IntoIterator<Item = Option<T>>,
+        items: impl Iterator<Item = Option<T>>,
         mut show: impl FnMut(&mut Self, T),
     ) -> Option<()> {
         self.push("[");
-        for (index, item) in items.into_iter().enumerate() {
+        for (index, item) in items.enumerate() {
             self.push(if index == 0 { "" } else { ", " });
             if index == LONGEST_LIST {
                 self.push("...");
@@ -192,70 +227,42 @@ impl<'a> Line<'a> {
         Some(())
     }
 
-    fn handles(&mut self, kind: Kind, address: u64, count: usize) -> Option<()> {
-        let call = self.call;
-        let items = (0..count).map(|index| match call.before.overwritten {
-            Some((overwritten, old)) if overwritten == index && kind == Kind::Event => Some(old),
-            _ => call.memory.item(address, index).map(usize::word),
-        });
-        self.list(items, |line, word| line.handle(kind, word))
-    }
-
-    /// With a number of dimensions that no device has, the list's length is unknown.
-    fn sizes(&mut self, address: u64, count: usize) -> Option<()> {
-        let mut sizes = [0_usize; 3];
-        let sizes =
-            self.call.memory.fill(address, sizes.get_mut(..count).filter(|_| count > 0)?)?;
-        self.list(sizes.iter().copied().map(Some), Self::number)
-    }
-
-    fn properties<T: Plain + Word>(&mut self, address: u64) -> Option<()> {
-        let memory = self.call.memory;
-        let item = |index| memory.item(address, index).map(T::word);
-        let pairs = (0..).step_by(2).map_while(|index| match item(index) {
-            Some(0) => None,
-            name => Some(name.and_then(|name| Some((name, item(index + 1)?)))),
-        });
-        self.list(pairs, |line, (name, value)| {
-            line.show(format_args!("{}=", text::enumerant(name)));
-            match u32::try_from(name) {
-                Ok(CL_QUEUE_PROPERTIES) => line.show(text::flags(&QUEUE_FLAGS, value)),
-                Ok(CL_SAMPLER_ADDRESSING_MODE | CL_SAMPLER_FILTER_MODE) => {
-                    line.show(text::enumerant(value))
-                }
-                _ => line.handle_or_number(value, false),
+    fn property(&mut self, [name, value]: [u64; 2]) {
+        self.show(format_args!("{}=", names::enumerant(name)));
+        match u32::try_from(name) {
+            Ok(CL_QUEUE_PROPERTIES) => self.show(names::flags(&QUEUE_FLAGS, value)),
+            Ok(CL_SAMPLER_ADDRESSING_MODE | CL_SAMPLER_FILTER_MODE) => {
+                self.show(names::enumerant(value))
             }
-        })
+            _ => self.handle_or_number(value, false),
+        }
     }
 
     /// Only the fields that the type of image uses: a program need not set the others.
-    fn image_desc(&mut self, address: u64) -> Option<()> {
-        let memory = self.call.memory;
-        let image_type = memory.item::<u32>(address, 0)?;
-        // Each with its place, in words from the start of the structure.
-        let [width, height, depth, layers] =
-            [("width", 1), ("height", 2), ("depth", 3), ("array_size", 4)];
-        let fields: &[_] = match image_type {
+    fn image_desc(&mut self, desc: &ImageDesc) {
+        let [width, height, depth, layers] = [
+            ("width", desc.width),
+            ("height", desc.height),
+            ("depth", desc.depth),
+            ("array_size", desc.array_size),
+        ];
+        let fields: &[_] = match desc.image_type {
             CL_MEM_OBJECT_IMAGE1D_ARRAY => &[width, layers],
             CL_MEM_OBJECT_IMAGE2D => &[width, height],
             CL_MEM_OBJECT_IMAGE2D_ARRAY => &[width, height, layers],
             CL_MEM_OBJECT_IMAGE3D => &[width, height, depth],
             _ => &[width],
         };
-        self.show(format_args!("{{{}", text::enumerant(image_type.word())));
-        for &(name, index) in fields {
-            self.show(format_args!(", {name}={}", memory.item::<usize>(address, index)?));
-        }
+        self.show(format_args!("{{{}", names::enumerant(desc.image_type.into())));
+        fields.iter().for_each(|(name, value)| self.show(format_args!(", {name}={value}")));
         self.push("}");
-        Some(())
     }
 
     /// The API does not say what type an answer has, so its bytes decide.
-    fn answer(&mut self, address: u64, size: usize) -> Option<()> {
-        let mut bytes = vec![0_u8; size.min(LONGEST_TEXT)];
-        let bytes = self.call.memory.fill(address, &mut bytes)?;
+    fn answer(&mut self, answer: In<'_, u8>) -> Option<()> {
+        let bytes = answer.take(LONGEST_TEXT).to_vec()?;
         let (content, ending) = match bytes.split_last()? {
-            _ if size > LONGEST_TEXT => (Some(bytes), "..."),
+            _ if answer.len() > LONGEST_TEXT => (Some(&*bytes), "..."),
             (0, content) => (Some(content), ""),
             _ => (None, ""),
         };
@@ -264,31 +271,27 @@ impl<'a> Line<'a> {
         };
         match content.and_then(|content| str::from_utf8(content).ok()).filter(is_text) {
             Some(text) => self.show(format_args!("{text:?}{ending}")),
-            None => self.bytes(address, size, true)?,
+            None => self.bytes(answer, true)?,
         }
         Some(())
     }
 
     /// A value of unknown type: a handle, a number, or else bytes in the order of memory.
-    fn bytes(&mut self, address: u64, size: usize, decimal: bool) -> Option<()> {
-        let memory = self.call.memory;
-        let number = match size {
+    fn bytes(&mut self, bytes: In<'_, u8>, decimal: bool) -> Option<()> {
+        let number = match bytes.len() {
             0 => return None,
-            4 => memory.item::<u32>(address, 0)?.word(),
-            8 => memory.item::<u64>(address, 0)?,
-            _ => {
-                let bytes = (0..size).map(|index| memory.item::<u8>(address, index));
-                return self.list(bytes, |line, byte| line.show(format_args!("{byte:02x}")));
-            }
+            4 => bytes.value::<u32>()?.into(),
+            8 => bytes.value()?,
+            _ => return self.items(bytes, |line, byte| line.show(format_args!("{byte:02x}"))),
         };
-        self.list([Some(number)], |line, number| line.handle_or_number(number, decimal))
+        self.list([Some(number)].into_iter(), |line, number| line.handle_or_number(number, decimal))
     }
 
     fn handle_or_number(&mut self, value: u64, decimal: bool) {
-        match self.tracer.objects.with(|objects| objects.any_name(value)) {
-            Some(name) => self.show(name),
-            None if decimal => self.show(value),
-            None => self.show(format_args!("{value:#x}")),
+        match usize::try_from(value) {
+            Ok(address) if self.naming.push_name(&mut self.text, None, address, decimal) => {}
+            _ if decimal => self.number(value),
+            _ => push_hex(&mut self.text, value),
         }
     }
 }

@@ -1,9 +1,8 @@
 //! What the environment asks for.
 
-#![forbid(unsafe_code)]
-
-use std::env;
 use std::path::PathBuf;
+
+use clmux_kit::settings::{items, path, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Modes {
@@ -17,7 +16,7 @@ pub(crate) struct Modes {
 impl Modes {
     fn parse(list: &str) -> Result<Self, String> {
         let mut modes = Self::default();
-        for word in list.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        for word in items(list) {
             match word.to_ascii_lowercase().as_str() {
                 "calls" => modes.calls = true,
                 "errors" => modes.errors = true,
@@ -37,9 +36,14 @@ impl Modes {
         self.summary || self.timeline
     }
 
-    /// Whether any object may have to be named, and not just kernels and queues.
-    pub(crate) fn name_everything(self) -> bool {
+    /// Whether events are named and counted, which the summary alone can do without.
+    pub(crate) fn follow_events(self) -> bool {
         self.calls || self.errors || self.leaks || self.timeline
+    }
+
+    /// Whether any output shows a call that failed.
+    pub(crate) fn show_failures(self) -> bool {
+        self.calls || self.errors || self.summary || self.timeline
     }
 }
 
@@ -52,10 +56,8 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn read() -> Result<Self, String> {
-        let path = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let (file, timeline) = (path("CLMUX_TRACE_FILE"), path("CLMUX_TRACE_TIMELINE"));
-        let mut modes =
-            Modes::parse(&env::var_os("CLMUX_TRACE").unwrap_or_default().to_string_lossy())?;
+        let mut modes = Modes::parse(&text("CLMUX_TRACE").unwrap_or_default())?;
         if modes.timeline && timeline.is_none() {
             return Err("the timeline needs a file: set CLMUX_TRACE_TIMELINE".into());
         }

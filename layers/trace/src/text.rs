@@ -1,62 +1,63 @@
 //! Values as people read them.
 
-#![forbid(unsafe_code)]
-
-use std::fmt::{self, Display, Write};
-
-use crate::api::Names;
-use crate::generated::constants::{ENUMERANTS, STATUSES};
+use std::fmt::Write;
 
 /// Nanoseconds, in the unit that suits them.
-pub(crate) fn duration(nanoseconds: u64) -> impl Display {
-    fmt::from_fn(move |f| {
-        let (unit, name) = match nanoseconds {
-            ..1_000 => return write!(f, "{nanoseconds} ns"),
-            1_000..1_000_000 => (1_000, "us"),
-            1_000_000..1_000_000_000 => (1_000_000, "ms"),
-            _ => (1_000_000_000, "s"),
-        };
-        write!(f, "{}.{:02} {name}", nanoseconds / unit, nanoseconds % unit * 100 / unit)
-    })
+pub(crate) fn duration(nanoseconds: u64) -> String {
+    let mut text = String::new();
+    push_duration(&mut text, nanoseconds);
+    text
+}
+
+/// Appends what [`duration`] gives. Each line has one, and `write!` would cost ten times as much.
+pub(crate) fn push_duration(text: &mut String, nanoseconds: u64) {
+    let (unit, name) = match nanoseconds {
+        ..1_000 => (1, " ns"),
+        1_000..1_000_000 => (1_000, " us"),
+        1_000_000..1_000_000_000 => (1_000_000, " ms"),
+        _ => (1_000_000_000, " s"),
+    };
+    text.push_str(itoa::Buffer::new().format(nanoseconds / unit));
+    if unit > 1 {
+        text.push('.');
+        text.extend(
+            [10, 100].map(|part| char::from(b'0' + (nanoseconds / (unit / part) % 10) as u8)),
+        );
+    }
+    text.push_str(name);
+}
+
+/// Appends what `{:#x}` gives, for the same reason.
+pub(crate) fn push_hex(text: &mut String, number: u64) {
+    text.push_str("0x");
+    for place in (0..=number.max(1).ilog2() / 4).rev() {
+        text.push(char::from(b"0123456789abcdef"[(number >> (4 * place)) as usize % 16] & 0x7F));
+    }
 }
 
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub(crate) fn status(code: i32) -> impl Display {
-    fmt::from_fn(move |f| match STATUSES.of(code.into()) {
-        Some(name) => f.write_str(name),
-        None => write!(f, "error {code}"),
-    })
+/// `5,000`
+pub(crate) fn grouped(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1_000), number % 1_000),
+    }
 }
 
-pub(crate) fn enumerant(value: u64) -> impl Display {
-    fmt::from_fn(move |f| match ENUMERANTS.of(value.cast_signed()) {
-        Some(name) => f.write_str(name),
-        None => write!(f, "{value:#x}"),
-    })
-}
-
-/// `A|B`, and then the bits that have no name.
-pub(crate) fn flags(names: &Names, value: u64) -> impl Display {
-    fmt::from_fn(move |f| {
-        let (mut rest, mut separator) = (value, "");
-        if let Some(name) = names.of(value.cast_signed()) {
-            return f.write_str(name);
+/// Bytes, in the decimal unit that suits them.
+pub(crate) fn size(bytes: u64) -> String {
+    let units =
+        [(1_000_000_000_000, "TB"), (1_000_000_000, "GB"), (1_000_000, "MB"), (1_000, "kB")];
+    match units.into_iter().find(|&(unit, _)| bytes >= unit) {
+        None => counted(bytes, "byte"),
+        Some((unit, name)) if bytes < 10 * unit => {
+            format!("{}.{} {name}", bytes / unit, bytes % unit * 10 / unit)
         }
-        for &(bit, name) in names.0.iter().filter(|(bit, _)| bit.count_ones() == 1) {
-            if rest & bit.cast_unsigned() != 0 {
-                write!(f, "{separator}{name}")?;
-                (rest, separator) = (rest & !bit.cast_unsigned(), "|");
-            }
-        }
-        match (value, rest) {
-            (0, _) => f.write_char('0'),
-            (_, 0) => Ok(()),
-            _ => write!(f, "{separator}{rest:#x}"),
-        }
-    })
+        Some((unit, name)) => format!("{} {name}", bytes / unit),
+    }
 }
 
 /// Adds someone else's lines, indented so that none can pass for a call or steer a terminal.
@@ -78,21 +79,27 @@ pub(crate) fn push_block(out: &mut String, title: &str, text: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::generated::constants::{DEVICE_TYPES, MEM_FLAGS};
 
     #[test]
     fn durations_change_unit_at_each_thousand() {
-        let shown =
-            [999, 1_000, 999_999, 1_050_000, 61_000_000_000].map(|ns| duration(ns).to_string());
+        let shown = [999, 1_000, 999_999, 1_050_000, 61_000_000_000].map(duration);
         assert_eq!(shown, ["999 ns", "1.00 us", "999.99 us", "1.05 ms", "61.00 s"]);
     }
 
     #[test]
-    fn no_bit_is_lost() {
-        assert_eq!(flags(&MEM_FLAGS, 0).to_string(), "0");
-        assert_eq!(flags(&MEM_FLAGS, 1 << 63).to_string(), "0x8000000000000000");
-        assert_eq!(flags(&MEM_FLAGS, 1 << 40 | 4).to_string(), "CL_MEM_READ_ONLY|0x10000000000");
-        assert_eq!(flags(&DEVICE_TYPES, 0xFFFF_FFFF).to_string(), "CL_DEVICE_TYPE_ALL");
+    fn sizes_and_counts_are_short_enough_to_read() {
+        let shown = [1, 999, 1_000, 9_999_999, 20_480_000, u64::MAX].map(size);
+        assert_eq!(shown, ["1 byte", "999 bytes", "1.0 kB", "9.9 MB", "20 MB", "18446744 TB"]);
+        assert_eq!([999, 5_000, 1_002_003].map(grouped), ["999", "5,000", "1,002,003"]);
+    }
+
+    #[test]
+    fn numbers_are_written_as_the_formatter_would() {
+        for number in [0, 1, 15, 16, 0xabc0, u64::MAX] {
+            let mut text = String::new();
+            push_hex(&mut text, number);
+            assert_eq!(text, format!("{number:#x}"));
+        }
     }
 
     #[test]

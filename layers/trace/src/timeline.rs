@@ -3,26 +3,21 @@
 //! Each write replaces the closing brackets with an event and new ones, under a lock on the file.
 //! So the file is complete JSON between any two writes, and several processes can add to it.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{env, process};
 
-use serde_json::{Value, json};
-
-use crate::call::Call;
-use crate::lock::Lock;
-use crate::os;
-use crate::output::Sink;
-use crate::tracer::thread_number;
+use clmux_kit::Output;
 
 const HEAD: &str =
     r#"{"otherData":{"format":"clmux trace","version":1},"displayTimeUnit":"ns","traceEvents":["#;
 const TAIL: &str = "\n]}\n";
+const BEFORE_TAIL: SeekFrom = SeekFrom::End(-(TAIL.len() as i64));
 
 thread_local! {
     /// The process in which this thread's track was named. A fork changes the process.
@@ -30,81 +25,185 @@ thread_local! {
 }
 
 pub(crate) struct Timeline {
-    sink: &'static Sink,
+    output: Output,
     process: u32,
-    /// Whether this process has been named. The lock on the file does not keep threads apart.
-    is_named: Lock<bool>,
+    is_named: AtomicBool,
+}
+
+/// Something that took time on a track.
+pub(crate) struct Span<'a> {
+    pub(crate) track: u32,
+    pub(crate) category: &'static str,
+    pub(crate) name: &'a str,
+    pub(crate) time: Range<u64>,
+    pub(crate) details: &'a [(&'static str, Detail<'a>)],
+    pub(crate) arrow: Option<Arrow>,
+}
+
+pub(crate) enum Detail<'a> {
+    Text(&'a str),
+    Number(u64),
+}
+
+/// One end of the arrow from a call to its command, with the command's number.
+#[derive(Clone, Copy)]
+pub(crate) enum Arrow {
+    From(u64),
+    To(u64),
 }
 
 impl Timeline {
     pub(crate) fn open(path: &Path) -> Result<Self, String> {
-        let sink = Sink::open(path, File::options().read(true).write(true).create(true))?;
-        sink.try_to(|file| {
-            if !sink.is_regular {
-                return Err(io::Error::other("a timeline needs a regular file"));
-            }
-            os::with_file_locked(file, || begin(file))
-        })?;
-        Ok(Self::on(sink))
+        Self::on(Output::open_to_edit(path)?)
     }
 
-    pub(crate) fn for_child(&self) -> Self {
-        Self::on(self.sink)
+    pub(crate) fn for_child(&self) -> Result<Self, String> {
+        Self::on(self.output.for_child()?)
     }
 
-    fn on(sink: &'static Sink) -> Self {
-        Self { sink, process: process::id(), is_named: Lock::new(false) }
+    fn on(output: Output) -> Result<Self, String> {
+        output.try_edit(begin)?;
+        Ok(Self { output, process: process::id(), is_named: AtomicBool::new(false) })
     }
 
-    pub(crate) fn host_call(&self, call: &Call<'_>, arguments: &str, result: &str) {
-        let thread = thread_number();
+    /// A call on the track of this thread, whose number is the span's track.
+    pub(crate) fn host_call(&self, span: &Span<'_>) {
         if NAMED_IN.replace(self.process) != self.process {
-            self.name_track(thread, &format!("host t{thread}"));
+            self.name_track(span.track, &format!("host t{}", span.track));
         }
-        let details = json!({"arguments": arguments, "result": result});
-        self.span(thread, "host", call.function.name, &call.time, &details);
+        self.span(span);
     }
 
     pub(crate) fn name_track(&self, track: u32, name: &str) {
-        self.add(&self.naming("thread_name", track, name));
+        self.add(self.naming("thread_name", track, name));
     }
 
-    pub(crate) fn span(
-        &self,
-        track: u32,
-        category: &str,
-        name: &str,
-        time: &Range<u64>,
-        details: &Value,
-    ) {
-        let [start, length] =
-            [time.start, time.end.saturating_sub(time.start)].map(|ns| ns as f64 / 1000.0);
-        self.add(&json!({
-            "ph": "X", "cat": category, "name": name, "pid": self.process, "tid": track,
-            "ts": start, "dur": length, "args": details,
-        }));
+    pub(crate) fn span(&self, span: &Span<'_>) {
+        let mut event = Event::new("X", span.name, self.process, span.track);
+        event.text("cat", span.category);
+        event.time("ts", span.time.start);
+        event.time("dur", span.time.end.saturating_sub(span.time.start));
+        if let Some(arrow) = span.arrow {
+            let (end, number) = match arrow {
+                Arrow::From(number) => ("flow_out", number),
+                Arrow::To(number) => ("flow_in", number),
+            };
+            // All processes share one space of names for arrows.
+            event.text("bind_id", &format!("{:#x}", u64::from(self.process) << 40 ^ number));
+            event.key(end).extend(b"true");
+        }
+        event.details(span.details);
+        self.add(event);
     }
 
-    fn naming(&self, what: &str, track: u32, name: &str) -> Value {
-        json!({"ph": "M", "name": what, "pid": self.process, "tid": track, "args": {"name": name}})
+    pub(crate) fn memory(&self, time: u64, bytes: u64) {
+        let mut event = Event::new("C", "memory", self.process, 0);
+        event.time("ts", time);
+        event.details(&[("bytes", Detail::Number(bytes))]);
+        self.add(event);
     }
 
-    fn add(&self, event: &Value) {
-        let mut events = event.to_string();
-        self.is_named.with(|is_named| {
-            if !std::mem::replace(is_named, true) {
-                let program = env::current_exe().unwrap_or_default();
-                let name = program.file_name().unwrap_or_default().to_string_lossy();
-                events = format!("{},\n{events}", self.naming("process_name", 0, &name));
+    fn naming(&self, what: &str, track: u32, name: &str) -> Event {
+        let mut event = Event::new("M", what, self.process, track);
+        event.details(&[("name", Detail::Text(name))]);
+        event
+    }
+
+    fn add(&self, mut event: Event) {
+        if !self.is_named.load(Relaxed) && !self.is_named.swap(true, Relaxed) {
+            let program = env::current_exe().unwrap_or_default();
+            self.add(self.naming(
+                "process_name",
+                0,
+                &program.file_name().unwrap_or_default().to_string_lossy(),
+            ));
+        }
+        event.0.push(b'}');
+        event.0.extend(TAIL.as_bytes());
+        self.output.edit(|file| append(file, &event.0));
+    }
+}
+
+/// A separator, and then a JSON object that lacks its closing brace.
+struct Event(Vec<u8>);
+
+impl Event {
+    fn new(phase: &str, name: &str, process: u32, track: u32) -> Self {
+        let mut event = Self(Vec::with_capacity(640));
+        event.0.extend(b",\n{");
+        event.text("ph", phase);
+        event.text("name", name);
+        event.number("pid", process.into());
+        event.number("tid", track.into());
+        event
+    }
+
+    /// Keys are our own words, which need no escaping.
+    #[inline(always)]
+    fn key(&mut self, key: &str) -> &mut Vec<u8> {
+        if !self.0.ends_with(b"{") {
+            self.0.push(b',');
+        }
+        self.0.push(b'"');
+        self.0.extend(key.as_bytes());
+        self.0.extend(b"\":");
+        &mut self.0
+    }
+
+    #[inline(always)]
+    fn text(&mut self, key: &str, text: &str) {
+        push_string(self.key(key), text);
+    }
+
+    #[inline(always)]
+    fn number(&mut self, key: &str, number: u64) {
+        self.key(key).extend(itoa::Buffer::new().format(number).as_bytes());
+    }
+
+    /// Nanoseconds, written as microseconds.
+    #[inline(always)]
+    fn time(&mut self, key: &str, time: u64) {
+        self.number(key, time / 1000);
+        self.0.push(b'.');
+        self.0.extend([100, 10, 1].map(|unit| b'0' + (time / unit % 10) as u8));
+    }
+
+    fn details(&mut self, details: &[(&str, Detail<'_>)]) {
+        self.key("args").push(b'{');
+        for (key, detail) in details {
+            match *detail {
+                Detail::Text(text) => self.text(key, text),
+                Detail::Number(number) => self.number(key, number),
             }
-            self.sink.record(|file| os::with_file_locked(file, || append(file, &events)));
-        });
+        }
+        self.0.push(b'}');
     }
+}
+
+/// Most text needs no escaping, which is quicker to see for all of it at once.
+fn push_string(json: &mut Vec<u8>, text: &str) {
+    if text
+        .bytes()
+        .fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+    {
+        _ = serde_json::to_writer(json, text);
+    } else {
+        json.push(b'"');
+        json.extend(text.as_bytes());
+        json.push(b'"');
+    }
+}
+
+/// A number that no other thread or track of this process has.
+pub(crate) fn new_track() -> u32 {
+    /// Queues count from here, which leaves the small numbers to threads.
+    static NEXT: AtomicU32 = AtomicU32::new(1 << 30);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 /// Starts an empty file, and refuses to spoil one that holds anything but a timeline.
 fn begin(mut file: &File) -> io::Result<()> {
-    if file.metadata()?.len() == 0 {
+    if file.seek(SeekFrom::End(0))? == 0 {
         return file.write_all([HEAD, TAIL].concat().as_bytes());
     }
     let mut holds = |place, text: &str| {
@@ -119,12 +218,10 @@ fn begin(mut file: &File) -> io::Result<()> {
     }
 }
 
-const BEFORE_TAIL: SeekFrom = SeekFrom::End(-(TAIL.len() as i64));
-
-fn append(mut file: &File, events: &str) -> io::Result<()> {
+/// `event` begins with a comma, which the file's first does without, and ends with the tail.
+fn append(mut file: &File, event: &[u8]) -> io::Result<()> {
     let end = file.seek(BEFORE_TAIL)?;
-    let separator = if end == HEAD.len() as u64 { "\n" } else { ",\n" };
-    file.write_all([separator, events, TAIL].concat().as_bytes()).inspect_err(|_| {
+    file.write_all(&event[usize::from(end == HEAD.len() as u64)..]).inspect_err(|_| {
         // Even on a full disk there is room for the brackets where they were.
         _ = file.seek(SeekFrom::Start(end)).and_then(|_| file.write_all(TAIL.as_bytes()));
         _ = file.set_len(end + TAIL.len() as u64);

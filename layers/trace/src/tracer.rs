@@ -1,129 +1,285 @@
-//! The tracer's state, from the first call to the end of the process.
+//! The way of a call through the tracer.
 
-#![forbid(unsafe_code)]
-
-use std::cell::Cell;
+use std::fmt::Write;
 use std::process;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_dispatch::Table;
-use clmux_dispatch::sync::{AtomicRef, leak};
+use clmux_kit::args::Args;
+use clmux_kit::cl::*;
+use clmux_kit::{
+    BuildOf, Call, Device, Follow, Function, Handle, Journal, Kind, Layer, Objects, Outcome,
+    Output, Program, Setup, Verdict, supervisor,
+};
 
-use crate::api::Kind;
-use crate::device::{self, Device};
-use crate::driver::Driver;
-use crate::lock::{self, Lock};
-use crate::objects::{Name, Objects};
-use crate::os;
-use crate::output::{Output, complain};
+use crate::device::Timer;
+use crate::line::{Line, Naming};
+use crate::records::layout::Totals;
+use crate::records::{Records, Tracked, TrackedObject, hash_of};
+use crate::report::report;
 use crate::settings::{Modes, Settings};
-use crate::summary::Summary;
-use crate::text::counted;
-use crate::timeline::Timeline;
+use crate::text;
+use crate::timeline::{Arrow, Detail, Span, Timeline};
 
-/// Never freed, so that late destructors and threads that outlive `main` find it whole.
-static CURRENT: AtomicRef<Tracer> = AtomicRef::none();
+const BUILDS: [Function; 2] = [Function::clBuildProgram, Function::clCompileProgram];
 
 pub(crate) struct Tracer {
-    pub(crate) modes: Modes,
-    pub(crate) process: u32,
-    pub(crate) driver: Driver,
-    /// Where the program's calls go on to.
-    pub(crate) next: &'static Table,
-    pub(crate) output: Output,
-    pub(crate) timeline: Option<Timeline>,
-    pub(crate) objects: Lock<Objects>,
-    pub(crate) summary: Summary,
-    pub(crate) device: Device,
+    modes: Modes,
+    process: u32,
+    output: Output,
+    timeline: Option<&'static Timeline>,
+    objects: Objects<Tracked>,
+    records: &'static Records,
+    timer: Option<&'static Timer>,
+}
+
+impl Layer for Tracer {
+    fn start(setup: &mut Setup) -> Result<Self, String> {
+        let mut start = || {
+            let Settings { modes, file, timeline } = Settings::read()?;
+            let output = Output::open(file.as_deref())?;
+            Ok(Self::new(
+                setup,
+                modes,
+                output,
+                timeline.as_deref().map(Timeline::open).transpose()?,
+                None,
+            ))
+        };
+        start().map_err(|reason: String| format!("not tracing: {reason}"))
+    }
+
+    /// A child answers for its own calls and objects only.
+    fn restart(&self, setup: &mut Setup) -> Result<Self, String> {
+        let timeline = self.timeline.map(Timeline::for_child).transpose()?;
+        Ok(Self::new(setup, self.modes, self.output.for_child()?, timeline, self.timer))
+    }
+
+    fn concerns(&self, function: Function, object: Handle) -> bool {
+        match function {
+            Function::clReleaseEvent => self.objects.has(Kind::Event, object),
+            _ => self.timer.is_some_and(|timer| timer.may_time(object.cast())),
+        }
+    }
+
+    fn before(&self, call: &Call) -> Verdict {
+        self.objects.before(call);
+        self.timer.inspect(|timer| timer.before(call, &self.objects));
+        Verdict::Forward
+    }
+
+    fn intercept(&self, call: &Call) -> Outcome {
+        self.timer.map_or_else(|| call.forward(), |timer| timer.intercept(call))
+    }
+
+    fn after(&self, call: &Call, outcome: &Outcome) {
+        let Self { modes, records, .. } = *self;
+        let changed =
+            self.objects.after(call, outcome, |facts| Tracked::new(records, modes, call, facts));
+        if let Some(memory) =
+            changed.iter().fold(None, |memory, object| Tracked::update(object).or(memory))
+        {
+            self.timeline.inspect(|timeline| timeline.memory(call.time().end, memory));
+        }
+        if outcome.failed() && modes.show_failures() {
+            supervisor::note_failure();
+        }
+        if modes.summary && BUILDS.contains(&call.function()) {
+            self.count_build(call, outcome);
+        }
+        let names = Names { objects: &self.objects, changed: &changed, shows_devices: modes.calls };
+        if modes.calls || modes.errors && outcome.failed() {
+            self.write_line(&names, call, outcome);
+        }
+        let Some(timer) = self.timer else { return };
+        let command = timer.watch(call, outcome, &self.objects);
+        if let Some(timeline) = self.timeline {
+            draw_call(timeline, &Names { shows_devices: false, ..names }, call, outcome, command);
+        }
+        timer.after(call, outcome, &changed);
+    }
+
+    fn finish(&self) {
+        let report = report(self.records.journal, self.records.totals, false);
+        self.output.write(&report.text);
+        if report.has_leaks {
+            supervisor::note_failure();
+        }
+    }
+
+    fn post_mortem(journal: &'static Journal) -> bool {
+        let Some(totals) = Totals::all(journal).next() else { return false };
+        let report = report(journal, totals, true);
+        if !report.text.is_empty() {
+            match Output::open_exactly(journal.path(totals.output.get()).as_deref()) {
+                Ok(output) => output.write(&report.text),
+                Err(reason) => clmux_kit::complain(&reason),
+            }
+        }
+        report.has_leaks
+    }
 }
 
 impl Tracer {
-    pub(crate) fn start(beneath: Table) -> Result<(), String> {
-        match CURRENT.get() {
-            // The loader was closed and opened again.
-            Some(tracer) if *tracer.driver.0 == beneath => return Ok(()),
-            Some(_) => return Err("a second time, since the layer is already in use".into()),
-            None if os::is_privileged() => return Err("the program has raised privileges".into()),
-            None => {}
+    fn new(
+        setup: &mut Setup,
+        modes: Modes,
+        output: Output,
+        timeline: Option<Timeline>,
+        parent: Option<&Timer>,
+    ) -> Self {
+        setup.after_failure(Function::all());
+        if modes.calls || modes.timeline {
+            setup.after(Function::all());
         }
-        let Settings { modes, file, timeline } = Settings::read()?;
-        let beneath = leak(beneath);
-        CURRENT.set(leak(Self {
-            modes,
-            process: process::id(),
-            driver: Driver(beneath),
-            next: if modes.time_the_device() { leak(device::disguised(beneath)) } else { beneath },
-            output: Output::open(file.as_deref())?,
-            timeline: timeline.as_deref().map(Timeline::open).transpose()?,
-            objects: Lock::default(),
-            summary: Summary::new(),
-            device: Device::default(),
-        }));
-        os::in_forked_child(start_afresh);
-        os::at_very_end(&(report as fn()));
-        Ok(())
+        if modes.summary {
+            setup.count_calls();
+            setup.after(BUILDS);
+        }
+        setup.screen([Function::clReleaseEvent]);
+        setup.time_calls();
+        let kinds = if modes.follow_events() { |_| true } else { |kind| kind != Kind::Event };
+        let objects = Objects::new(setup, Follow { kinds, sites: modes.leaks, released: 0 });
+
+        // The driver's threads and the poller use these, so they are never freed.
+        let records = &*Box::leak(Box::new(Records::new(setup.journal(), modes, &output)));
+        let timeline = timeline.map(|timeline| &*Box::leak(Box::new(timeline)));
+        let timer = modes.time_the_device().then(|| {
+            Timer::hook(setup);
+            &*Box::leak(Box::new(Timer::new(setup.driver(), records, timeline, parent)))
+        });
+        Self { modes, process: process::id(), output, timeline, objects, records, timer }
     }
 
-    pub(crate) fn current() -> &'static Self {
-        CURRENT.get().expect("the layer's table is handed out only once the tracer has started")
+    /// `[process thread] function(arguments) = result <duration>`
+    #[inline(never)]
+    fn write_line(&self, names: &Names<'_>, call: &Call, outcome: &Outcome) {
+        let mut line = Line::new(names);
+        line.push("[");
+        line.number(self.process);
+        line.push(" t");
+        line.number(call.thread());
+        line.push("] ");
+        line.push(call.function().name());
+        line.push("(");
+        line.arguments(call, outcome);
+        line.push(") = ");
+        line.result(call.function(), outcome);
+        line.push(" <");
+        text::push_duration(&mut line.text, call.time().end.saturating_sub(call.time().start));
+        line.push(">\n");
+        if outcome.failed() {
+            line.show(format_args!("  at {}\n", call.site()));
+            self.add_build_logs(call, outcome, &mut line.text);
+        }
+        self.output.write(&line.text);
     }
 
-    pub(crate) fn name_of(&self, kind: Kind, handle: u64) -> Option<Name> {
-        (handle != 0).then(|| self.objects.with(|objects| objects.name(kind, handle)))?
+    fn add_build_logs(&self, call: &Call, outcome: &Outcome, text: &mut String) {
+        let program = match (call.function(), outcome.status) {
+            (Function::clLinkProgram, CL_LINK_PROGRAM_FAILURE) => Some(outcome.handle().cast()),
+            (_, CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE) => call.first::<Program>(),
+            _ => None,
+        };
+        // The build's callback may have released it.
+        let Some(program) = program.filter(|&program| self.objects.get(program).is_some()) else {
+            return;
+        };
+        let driver = call.driver();
+        for device in driver.info_list::<Device>(program, CL_PROGRAM_DEVICES).unwrap_or_default() {
+            let log = driver
+                .info_text(BuildOf(program, device), CL_PROGRAM_BUILD_LOG)
+                .unwrap_or_default();
+            if !log.trim().is_empty() {
+                let name = driver.info_text(device, CL_DEVICE_NAME).unwrap_or_default();
+                text::push_block(text, &format!("build log for {}:", name.escape_debug()), &log);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn count_build(&self, call: &Call, outcome: &Outcome) -> Option<()> {
+        let (program, options, is_done) = match call.args() {
+            Args::BuildProgram(args) => (args.program, args.options, args.pfn_notify.is_null()),
+            Args::CompileProgram(args) => (args.program, args.options, false),
+            _ => return None,
+        };
+        let (source, length) =
+            self.objects.get(program).filter(|_| !outcome.failed())?.data.source?;
+        let time = call.time().end.saturating_sub(call.time().start);
+        let row =
+            self.records.count_build(source, hash_of(&options.read().unwrap_or_default()), time);
+        if row.builds.get() > 1 && row.site.get() == 0 {
+            row.length.set(length);
+            row.site.set(self.records.site(call.site()));
+            let names = is_done
+                .then(|| call.driver().info_text(program, CL_PROGRAM_KERNEL_NAMES).ok())??;
+            row.kernels.set(self.records.label(&names.into()));
+        }
+        Some(())
     }
 }
 
-/// A child answers for its own calls and objects only, and must not wait for its parent's locks.
-extern "C" fn start_afresh() {
-    let parent = Tracer::current();
-    CURRENT.set(leak(Tracer {
-        process: process::id(),
-        output: parent.output.for_child(),
-        timeline: parent.timeline.as_ref().map(Timeline::for_child),
-        objects: Lock::default(),
-        summary: Summary::new(),
-        device: parent.device.for_child(),
-        ..*parent
-    }));
+#[inline(never)]
+fn draw_call(
+    timeline: &Timeline,
+    names: &Names<'_>,
+    call: &Call,
+    outcome: &Outcome,
+    command: Option<u64>,
+) {
+    let mut line = Line::new(names);
+    line.arguments(call, outcome);
+    let length = line.text.len();
+    line.result(call.function(), outcome);
+    let (arguments, result) = line.text.split_at(length);
+    timeline.host_call(&Span {
+        track: call.thread(),
+        category: "host",
+        name: call.function().name(),
+        time: call.time(),
+        details: &[("arguments", Detail::Text(arguments)), ("result", Detail::Text(result))],
+        arrow: command.map(Arrow::From),
+    });
 }
 
-/// The drivers may be gone by now, so none is called.
-fn report() {
-    let tracer = Tracer::current();
-    let Tracer { modes, process, .. } = *tracer;
-    if tracer.summary.is_empty() || !(modes.time_the_device() || modes.leaks) {
-        return;
-    }
-    if lock::is_interrupted() {
-        return complain("no report: a signal handler ended the program in the middle of a record");
-    }
-    let mut report = if modes.summary { tracer.summary.report(process) } else { String::new() };
-    let untimed = tracer.device.untimed();
-    if untimed > 0 {
-        report += &format!("[{process}] no device time for {}\n", counted(untimed, "command"));
-    }
-    if modes.leaks {
-        report += &tracer.objects.with(|objects| objects.leak_report(process));
-    }
-    tracer.output.write(&report);
+/// The names of the live objects, and of those that a call has just released.
+#[derive(Clone, Copy)]
+struct Names<'a> {
+    objects: &'a Objects<Tracked>,
+    changed: &'a [TrackedObject],
+    /// Whether to say which device is meant, where the program first gets one.
+    shows_devices: bool,
 }
 
-/// A number that no other thread or track of this process has.
-pub(crate) fn new_track() -> u32 {
-    /// Queues count from here, which leaves the small numbers to threads.
-    static NEXT: AtomicU32 = AtomicU32::new(1 << 30);
-    NEXT.fetch_add(1, Relaxed)
-}
-
-/// Threads are numbered from 1, in the order of their first calls.
-pub(crate) fn thread_number() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(1);
-    thread_local! {
-        static NUMBER: Cell<u32> = const { Cell::new(0) };
+impl Naming for Names<'_> {
+    fn push_name(
+        &self,
+        text: &mut String,
+        kind: Option<Kind>,
+        address: usize,
+        is_new: bool,
+    ) -> bool {
+        let is_it = |it: &&TrackedObject| {
+            it.handle.address() == address && kind.is_none_or(|kind| kind == it.kind)
+        };
+        let changed = self.changed.iter().find(is_it).cloned();
+        let live = || {
+            kind.map_or_else(
+                || self.objects.at(address),
+                |kind| self.objects.of_kind_at(kind, address),
+            )
+        };
+        let Some(object) = changed.or_else(live) else { return false };
+        text.push_str(object.kind.prefix());
+        text.push_str(itoa::Buffer::new().format(object.number));
+        object.label.iter().for_each(|label| _ = write!(text, "<{}>", label.escape_debug()));
+        if let Some((name, is_shown)) = &object.data.device_name
+            && is_new
+            && self.shows_devices
+            && !is_shown.swap(true, Relaxed)
+        {
+            _ = write!(text, "<{}>", name.escape_debug());
+        }
+        true
     }
-    if NUMBER.get() == 0 {
-        NUMBER.set(NEXT.fetch_add(1, Relaxed));
-    }
-    NUMBER.get()
 }

@@ -7,6 +7,7 @@ mod memory;
 mod memory_file;
 mod module;
 mod process;
+mod stand_in;
 mod win32;
 
 pub use child::*;
@@ -15,4 +16,5 @@ pub use library::*;
 pub(crate) use memory::*;
 pub use memory_file::*;
 pub use process::*;
+pub use stand_in::*;
 pub use win32::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Tracing, calls_in, parse_call, scene, scene_with, with_fake, with_real};
+use crate::support::{Tracing, calls_in, parse_call, scene, scene_with, with_fake, with_real};
 
 /// With each address as `*`, since those change from run to run.
 fn without_addresses(call: &str) -> String {
@@ -90,7 +90,7 @@ fn errors_shows_failed_calls_alone_and_bad_arguments_still_get_the_drivers_error
         SAY("%d", !clSVMAlloc(context, 0, 0, 0))"#,
     );
     let plain = sandbox.run(&program).unchecked().ok();
-    sandbox.traced(crate::EVERY_MODE, &program).prints(&plain.lines());
+    sandbox.traced(crate::support::EVERY_MODE, &program).prints(&plain.lines());
     let trace = sandbox.traced("errors", &program).prints(&plain.lines()).stderr;
     let calls: Vec<_> = calls_in(&trace).into_iter().map(without_addresses).collect();
     assert_eq!(
@@ -163,4 +163,70 @@ fn threads_garble_no_line_in_a_file_or_a_pipe_and_share_no_name() {
             assert_eq!(round[2], format!("clReleaseMemObject(memobj={name}) = CL_SUCCESS"));
         }
     }
+}
+
+#[test]
+fn a_device_is_named_where_the_program_first_gets_it() {
+    let sandbox = with_fake();
+    let from_type = clmux_tests::program(
+        "int main(void) { print_members(clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL)); }",
+    );
+    for (program, words) in
+        [(scene(""), "devices=[device1<fake-c0>]"), (from_type, "param_value=[device1<fake-c0>]")]
+    {
+        let outcome = sandbox.traced("calls", &program).ok();
+        assert_eq!(outcome.logs(&[words]).stderr.matches("device1<").count(), 1);
+    }
+}
+
+const MISTAKE: &str = "static inline __attribute__((always_inline)) void blunder(void) {
+    OK(clFinish(NULL) - CL_INVALID_COMMAND_QUEUE);
+}";
+
+#[test]
+fn a_failure_names_its_function_file_and_line_under_both_loaders_and_another_layer() {
+    let sandbox = with_fake();
+    let theirs = sandbox.put("theirs.so", &clmux_tests::layer("theirs"));
+    for flag in ["-O0", "-O2", "-no-pie", "-gz"] {
+        let run = sandbox.traced("errors", &scene_with(MISTAKE, "blunder()").flag(flag));
+        let beneath = run.clone().env_list("OPENCL_LAYERS", [sandbox.layer(), theirs.clone()]);
+        for run in sandbox.on_both_loaders(run).into_iter().chain([beneath]) {
+            assert_eq!(
+                run.ok().stderr.lines().skip(1).collect::<Vec<_>>(),
+                ["  at blunder (test.c:2)"]
+            );
+        }
+    }
+}
+
+#[test]
+fn without_debug_information_a_failure_has_the_offset_that_addr2line_takes() {
+    let sandbox = with_fake();
+    let whole = scene_with(MISTAKE, "blunder()").path();
+    let tool = |name: &str, words: &[&str]| sandbox.command(name).args(words).ok().stdout;
+    let place = || {
+        let trace = sandbox.clmux_trace(&["--errors", "./bare"]).ok().stderr;
+        trace.lines().last().unwrap().to_owned()
+    };
+    sandbox.copy("whole", &whole);
+    tool("strip", &["whole", "-o", "bare"]);
+    let bare = place();
+    let offset = bare.strip_prefix("  at bare+").unwrap_or_else(|| panic!("{bare}"));
+    assert!(tool("addr2line", &["-e", "whole", offset]).contains("test.c:2"));
+
+    tool("strip", &["--strip-debug", "whole", "-o", "bare"]);
+    assert_eq!(place(), format!("  at main (bare+{offset})"));
+    tool("objcopy", &["--add-gnu-debuglink=whole", "bare"]);
+    assert_eq!(place(), "  at blunder (test.c:2)");
+}
+
+#[test]
+fn the_cpp_bindings_do_not_get_the_blame() {
+    let sandbox = with_real("pocl");
+    let source = "#define CL_HPP_TARGET_OPENCL_VERSION 300\n#include <CL/opencl.hpp>\n\
+                  int main() {\n cl::Context context(CL_DEVICE_TYPE_ALL);\n cl::Buffer none(context, 0, 0);\n}";
+    sandbox.write("bound.cpp", source);
+    sandbox.command("c++").args(["-g", "bound.cpp", "-obound", "-Lprefix/lib", "-lOpenCL"]).ok();
+    let trace = sandbox.clmux_trace(&["--errors", "./bound"]).ok().stderr;
+    assert_eq!(trace.lines().last(), Some("  at main (bound.cpp:5)"), "{trace}");
 }

@@ -2,7 +2,7 @@
 
 use clmux_tests::layer;
 
-use crate::{Tracing, calls_in, scene, spans, with_fake};
+use crate::support::{Tracing, calls_in, scene, spans, with_fake};
 
 #[test]
 fn calls_to_stderr_are_the_default_and_stdout_and_the_status_are_the_programs() {
@@ -105,4 +105,84 @@ fn with_a_bad_variable_the_layer_says_why_and_the_program_runs_untraced() {
             );
         }
     }
+}
+
+#[test]
+fn it_takes_the_options_of_run() {
+    let sandbox = with_fake();
+    sandbox.install("other", &clmux_tests::driver("other"));
+    let lister = clmux_tests::program("int main(void) { print_platforms(); }").path();
+    sandbox
+        .clmux_trace(&["--drivers", "other", "--"])
+        .arg(lister)
+        .prints(&["other"])
+        .logs(&["clCreateContext("]);
+}
+
+#[test]
+fn the_error_exit_code_is_for_what_the_chosen_modes_show() {
+    let sandbox = with_fake();
+    let program = scene(
+        "if (*argv[1] == 'f') clFinish(NULL); if (*argv[1] != 'l') tear_down(); if (argc > 2) _exit(3); return 3",
+    );
+    for (mode, mistake, code) in [
+        ("--errors", "fail", 9),
+        ("--errors", "leak", 3),
+        ("--leaks", "leak", 9),
+        ("--leaks", "fail", 3),
+        ("--summary", "none", 3),
+    ] {
+        let run =
+            sandbox.clmux_trace(&[mode, "--error-exitcode", "9"]).arg(program.path()).arg(mistake);
+        let codes = [run.clone(), run.arg("suddenly")].map(|run| run.finish().status.code());
+        assert_eq!(codes, [Some(code); 2], "{mode} {mistake}");
+    }
+}
+
+#[test]
+fn it_says_so_if_nothing_was_traced_or_could_be_run() {
+    let sandbox = with_fake();
+    sandbox.clmux_trace(&["true"]).ok().logs(&["nothing was traced"]);
+    assert_eq!(sandbox.clmux_trace(&["--errors"]).arg(scene("").path()).ok().stderr, "");
+    let missing = sandbox.clmux_trace(&["./missing"]).finish();
+    assert_eq!(
+        (missing.status.code(), missing.logs(&["cannot run"]).stderr.lines().count()),
+        (Some(127), 1)
+    );
+}
+
+#[test]
+fn runs_that_overlap_and_ranks_share_their_files() {
+    let sandbox = with_fake();
+    let program = scene(r#"launch(); if (argc > 1) REQUIRE(system(argv[1]) == 0)"#);
+    sandbox.copy("work", &program.path());
+    let launches = || {
+        [
+            sandbox.text("out").matches("clEnqueue").count(),
+            spans(&sandbox.timeline(), "kernel").len(),
+        ]
+    };
+    let options = ["--calls", "-o", "out", "--timeline", "timeline.json", "./work"];
+    let again = format!("prefix/bin/clmux trace {}", options.join(" "));
+    sandbox.clmux_trace(&options).arg(again).ok();
+    assert_eq!(launches(), [2, 2]);
+    sandbox.clmux_trace(&options).env("OMPI_COMM_WORLD_RANK", "0").ok();
+    assert_eq!(launches(), [3, 3]);
+}
+
+#[test]
+fn a_files_name_can_hold_the_process_and_the_rank() {
+    let sandbox = with_fake();
+    let program = scene(r#"if (fork() != 0) wait(NULL); launch(), SAY("%d", getpid())"#);
+    let options = ["--summary", "-o", "out.%p.%r%%", "--timeline", "%r.json", "--"];
+    let outcome = sandbox.clmux_trace(&options).arg(program.path()).env("PMI_RANK", "12").ok();
+    assert_eq!(outcome.lines().len(), 2);
+    for process in outcome.lines() {
+        let text = sandbox.text(&format!("out.{process}.12%"));
+        assert!(
+            text.starts_with(&format!("[{process}] summary: "))
+                && text.matches("summary").count() == 1
+        );
+    }
+    assert_eq!(sandbox.text("12.json").matches(r#""cat":"kernel""#).count(), 2);
 }

@@ -1,8 +1,8 @@
 //! `--leaks`
 
-use clmux_tests::{Build, Outcome, library};
+use clmux_tests::{Build, Outcome, layer, library};
 
-use crate::{Tracing, scene, scene_with, with_fake, with_real};
+use crate::support::{Tracing, scene, scene_with, with_fake, with_real};
 
 /// The report's lines, less the process.
 fn report(outcome: &Outcome) -> Vec<&str> {
@@ -33,11 +33,11 @@ fn each_leak_has_its_type_size_and_maker_and_none_is_the_tracers_own() {
             report(&run.ok()),
             [
                 "5 objects never released",
-                "  mem1: cl_mem of 256 bytes, 2 references, from clCreateBuffer on t1",
-                "  mem2: cl_mem of 128 bytes, 1 reference, from clCreateImage2D on t1",
-                "  kernel2<add>: cl_kernel, 1 reference, from clCreateKernelsInProgram on t1",
-                "  event1: cl_event, 1 reference, from clEnqueueNDRangeKernel on t1",
-                "  svm1: SVM allocation of 100 bytes, 1 reference, from clSVMAlloc on t1",
+                "  mem1: cl_mem of 256 bytes, 2 references, from clCreateBuffer on t1 at set_up (scene.h:22)",
+                "  mem2: cl_mem of 128 bytes, 1 reference, from clCreateImage2D on t1 at main (test.c:5)",
+                "  kernel2<add>: cl_kernel, 1 reference, from clCreateKernelsInProgram on t1 at main (test.c:6)",
+                "  event1: cl_event, 1 reference, from clEnqueueNDRangeKernel on t1 at launch_on (scene.h:28)",
+                "  svm1: SVM allocation of 100 bytes, 1 reference, from clSVMAlloc on t1 at main (test.c:7)",
             ]
         );
     }
@@ -71,6 +71,34 @@ fn the_command_sees_the_destructor_of_a_library_that_is_not_linked_to_the_loader
     let program = scene(r#"*(void **)dlsym(dlopen(argv[1], RTLD_NOW), "at_end") = tear_down"#);
     let run = sandbox.clmux_trace(&["--leaks", "--"]).args([program.path(), late_library().path()]);
     assert_eq!(report(&run.ok()), ["0 objects never released"]);
+}
+
+#[test]
+fn other_layers_are_finalised_and_the_last_releases_are_still_seen() {
+    let sandbox = with_fake();
+    let program = scene(r#"*(void **)dlsym(dlopen(argv[1], RTLD_NOW), "at_end") = tear_down"#);
+    let run = sandbox.clmux_trace(&["--leaks", "--"]).args([program.path(), late_library().path()]);
+    let theirs = sandbox.put("theirs.so", &layer("theirs"));
+    let outcome = run.env("OPENCL_LAYERS", theirs).ok();
+    assert_eq!(report(&outcome), ["0 objects never released"]);
+    assert_eq!(outcome.lines().last(), Some(&"theirs ends"), "{outcome}");
+}
+
+#[test]
+fn leaks_from_one_line_are_one_group() {
+    let program = scene(
+        "for (int i = 0; i < 5000; i++) clCreateBuffer(context, 0, 4096, NULL, NULL);
+        clCreateKernel(program, \"a\", NULL), clCreateKernel(program, \"b\", NULL);
+        tear_down()",
+    );
+    assert_eq!(
+        report(&with_fake().traced("leaks", &program).ok()),
+        [
+            "5002 objects never released",
+            "  5,000 buffers, 20 MB, from clCreateBuffer at main (test.c:2): mem2, mem3, mem4, ...",
+            "  2 kernels, from clCreateKernel at main (test.c:3): kernel2<a>, kernel3<b>",
+        ]
+    );
 }
 
 #[test]

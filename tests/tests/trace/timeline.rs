@@ -1,12 +1,15 @@
 //! `--timeline`
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
+use clmux_tests::Sandbox;
+use clmux_tests::machine::{root, target_dir};
 use serde_json::Value;
 
-use crate::{EVERY_MODE, Tracing, scene, spans, with_fake, with_real};
+use crate::support::{EVERY_MODE, Tracing, on_llvmpipe, scene, spans, with_fake, with_real};
 
 fn start(span: &Value) -> f64 {
     span["ts"].as_f64().unwrap()
@@ -102,4 +105,59 @@ fn the_layer_refuses_to_spoil_another_file() {
         "other than a timeline",
     ]);
     assert_eq!(sandbox.text("timeline.json"), "{\"mine\": [\n]}\n");
+}
+
+/// What Perfetto's trace processor gives for each query, whose answer is one string.
+fn ask_perfetto<const N: usize>(sandbox: &Sandbox, queries: [&str; N]) -> Vec<String> {
+    let folder = target_dir().join("clients/perfetto");
+    assert!(folder.is_dir(), "no {}: run `cargo xtask test`", folder.display());
+    let script = root().join("tests/data/perfetto.js");
+    let run = sandbox.command("node").arg(script).arg(folder).arg("timeline.json").args(queries);
+    run.ok().lines().into_iter().map(Into::into).collect()
+}
+
+#[test]
+fn perfetto_finds_no_error_every_slice_an_arrow_to_each_command_and_the_memory() {
+    let program = scene(
+        "launch(), launch(), first_number(), clReleaseMemObject(clCreateBuffer(context, 0, 1000, NULL, NULL))",
+    );
+    for driver in ["pocl", "rusticl"] {
+        let sandbox = with_real(driver);
+        on_llvmpipe(sandbox.traced("timeline", &program)).ok();
+        let slices = sandbox.timeline().iter().filter(|event| event["ph"] == "X").count();
+        let queries = [
+            "select 'errors:' || ifnull(group_concat(name), '') from stats where value > 0 and severity != 'info'",
+            "select '' || count(*) from slice",
+            "select group_concat(a.name || '>' || b.name) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in",
+            "select name || ' ' || group_concat(cast(value as int)) from counter join track on track.id = track_id",
+        ];
+        let arrows =
+            "clEnqueueNDRangeKernel>add,clEnqueueNDRangeKernel>add,clEnqueueReadBuffer>ReadBuffer";
+        let expected = ["errors:", &slices.to_string(), arrows, "memory bytes 256,1256,256"];
+        assert_eq!(ask_perfetto(&sandbox, queries), expected);
+    }
+}
+
+#[test]
+fn a_timeline_of_the_first_release_is_continued_and_keeps_its_fields() {
+    let sandbox = with_fake();
+    sandbox.copy("timeline.json", &root().join("tests/data/timeline-1.json"));
+    let old = sandbox.timeline();
+    sandbox.traced("timeline", &scene("launch()")).ok();
+    let events = sandbox.timeline();
+    let (kept, new) = events.split_at(old.len());
+    assert_eq!(kept, old);
+    let keys = |event: &Value| -> BTreeSet<_> {
+        [event, &event["args"]]
+            .into_iter()
+            .flat_map(|it| it.as_object().unwrap().keys().cloned())
+            .collect()
+    };
+    for (old, new) in old.iter().zip(new.iter().filter(|event| event["ph"] != "C")) {
+        assert!(
+            (&old["name"], &old["cat"]) == (&new["name"], &new["cat"])
+                && keys(old).is_subset(&keys(new)),
+            "{old} {new}"
+        );
+    }
 }

@@ -23,6 +23,13 @@ pub(crate) struct Description {
     pub(crate) revision: Option<Revision>,
 }
 
+impl Description {
+    /// Whether it returns its status and needs no place lent for an output.
+    pub(crate) const fn is_simple(&self) -> bool {
+        matches!(self.gives, Gives::Status) && self.answer.is_none()
+    }
+}
+
 /// The first version of a provisional extension in which a function has the signature that we know.
 pub(crate) struct Revision {
     pub(crate) extension: &'static str,

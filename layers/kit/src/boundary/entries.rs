@@ -6,15 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_dispatch::{RawFn, SLOTS, Slots};
 
 use super::process::HOOKS;
-use super::{pass, thunks};
-use crate::api::description::Gives;
+use super::{pass, straight, thunks};
+use crate::api::description::Role;
 use crate::api::signature::{Receiver, Signature, Visitor, Words};
 use crate::driver::Target;
 use crate::driver::thread::Thread;
 use crate::generated::functions::{ALL, Function};
 use crate::generated::signatures::visit_all;
 use crate::layer::hook;
-use crate::os;
+use crate::report::in_flight::Record;
 
 /// An entry for each function that the layer hooks, and NULL for the rest.
 pub(super) fn table() -> Slots {
@@ -54,27 +54,26 @@ impl<const FUNCTION: usize> Receiver for Entry<FUNCTION> {
         forward: impl FnOnce(*mut c_void) -> u64,
     ) -> u64 {
         let function = const { ALL[FUNCTION] };
-        let event = const { ALL[FUNCTION].description().event };
-        let is_simple = const {
-            let description = ALL[FUNCTION].description();
-
-            matches!(description.gives, Gives::Status) && description.answer.is_none()
-        };
-        let Some(target) = Target::beneath(function) else { unreachable!("it has a slot") };
-        let thread = Thread::current();
-        let record = thread.record.get();
+        let description = const { ALL[FUNCTION].description() };
+        let target = || Target::beneath(function).expect("it has a slot");
         let hooks = HOOKS[FUNCTION].load(Relaxed);
-        if is_simple
-            && hooks & (hook::BEFORE | hook::INTERCEPT | hook::AFTER) == 0
-            && thread.is_idle()
+        // Of the calls that a layer screens, only releases are frequent enough to do it here.
+        let is_release = const { matches!(ALL[FUNCTION].description().role, Role::Release(..)) };
+        let by_other_ways = hook::AFTER | hook::COUNT | if is_release { 0 } else { hook::EARLY };
+        let object = words.first().copied().unwrap_or(0);
+        if const { ALL[FUNCTION].description().is_simple() }
+            && hooks & by_other_ways == 0
+            && let Some(record) = Record::own_if_free()
+            && (!is_release
+                || hooks & hook::EARLY == 0
+                || straight::is_screened_out(hooks, function, object))
         {
             record.begin(function, &words, caller);
-            let start = os::ticks();
-            let result = forward(target.address());
+            let result = forward(target().address());
             record.end();
-            if result != 0 || event.is_some_and(|event| words[event] != 0) {
+            if result != 0 || description.event.is_some_and(|event| record.argument(event) != 0) {
                 // SAFETY: the driver has just given this result.
-                unsafe { pass::afterwards(target, record, start, result) };
+                unsafe { straight::afterwards(target(), record, result) };
             }
             return result;
         }
@@ -82,7 +81,10 @@ impl<const FUNCTION: usize> Receiver for Entry<FUNCTION> {
         all[..N].copy_from_slice(&words);
         // SAFETY: the program is making this call, and a lookup's result is the driver's function.
         unsafe {
-            let result = pass::through_hooks(thread, target, &all, caller);
+            let result = match hooks & by_other_ways {
+                0 if is_release => pass::through_hooks(Thread::current(), target(), &all, caller),
+                _ => straight::or_through_hooks(target(), &all, caller),
+            };
             if is_lookup(function) { thunks::in_place_of(result, &words) } else { result }
         }
     }

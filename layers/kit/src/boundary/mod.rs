@@ -4,4 +4,5 @@ mod entries;
 pub mod exports;
 mod pass;
 mod process;
+mod straight;
 mod thunks;

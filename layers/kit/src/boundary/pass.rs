@@ -13,10 +13,9 @@ use crate::api::description::Gives;
 use crate::api::signature::Words;
 use crate::call::Call;
 use crate::driver::Target;
-use crate::driver::outcome::{Outcome, outcome_of};
+use crate::driver::outcome::Outcome;
 use crate::driver::thread::Thread;
 use crate::layer::{Verdict, hook};
-use crate::report::in_flight::Record;
 
 /// Takes a call to each hook that wants it, and gives its result.
 ///
@@ -36,7 +35,7 @@ pub(super) unsafe fn through_hooks(
     };
     let description = target.function.description();
     let hooks = HOOKS[target.function as usize].load(Relaxed);
-    let is_timed = times_calls && hooks & hook::AFTER != 0;
+    let is_timed = times_calls && hooks & hook::AFTER != 0 || process.records.counts_calls;
     // SAFETY: the call lasts until this function returns.
     let call = ManuallyDrop::new(unsafe { Call::new(thread, target, words, caller, is_timed) });
 
@@ -48,10 +47,11 @@ pub(super) unsafe fn through_hooks(
     record.inspect(|record| {
         record.begin(target.function, &words[..description.params.len()], caller)
     });
-    let decided = (hooks & (hook::BEFORE | hook::INTERCEPT) != 0)
-        .then(|| decide(thread, layer, hooks, &call));
+    let decided = (hooks & hook::EARLY != 0).then(|| decide(thread, layer, hooks, &call));
     let outcome = decided.flatten().unwrap_or_else(|| call.pass_on());
     record.inspect(|record| record.end());
+    let duration = call.time().end.saturating_sub(call.time().start);
+    thread.counts.get().add(target.function, duration, outcome.failed(), call.is_blocking());
 
     let is_creation = description.event.is_none_or(|event| words[event] != 0);
     if hooks & hook::AFTER != 0
@@ -64,29 +64,6 @@ pub(super) unsafe fn through_hooks(
     if description.gives == Gives::Status { outcome.status as u64 } else { outcome.pointer as u64 }
 }
 
-/// Takes a call that went straight to the driver to [`Layer::after`](crate::Layer::after).
-/// `start` is a reading of `os::ticks`.
-///
-/// # Safety
-/// `target` has just given `result` for the arguments that `record` holds.
-#[cold]
-pub(super) unsafe fn afterwards(target: Target, record: Record, start: u64, result: u64) {
-    let Some(layer) = Process::last().and_then(|process| process.layer) else { return };
-    let (thread, (words, caller)) = (Thread::current(), record.arguments());
-    // SAFETY: the program's call has not returned yet.
-    let (call, outcome) = unsafe {
-        (Call::new(thread, target, &words, caller, false), outcome_of(target, &words, result))
-    };
-    call.is_accepted.set(!outcome.failed());
-    if outcome.failed() {
-        call.time_from(start);
-    }
-    let hooks = HOOKS[target.function as usize].load(Relaxed);
-    if hooks & if outcome.failed() { hook::AFTER_FAILURE } else { hook::AFTER_CREATION } != 0 {
-        after(thread, layer, &call, &outcome);
-    }
-}
-
 /// The process, once the thread has a record in it.
 #[inline]
 fn process_of(thread: &Thread) -> Option<&'static Process> {
@@ -94,9 +71,10 @@ fn process_of(thread: &Thread) -> Option<&'static Process> {
     fn first_call(thread: &Thread) -> Option<&'static Process> {
         thread.guarded(|| {
             let process = Process::current()?;
-            thread.record.set(
-                process.records.for_thread(std::ptr::from_ref(thread).addr(), thread.number()),
-            );
+
+            let (record, counts) = process.records.for_this_thread(thread.number());
+            thread.record.set(record);
+            thread.counts.set(counts);
             Some(process)
         })?
     }
@@ -132,9 +110,11 @@ fn decide(thread: &Thread, layer: &dyn Restart, hooks: u8, call: &Call) -> Optio
 }
 
 #[inline(never)]
-fn after(thread: &Thread, layer: &dyn Restart, call: &Call, outcome: &Outcome) {
+pub(super) fn after(thread: &Thread, layer: &dyn Restart, call: &Call, outcome: &Outcome) {
     thread.guarded(|| {
         layer.after(call, outcome);
-        call.clear();
+        if call.holds_anything() {
+            call.clear();
+        }
     });
 }

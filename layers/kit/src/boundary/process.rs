@@ -14,7 +14,7 @@ use crate::layer::{Layer, Setup};
 use crate::os;
 use crate::report::in_flight::{Record, Records};
 use crate::report::journal::Journal;
-use crate::report::output::complain;
+use crate::report::output::{complain, complain_at_once};
 use crate::report::{site, supervisor};
 
 /// For each function, the bits of [`crate::layer::hook`].
@@ -62,7 +62,14 @@ impl Process {
     fn new(layer: Option<&'static dyn Restart>, setup: &Setup) -> Self {
         let (times_calls, journal, driver) = (setup.times_calls, setup.journal, setup.driver());
         let forks = FORKS.load(Acquire);
-        Self { layer, times_calls, records: Records::new(journal), journal, driver, forks }
+        Self {
+            layer,
+            times_calls,
+            records: Records::new(journal, setup.counts_calls),
+            journal,
+            driver,
+            forks,
+        }
     }
 
     /// As it was at the thread's last call, which is enough for a thread that has a record.
@@ -97,6 +104,7 @@ extern "C" fn note_fork() {
     FORKS.fetch_add(1, Release);
     Thread::current().record.set(Record::NONE);
     Thread::current().module.take();
+    Record::forget_all();
     os::detach_shared_memory();
     site::note_fork();
 }
@@ -110,7 +118,9 @@ fn finish() {
     if thread.is_in_layer.get() {
         // The layer may hold its locks. A supervisor still has the journal to go by.
         if !process.journal.is_some_and(Journal::is_supervised) {
-            complain("no report: a signal handler ended the program in the middle of a record");
+            complain_at_once(
+                "no report: a signal handler ended the program in the middle of a record",
+            );
         }
         return;
     }

@@ -44,7 +44,7 @@ impl Driver {
             return Outcome::status(CL_INVALID_OPERATION);
         };
         // SAFETY: a `Driver` exists only once the layer is initialised.
-        Thread::current().outside(|| unsafe { Spare::default().invoke(target, words) })
+        Thread::current().in_driver(|| unsafe { Spare::default().invoke(target, words) })
     }
 
     /// Takes a reference of the layer's own to an object that is alive.

@@ -9,6 +9,7 @@ use std::{io, ptr};
 use clmux_os::{SavedErrno, uncancelled};
 
 use crate::os::{self, race_detector};
+use crate::report::counts::Counts;
 use crate::report::in_flight::Record;
 use crate::report::output::complain;
 
@@ -17,6 +18,7 @@ static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Thread {
     /// Where its call in flight is noted. It looks taken until the thread has one of its own.
     pub(crate) record: Cell<Record>,
+    pub(crate) counts: Cell<Counts>,
     /// Whether the layer's code is running. A call that arrives then comes from a signal handler.
     pub(crate) is_in_layer: Cell<bool>,
     /// The start and the length of the module that it last called from.
@@ -26,7 +28,7 @@ pub(crate) struct Thread {
 
 thread_local! {
     static THREAD: Thread = const {
-        Thread { record: Cell::new(Record::NONE), is_in_layer: Cell::new(false), module: Cell::new([0; 2]), number: Cell::new(0) }
+        Thread { record: Cell::new(Record::NONE), counts: Cell::new(Counts::NONE), is_in_layer: Cell::new(false), module: Cell::new([0; 2]), number: Cell::new(0) }
     };
 }
 
@@ -82,16 +84,24 @@ impl Thread {
         result
     }
 
-    /// Runs the driver's or the program's code from within a layer's.
+    /// Makes a call of the layer's own, in which the driver may call back into the program.
+    #[inline]
+    pub(crate) fn in_driver<R>(&self, work: impl FnOnce() -> R) -> R {
+        let was_in_layer = self.is_in_layer.replace(false);
+        let result = work();
+        self.is_in_layer.set(was_in_layer);
+        result
+    }
+
+    /// The same for what the program asked for, which ThreadSanitizer is to see.
     #[inline]
     pub(crate) fn outside<R>(&self, work: impl FnOnce() -> R) -> R {
-        if !self.is_in_layer.replace(false) {
+        if !self.is_in_layer.get() {
             return work();
         }
         race_detector::look_again();
-        let result = work();
+        let result = self.in_driver(work);
         race_detector::look_away();
-        self.is_in_layer.set(true);
         result
     }
 }

@@ -85,7 +85,13 @@ impl<T: 'static> Objects<T> {
         self.register.lock().live.get(&(handle, kind)).cloned()
     }
 
-    /// The same, by the handle's value.
+    /// Whether there is such a live object.
+    #[inline]
+    pub fn has(&self, kind: Kind, object: Handle) -> bool {
+        self.register.lock().live.contains_key(&(object, kind))
+    }
+
+    /// As [`Self::of_kind`], by the handle's value.
     #[inline]
     pub fn of_kind_at(&self, kind: Kind, address: usize) -> Option<Arc<Object<T>>> {
         self.of_kind(kind, Handle(address))

@@ -6,10 +6,12 @@ pub(crate) mod race_detector;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod thread_key;
 mod ticks;
 
 pub(crate) use mapping::*;
 pub(crate) use memory::copy_if_readable;
 pub use system::now;
 pub(crate) use system::*;
+pub(crate) use thread_key::thread_key;
 pub(crate) use ticks::{start_ticks, ticks, time_since};

@@ -114,6 +114,13 @@ pub(crate) fn copy_of_stderr() -> io::Result<File> {
     Ok(io::stderr().as_fd().try_clone_to_owned()?.into())
 }
 
+/// Whether a short write would return at once.
+pub(crate) fn has_room(file: &File) -> bool {
+    let mut request = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
+    // SAFETY: there is one request, which the call fills in.
+    unsafe { libc::poll(&raw mut request, 1, 0) == 1 }
+}
+
 /// A named pipe whose reader has gone would keep a plain `open` waiting.
 pub(crate) fn open_without_waiting(path: &Path, options: &OpenOptions) -> io::Result<File> {
     options.clone().custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)

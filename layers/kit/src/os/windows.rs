@@ -61,6 +61,11 @@ pub(crate) fn copy_of_stderr() -> io::Result<File> {
     Ok(io::stderr().as_handle().try_clone_to_owned()?.into())
 }
 
+/// No handler interrupts a write here, so the reader has not been seen to stall.
+pub(crate) fn has_room(_file: &File) -> bool {
+    true
+}
+
 pub(crate) fn open_without_waiting(path: &Path, options: &OpenOptions) -> io::Result<File> {
     options.open(path)
 }

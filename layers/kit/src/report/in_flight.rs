@@ -7,24 +7,30 @@ use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_dispatch::sync::leak;
+use clmux_dispatch::sync::{AtomicRef, leak};
 use clmux_os::Module;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::counts::Counts;
 use super::journal::{Journal, MODULE, THREAD};
 use super::site::Site;
 use super::symbols::ModuleFile;
 use crate::api::description::{MOST_PARAMS, Meaning};
 use crate::api::signature::Words;
 use crate::generated::functions::Function;
+use crate::os;
 use crate::values::value::Value;
 
 /// The function's number plus one, or zero between calls.
 const FUNCTION: usize = 0;
 const CALLER: usize = 1;
 const THREAD_NUMBER: usize = 2;
-const ARGUMENTS: usize = 3;
+/// A reading of `os::ticks`.
+const START: usize = 3;
+/// The `os::thread_key` of its thread.
+const OWNER: usize = 4;
+const ARGUMENTS: usize = 5;
 /// With room to spare, so that two threads' records share no cache line.
 const LENGTH: usize = ARGUMENTS + MOST_PARAMS + 8;
 
@@ -34,7 +40,28 @@ pub(crate) struct Record(&'static [AtomicU64; LENGTH]);
 
 static NONE: [AtomicU64; LENGTH] = [const { AtomicU64::new(u64::MAX) }; LENGTH];
 
+/// Records by a hash of their owners' keys. A thread that loses its place only takes a longer way.
+static BY_KEY: [AtomicRef<[AtomicU64; LENGTH]>; 256] = [const { AtomicRef::new(&NONE) }; _];
+
+#[inline(always)]
+fn place_of(key: usize) -> &'static AtomicRef<[AtomicU64; LENGTH]> {
+    &BY_KEY[((key as u32).wrapping_mul(0x9E37_79B1) >> 24) as usize]
+}
+
 impl Record {
+    /// This thread's record, if it can be found at once and holds no call.
+    #[inline(always)]
+    pub(crate) fn own_if_free() -> Option<Self> {
+        let key = os::thread_key();
+        let record = Self(place_of(key).get()?);
+        (record.0[OWNER].load(Relaxed) == key as u64 && record.is_free()).then_some(record)
+    }
+
+    /// For a forked child, whose thread has its parent's key.
+    pub(crate) fn forget_all() {
+        BY_KEY.iter().for_each(|place| place.set(&NONE));
+    }
+
     /// Stands in until a thread has a record. It is never free.
     pub(crate) const NONE: Self = Self(&NONE);
 
@@ -53,6 +80,7 @@ impl Record {
         self.0[FUNCTION].store(function as u64 + 1, Relaxed);
         self.0[CALLER].store(caller as u64, Relaxed);
         self.0[ARGUMENTS..].iter().zip(words).for_each(|(place, &word)| place.store(word, Relaxed));
+        self.0[START].store(os::ticks(), Relaxed);
     }
 
     #[inline(always)]
@@ -60,9 +88,18 @@ impl Record {
         self.0[FUNCTION].store(0, Relaxed);
     }
 
+    #[inline(always)]
+    pub(crate) fn argument(self, place: usize) -> u64 {
+        self.0[ARGUMENTS + place].load(Relaxed)
+    }
+
+    pub(crate) fn start(self) -> u64 {
+        self.0[START].load(Relaxed)
+    }
+
     /// Those of the last call, with its return address.
     pub(crate) fn arguments(self) -> (Words, usize) {
-        let words = std::array::from_fn(|place| self.0[ARGUMENTS + place].load(Relaxed));
+        let words = std::array::from_fn(|place| self.argument(place));
         (words, self.0[CALLER].load(Relaxed) as usize)
     }
 }
@@ -70,26 +107,32 @@ impl Record {
 /// The records of a process.
 pub(crate) struct Records {
     journal: Option<&'static Journal>,
-    /// By the address of the thread's own storage. A new thread that gets an ended one's address
-    /// takes over its record, so no thread needs a destructor.
-    by_thread: Mutex<FxHashMap<usize, Record>>,
+    pub(crate) counts_calls: bool,
+    /// By `os::thread_key`. A new thread that gets an ended one's key takes over its record, so
+    /// no thread needs a destructor.
+    by_thread: Mutex<FxHashMap<usize, (Record, Counts)>>,
     /// The modules that the journal knows.
     modules: Mutex<Vec<Range<usize>>>,
 }
 
 impl Records {
-    pub(crate) fn new(journal: Option<&'static Journal>) -> Self {
-        Self { journal, by_thread: Mutex::default(), modules: Mutex::default() }
+    pub(crate) fn new(journal: Option<&'static Journal>, counts_calls: bool) -> Self {
+        Self { journal, counts_calls, by_thread: Mutex::default(), modules: Mutex::default() }
     }
 
-    pub(crate) fn for_thread(&self, storage: usize, number: u32) -> Record {
-        let record = *self.by_thread.lock().entry(storage).or_insert_with(|| {
+    pub(crate) fn for_this_thread(&self, number: u32) -> (Record, Counts) {
+        let key = os::thread_key();
+        let (record, counts) = *self.by_thread.lock().entry(key).or_insert_with(|| {
             let shared = self.journal.and_then(|it| it.allocate(THREAD, LENGTH).words().as_array());
-            Record(shared.unwrap_or_else(|| leak([const { AtomicU64::new(0) }; LENGTH])))
+            let record =
+                Record(shared.unwrap_or_else(|| leak([const { AtomicU64::new(0) }; LENGTH])));
+            (record, self.journal.filter(|_| self.counts_calls).map_or(Counts::NONE, Counts::new))
         });
         record.0[THREAD_NUMBER].store(number.into(), Relaxed);
+        record.0[OWNER].store(key as u64, Relaxed);
         record.end();
-        record
+        place_of(key).set(record.0);
+        (record, counts)
     }
 
     /// Notes the module that holds `address`, so that calls from it can be placed later, and gives

@@ -27,7 +27,9 @@ const CHUNK: usize = 1 << 14;
 /// The kit's own tags.
 pub(super) const THREAD: u32 = u32::MAX;
 const TEXT: u32 = u32::MAX - 1;
+/// The first block: the process, and whether the journal has been discarded.
 const PROCESS: u32 = u32::MAX - 2;
+pub(super) const COUNTS: u32 = u32::MAX - 4;
 pub(super) const MODULE: u32 = u32::MAX - 3;
 
 /// As the variable was when it was first read: a program may clear its environment.
@@ -100,7 +102,7 @@ impl Journal {
         let name = format!("{:020}-{}{}", os::now(), process::id(), journal_ending());
         let file = supervisor_folder().map(|folder| folder.join(name));
         let journal = leak(Self { file, chunks: Mutex::default() });
-        journal.allocate(PROCESS, 1).store(&[process::id().into()]);
+        journal.allocate(PROCESS, 2).store(&[process::id().into()]);
         journal
     }
 
@@ -140,7 +142,7 @@ impl Journal {
                 chunk.as_ref().err().filter(|_| file.parent().is_some_and(Path::exists))
             {
                 complain(&format!("cannot write {file:?}: {error}; a crash will lose the reports"));
-                self.discard();
+                self.discard_chunks(chunks);
             }
             chunk.ok()
         });
@@ -219,7 +221,17 @@ impl Journal {
 
     /// Tells the supervisor that this journal needs no examining.
     pub(crate) fn discard(&self) {
+        self.discard_chunks(&self.chunks.lock());
+    }
+
+    /// Windows keeps a file that is mapped, and a program may have lost the right to remove it.
+    fn discard_chunks(&self, chunks: &Chunks) {
+        chunks.all.first().inspect(|first| first[2].store(1, Relaxed));
         self.file.as_deref().map(fs::remove_file);
+    }
+
+    pub(super) fn is_discarded(&self) -> bool {
+        self.blocks(PROCESS).first().is_none_or(|block| block.load::<2>()[1] != 0)
     }
 }
 

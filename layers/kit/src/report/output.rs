@@ -54,6 +54,13 @@ pub fn complain(message: &str) {
     }
 }
 
+/// The same, unless that could mean waiting for a reader.
+pub(crate) fn complain_at_once(message: &str) {
+    if original_stderr().is_ok_and(|stderr| os::has_room(&stderr)) {
+        complain(message);
+    }
+}
+
 /// A file, or stderr, that a layer writes to.
 ///
 /// A write never raises a signal, and never lands in a file that the program has opened in its

@@ -48,7 +48,7 @@ pub(crate) fn examine(folder: &Path, post_mortem: fn(&'static Journal) -> bool) 
     while !journals.is_empty() && Instant::now() < deadline {
         journals.retain(|path| match Journal::of_ended_process(path) {
             Some(journal) => {
-                if post_mortem(journal) {
+                if !journal.is_discarded() && post_mortem(journal) {
                     mark(folder, "failed");
                 }
                 false

@@ -3,26 +3,33 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clmux_dispatch::types::*;
-use serde_json::{Value, json};
+use clmux_kit::cl::*;
+use clmux_kit::{
+    Array, Call, Driver, Event, Function, Kernel, Mem, Objects, ProfileOf, Queue, Retained, Value,
+};
 
-use crate::call::{Call, Word, handle};
-use crate::driver::{Driver, Profile};
-use crate::objects::Name;
+use crate::records::Tracked;
+use crate::records::layout::Category;
 
-/// It owns one reference to its event.
-pub(crate) struct Command {
-    driver: Driver,
-    pub(super) event: u64,
-    function: &'static str,
-    pub(super) kernel: Option<Arc<str>>,
-    bytes: Option<u64>,
+pub(super) struct Command {
+    pub(super) event: Retained<Event>,
+    pub(super) queue: Queue,
+    pub(super) function: Function,
+    pub(super) category: Category,
+    /// Its kernel's name, or else its function's without `clEnqueue`.
+    pub(super) name: Arc<str>,
+    pub(super) bytes: Option<u64>,
     /// When the call that enqueued it ran.
     pub(super) enqueued: Range<u64>,
 }
 
-pub(super) enum Progress {
-    Unfinished,
+/// When a command was enqueued and when it ran, in nanoseconds of the device's clock.
+pub(super) struct Profile {
+    pub(super) queued: u64,
+    pub(super) run: Range<u64>,
+}
+
+pub(super) enum End {
     Done(Profile),
     Failed,
     /// The driver will not say.
@@ -30,75 +37,65 @@ pub(super) enum Progress {
 }
 
 impl Command {
-    /// `shared` is the event that the program got, if it asked for one. `kernel` is given for a
-    /// command that runs one, with its name if that is known.
-    ///
-    /// # Safety
-    /// `call` has just enqueued a command, and made an event for it.
-    pub(crate) unsafe fn hold(
-        driver: Driver,
-        call: &Call<'_>,
-        shared: Option<u64>,
-        kernel: Option<Option<Name>>,
-    ) -> Option<Self> {
-        let event = shared.unwrap_or(call.spare_event().word());
-        // SAFETY: the event is alive, since the program has yet to be given it.
-        let retain = || unsafe { (driver.0.clRetainEvent)(handle(event)) };
-        if event == 0 || (shared.is_some() && retain() != CL_SUCCESS) {
-            return None;
-        }
-        Some(Self {
-            driver,
-            event,
-            function: call.function.name,
-            kernel: kernel
-                .map(|name| name.and_then(|name| name.label).unwrap_or_else(|| "(unnamed)".into())),
-            bytes: call.argument("size"),
-            enqueued: call.time.clone(),
-        })
-    }
-
-    pub(super) fn progress(&self) -> Progress {
-        let event = handle(self.event);
-        // SAFETY: our reference keeps the event alive.
-        unsafe {
-            match self.driver.execution_status(event) {
-                Some(CL_COMPLETE) => {
-                    self.driver.profile(event).map_or(Progress::Unknown, Progress::Done)
+    pub(super) fn new(
+        call: &Call,
+        queue: Queue,
+        event: Retained<Event>,
+        objects: &Objects<Tracked>,
+    ) -> Self {
+        const MOVES: [&str; 9] =
+            ["Read", "Write", "Copy", "Memcpy", "Memset", "Fill", "Map", "Unmap", "Migrate"];
+        let (function, kernel) = (call.function(), call.first::<Kernel>());
+        let (category, name) =
+            match (kernel, function.name().strip_prefix("clEnqueue").unwrap_or_default()) {
+                (Some(kernel), _) => {
+                    let label = objects.get(kernel).and_then(|kernel| kernel.label.clone());
+                    (Category::Kernel, label.unwrap_or_else(|| "(unnamed)".into()))
                 }
-                Some(..0) => Progress::Failed,
-                Some(_) => Progress::Unfinished,
-                None => Progress::Unknown,
-            }
+                (_, name) if MOVES.iter().any(|word| name.contains(word)) => {
+                    (Category::Transfer, name.into())
+                }
+                (_, name) => (Category::Other, name.into()),
+            };
+        let bytes = (category == Category::Transfer).then(|| bytes_moved(call, objects)).flatten();
+        Self { event, queue, function, category, name, bytes, enqueued: call.time() }
+    }
+
+    /// `None` while it is unfinished.
+    pub(super) fn end(&self, driver: Driver, has_ended: bool) -> Option<End> {
+        match driver.info(*self.event, CL_EVENT_COMMAND_EXECUTION_STATUS) {
+            Ok(CL_COMPLETE) => Some(self.profile(driver).map_or(End::Unknown, End::Done)),
+            Ok(..0) => Some(End::Failed),
+            // rusticl marks the earlier commands of a queue a moment after the one that was awaited.
+            Ok(_) if has_ended => self.profile(driver).ok().map(End::Done),
+            Ok(_) => None,
+            Err(_) => Some(End::Unknown),
         }
     }
 
-    pub(super) fn name(&self) -> &str {
-        self.kernel.as_deref().unwrap_or(self.function.trim_start_matches("clEnqueue"))
-    }
-
-    pub(super) fn category(&self) -> &'static str {
-        const MOVES: [&str; 8] =
-            ["Read", "Write", "Copy", "Memcpy", "Fill", "Map", "Unmap", "Migrate"];
-        match self.kernel {
-            Some(_) => "kernel",
-            None if MOVES.iter().any(|word| self.function.contains(word)) => "transfer",
-            None => "command",
-        }
-    }
-
-    pub(super) fn details(&self) -> Value {
-        let mut details = json!({"call": self.function});
-        if let Some(bytes) = self.bytes {
-            details["bytes"] = bytes.into();
-        }
-        details
+    fn profile(&self, driver: Driver) -> Result<Profile, cl_int> {
+        let time = |name| driver.info(ProfileOf(*self.event), name);
+        let run = time(CL_PROFILING_COMMAND_START)?..time(CL_PROFILING_COMMAND_END)?;
+        Ok(Profile { queued: time(CL_PROFILING_COMMAND_QUEUED)?, run })
     }
 }
 
-impl Drop for Command {
-    fn drop(&mut self) {
-        // SAFETY: this is the reference that `hold` took.
-        unsafe { (self.driver.0.clReleaseEvent)(handle(self.event)) };
-    }
+/// A region counts bytes in a buffer, and pixels in an image.
+fn bytes_moved(call: &Call, objects: &Objects<Tracked>) -> Option<u64> {
+    call.number("size").or_else(|| {
+        let Value::In(Array::Sizes(region)) = call.value("region", None)? else { return None };
+        let unit = if call.function().name().contains("Image") {
+            let mut images = call
+                .handles()
+                .into_iter()
+                .filter_map(|(.., handle)| objects.get(handle.cast::<Mem>()));
+            images.find_map(|image| image.data.pixel_size)?
+        } else {
+            1
+        };
+        region
+            .to_vec()?
+            .into_iter()
+            .try_fold(unit, |bytes, extent| bytes.checked_mul(extent as u64))
+    })
 }

@@ -1,11 +1,9 @@
 //! Where a command goes on the timeline: at what time, and on which track.
 
-#![forbid(unsafe_code)]
-
 use std::ops::Range;
 
-use crate::driver::Profile;
-use crate::tracer::new_track;
+use super::command::Profile;
+use crate::timeline::new_track;
 
 /// How far the host's clock is ahead of a device's.
 ///
@@ -24,36 +22,38 @@ impl Clock {
             [enqueued.start, enqueued.end].map(|host| i128::from(host) - i128::from(queued));
         let offset = *self.0.insert(self.0.unwrap_or(least).min(most).max(least));
         let start = u64::try_from(i128::from(run.start) + offset).unwrap_or(enqueued.start);
+        // Viewers draw no arrow to a command that begins at the very moment of its call.
+        let start = start.max(enqueued.start + 1);
         start..start.saturating_add(run.end.saturating_sub(run.start))
     }
 }
 
 /// The tracks of one queue. Viewers want the spans on a track not to overlap.
 #[derive(Default)]
-pub(super) struct Lanes(Vec<Lane>);
+pub(super) struct Tracks(Vec<Track>);
 
-struct Lane {
-    track: u32,
+struct Track {
+    number: u32,
     last: Range<u64>,
 }
 
-impl Lanes {
+impl Tracks {
     /// The track for a span, and whether that is new.
     pub(super) fn place(&mut self, time: &mut Range<u64>, is_in_order: bool) -> (u32, bool) {
         // On an in-order queue, a slight overlap comes from correcting the clock.
-        if let Some(Lane { last, .. }) = self.0.first().filter(|_| is_in_order)
+        if let Some(Track { last, .. }) = self.0.first().filter(|_| is_in_order)
             && last.contains(&time.start)
             && last.end <= time.end
         {
             time.start = last.end;
         }
-        if let Some(lane) = self.0.iter_mut().find(|lane| lane.last.end <= time.start) {
-            lane.last = time.clone();
-            return (lane.track, false);
+        if let Some(track) = self.0.iter_mut().find(|track| track.last.end <= time.start) {
+            track.last = time.clone();
+            return (track.number, false);
         }
-        let track = new_track();
-        self.0.push(Lane { track, last: time.clone() });
-        (track, true)
+        let number = new_track();
+        self.0.push(Track { number, last: time.clone() });
+        (number, true)
     }
 }
 
@@ -75,9 +75,9 @@ mod tests {
 
     #[test]
     fn commands_that_ran_at_once_get_tracks_of_their_own() {
-        let mut lanes = Lanes::default();
+        let mut tracks = Tracks::default();
         let [first, second, third] =
-            [0..10, 5..20, 10..15].map(|mut time| lanes.place(&mut time, false));
+            [0..10, 5..20, 10..15].map(|mut time| tracks.place(&mut time, false));
         assert!(first.1 && second.1 && first.0 != second.0);
         assert_eq!(third, (first.0, false));
     }

@@ -1,0 +1,83 @@
+//! The queues on which profiling is on.
+
+use clmux_kit::cl::*;
+use clmux_kit::{CommandBuffer, Device, Queue};
+use rustc_hash::FxHashMap;
+
+use super::placement::{Clock, Tracks};
+
+pub(super) const PROFILING: cl_command_queue_properties = CL_QUEUE_PROFILING_ENABLE;
+
+/// What the program asked for when it made a queue.
+#[derive(Clone)]
+pub(super) struct Request {
+    pub(super) flags: cl_command_queue_properties,
+    /// Its list of properties, with the final zero, if the driver was given another.
+    pub(super) list: Option<Vec<cl_queue_properties>>,
+}
+
+impl Request {
+    pub(super) fn has(&self, flag: cl_command_queue_properties) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+pub(super) struct TimedQueue {
+    pub(super) request: Request,
+    pub(super) device: Device,
+    /// The name of its tracks.
+    pub(super) title: String,
+    pub(super) tracks: Tracks,
+    /// The program has let go of it. Its events may live on, so it is kept until its address is
+    /// used again.
+    pub(super) is_released: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Queues {
+    pub(super) timed: FxHashMap<Queue, TimedQueue>,
+    pub(super) clocks: FxHashMap<Device, Clock>,
+    /// Whether a device answers profiling queries on any queue, as rusticl does, where that is known.
+    pub(super) is_lenient: FxHashMap<Device, bool>,
+    /// The queues that each command buffer was made for.
+    pub(super) recorded_for: FxHashMap<CommandBuffer, Vec<Queue>>,
+}
+
+impl Queues {
+    /// A child goes on hiding the profiling of the queues that it inherits.
+    pub(super) fn for_child(&self) -> Self {
+        let inherit = |(&handle, queue): (&Queue, &TimedQueue)| {
+            let (request, title) = (queue.request.clone(), queue.title.clone());
+            (handle, TimedQueue { request, title, tracks: Tracks::default(), ..*queue })
+        };
+        Self {
+            timed: self.timed.iter().map(inherit).collect(),
+            recorded_for: self.recorded_for.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether commands on `queue`, which the program is about to use, can be timed.
+    #[inline]
+    pub(super) fn is_timed(&mut self, queue: Queue) -> bool {
+        let Some(is_released) = self.timed.get(&queue).map(|queue| queue.is_released) else {
+            return false;
+        };
+        // Then this is another queue at the same address, made by a function that we do not know.
+        if is_released {
+            self.timed.remove(&queue);
+        }
+        !is_released
+    }
+
+    /// The queue, if the program did not ask for its profiling.
+    pub(super) fn with_hidden_profiling(&self, queue: Queue) -> Option<&TimedQueue> {
+        self.timed.get(&queue).filter(|queue| !queue.request.has(PROFILING))
+    }
+
+    pub(super) fn is_in_order(&self, queue: Queue) -> bool {
+        self.timed
+            .get(&queue)
+            .is_some_and(|queue| !queue.request.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+    }
+}

@@ -1,0 +1,8 @@
+//! What the reports are made from. It all lies in the journal, so that it outlives a crash.
+
+pub(crate) mod layout;
+mod objects;
+mod writer;
+
+pub(crate) use objects::{Tracked, TrackedObject, hash_of};
+pub(crate) use writer::Records;

@@ -1,0 +1,77 @@
+//! The objects that were never released, grouped by the place that made them.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use clmux_kit::{Function, Journal, Kind};
+
+use super::objects::LiveObject;
+use crate::text::{counted, grouped, size};
+
+/// How many objects of a group are named.
+const NAMED: usize = 3;
+
+/// `leaks` are sorted, and each group comes where its first object does.
+pub(super) fn report(journal: &Journal, leaks: &[&LiveObject]) -> String {
+    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), BTreeMap::new());
+    for &leak in leaks {
+        let place =
+            *places.entry((leak.kind, leak.function, leak.row.site.get())).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(leak);
+    }
+    let mut report = format!(
+        "[{}] leaks: {} never released\n",
+        journal.process(),
+        counted(leaks.len() as u64, "object")
+    );
+    for group in groups {
+        let site = journal.text(group[0].row.site.get()).unwrap_or_default();
+        let what = if let [only] = group[..] { single(journal, only) } else { many(&group) };
+        _ = write!(report, "  {what} at {site}");
+        if group.len() > 1 {
+            let names = group.iter().take(NAMED).map(|object| object.name(journal));
+            let names: Vec<_> = names.chain((group.len() > NAMED).then(|| "...".into())).collect();
+            _ = write!(report, ": {}", names.join(", "));
+        }
+        report.push('\n');
+    }
+    report
+}
+
+fn single(journal: &Journal, object: &LiveObject) -> String {
+    format!(
+        "{}: {}{}, {}, from {} on t{}",
+        object.name(journal),
+        object.kind.type_name(),
+        object.size().map(|size| format!(" of {}", counted(size, "byte"))).unwrap_or_default(),
+        counted(object.row.references.get(), "reference"),
+        object.function.name(),
+        object.row.thread.get(),
+    )
+}
+
+fn many(group: &[&LiveObject]) -> String {
+    let LiveObject { kind, function, .. } = *group[0];
+    let bytes = group.iter().filter_map(|object| object.size()).reduce(u64::saturating_add);
+    let bytes = bytes.map(|bytes| format!(" {},", size(bytes))).unwrap_or_default();
+    format!(
+        "{} {},{bytes} from {}",
+        grouped(group.len() as u64),
+        plural(kind, function),
+        function.name()
+    )
+}
+
+fn plural(kind: Kind, function: Function) -> String {
+    let is_for = |word| function.name().contains(word);
+    match kind {
+        Kind::Mem if is_for("SubBuffer") => "sub-buffers".into(),
+        Kind::Mem if is_for("Buffer") => "buffers".into(),
+        Kind::Mem if is_for("Image") || is_for("Texture") => "images".into(),
+        Kind::Mem => "memory objects".into(),
+        Kind::Svm => "SVM allocations".into(),
+        Kind::CommandBuffer => "command buffers".into(),
+        _ => format!("{}s", kind.prefix()),
+    }
+}

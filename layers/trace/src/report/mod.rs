@@ -1,0 +1,37 @@
+//! The reports at the end of a process, all made from its journal. No driver is called.
+
+mod in_flight;
+mod leaks;
+mod objects;
+mod summary;
+
+use clmux_kit::Journal;
+
+use crate::records::layout::Totals;
+use crate::text::counted;
+
+pub(crate) struct Report {
+    pub(crate) text: String,
+    pub(crate) has_leaks: bool,
+}
+
+/// `is_sudden` says that the process did not exit normally.
+pub(crate) fn report(journal: &Journal, totals: Totals, is_sudden: bool) -> Report {
+    let (process, objects) = (journal.process(), objects::live(journal));
+    let mut text = if is_sudden { in_flight::report(journal, &objects) } else { String::new() };
+    if totals.wants_summary.get() != 0 {
+        text += &summary::report(journal, totals);
+    }
+    if totals.untimed.get() > 0 {
+        text += &format!(
+            "[{process}] no device time for {}\n",
+            counted(totals.untimed.get(), "command")
+        );
+    }
+    let leaks: Vec<_> = objects.iter().filter(|object| object.is_owned).collect();
+    let wants_leaks = totals.wants_leaks.get() != 0;
+    if wants_leaks {
+        text += &leaks::report(journal, &leaks);
+    }
+    Report { text, has_leaks: wants_leaks && !leaks.is_empty() }
+}
