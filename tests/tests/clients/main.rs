@@ -3,6 +3,7 @@
 
 mod choosing;
 mod conda;
+mod layers_conda;
 mod programs;
 mod remote;
 mod stage;

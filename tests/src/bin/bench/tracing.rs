@@ -7,18 +7,19 @@ use clmux_tests::cost::{Bench, Calls};
 
 use crate::samples::{Samples, alternate};
 
+const MODES: [&str; 5] = ["errors", "leaks", "summary", "calls", "timeline"];
+
 pub(crate) fn measure(bench: &Bench, loader: &Path, layer: &Path) {
-    let plain = bench.calls(loader, Calls::rounds(100_000));
-    let traced = |mode: &str| {
-        let run = plain.clone().env("OPENCL_LAYERS", layer).env("CLMUX_TRACE", mode);
-        let file = bench.sandbox.path(mode);
-        let run = run.env("CLMUX_TRACE_FILE", &file);
-        // A layer that fails to start is skipped without a word.
-        run.clone().ok();
-        assert!(fs::read_to_string(file).unwrap().contains("clReleaseEvent"));
-        (format!("--{mode}"), run)
-    };
+    let counts = MODES.map(|mode| (format!("--{mode}"), vec![bench.instructions_traced(mode)]));
+    Samples(counts.into()).print("Instructions added per call, traced to a file", 0);
+
+    let plain = bench.calls(loader, Calls::rounds(25_000));
+    let traced = MODES.map(|mode| {
+        // A layer that fails to start is skipped, and then makes no file.
+        fs::remove_file(bench.sandbox.path(mode)).unwrap();
+        (format!("--{mode}"), bench.traced(plain.clone(), mode).env("OPENCL_LAYERS", layer))
+    });
     let [time]: [Samples; 1] =
-        alternate(&[("untraced".into(), plain.clone()), traced("summary"), traced("calls")], 11);
+        alternate(&[&[("untraced".into(), plain)], &traced[..]].concat(), 11);
     time.print("Nanoseconds per call, traced to a file", 0);
 }
