@@ -1,7 +1,7 @@
 //! Linux, and systems like it.
 
 use std::ffi::{CStr, OsStr, c_int, c_void};
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::mem::zeroed;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
@@ -87,8 +87,26 @@ pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
 /// What tells one file from another.
 pub(crate) type FileId = [u64; 2];
 
-pub(crate) fn file_id(metadata: &Metadata) -> FileId {
-    [metadata.dev(), metadata.ino()]
+pub(crate) fn file_id(file: &File) -> io::Result<FileId> {
+    // Once a file's times have been read, Linux 6.13 and later log new ones at the next write,
+    // which doubles its cost. So this asks for the inode alone.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: zeros are a `statx`, which the call only fills, and the path is a C string.
+    unsafe {
+        let (mut found, descriptor) = (zeroed::<libc::statx>(), file.as_raw_fd());
+        if libc::syscall(
+            libc::SYS_statx,
+            descriptor,
+            c"".as_ptr(),
+            libc::AT_EMPTY_PATH,
+            libc::STATX_INO,
+            &raw mut found,
+        ) == 0
+        {
+            return Ok([libc::makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino]);
+        }
+    }
+    file.metadata().map(|metadata| [metadata.dev(), metadata.ino()])
 }
 
 fn limit_on(resource: impl TryInto<c_int>) -> libc::rlim_t {

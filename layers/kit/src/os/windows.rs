@@ -1,7 +1,7 @@
 //! Windows.
 
 use std::ffi::CStr;
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsHandle;
@@ -48,8 +48,8 @@ pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct FileId;
 
-pub(crate) fn file_id(_metadata: &Metadata) -> FileId {
-    FileId
+pub(crate) fn file_id(_file: &File) -> io::Result<FileId> {
+    Ok(FileId)
 }
 
 /// Programs do not count on the numbers of handles.

@@ -34,7 +34,7 @@ static STDERR: OnceLock<Option<os::FileId>> = OnceLock::new();
 /// A copy of stderr, unless the program has since put a file of its own there.
 fn original_stderr() -> io::Result<File> {
     let file = os::copy_of_stderr()?;
-    let id = Some(os::file_id(&file.metadata()?));
+    let id = Some(os::file_id(&file)?);
     if *STDERR.get_or_init(|| id) == id {
         Ok(file)
     } else {
@@ -43,7 +43,7 @@ fn original_stderr() -> io::Result<File> {
 }
 
 pub(crate) fn note_stderr() {
-    STDERR.get_or_init(|| Some(os::file_id(&os::copy_of_stderr().ok()?.metadata().ok()?)));
+    STDERR.get_or_init(|| os::file_id(&os::copy_of_stderr().ok()?).ok());
 }
 
 /// Tells the user, on stderr, of a trouble with the layer itself.
@@ -120,14 +120,10 @@ impl Output {
                 .as_ref()
                 .map_or_else(original_stderr, |path| options.clone().create(true).open(path))?;
             let absolute = |path: Option<&Path>| path.map(path::absolute).transpose();
-            Ok((
-                file.metadata()?,
-                os::out_of_the_way(file),
-                absolute(pattern)?,
-                absolute(path.as_deref())?,
-            ))
+            let kind = (os::file_id(&file)?, file.metadata()?.is_file());
+            Ok((kind, os::out_of_the_way(file), absolute(pattern)?, absolute(path.as_deref())?))
         };
-        let (metadata, file, pattern, path) =
+        let ((id, is_regular), file, pattern, path) =
             open().map_err(|error: io::Error| format!("cannot write {name}: {error}"))?;
         Ok(Self {
             pattern,
@@ -135,9 +131,9 @@ impl Output {
             name,
             options,
             file: AtomicRef::new(leak(file)),
-            id: os::file_id(&metadata),
-            is_regular: metadata.is_file(),
-            may_raise_signal: !metadata.is_file() || os::limits_file_size(),
+            id,
+            is_regular,
+            may_raise_signal: !is_regular || os::limits_file_size(),
             is_broken: AtomicBool::new(false),
             writing: Mutex::new(()),
         })
@@ -194,8 +190,7 @@ impl Output {
     /// A program that closes all its descriptors, as daemons do, may get our number for a file
     /// of its own.
     fn checked_file(&self) -> io::Result<&'static File> {
-        let is_ours =
-            |file: &File| file.metadata().is_ok_and(|metadata| os::file_id(&metadata) == self.id);
+        let is_ours = |file: &File| os::file_id(file).is_ok_and(|id| id == self.id);
         if let Some(file) = self.file.get().filter(|file| is_ours(file)) {
             return Ok(file);
         }

@@ -2,7 +2,7 @@
 
 use clmux_kit::args::*;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Context, Device, Event, Outcome, Plain, ProfileOf, Queue};
+use clmux_kit::{Call, Device, Event, Outcome, Plain, Platform, Queue};
 
 use super::queues::PROFILING;
 use super::timer::Timer;
@@ -46,34 +46,20 @@ impl Timer {
         let device =
             queue.and_then(|queue| Some(self.queues.lock().with_hidden_profiling(queue)?.device));
         match device {
-            Some(device) if !self.is_lenient(device, event) => {
+            Some(device) if !self.is_lenient(device) => {
                 Outcome::status(CL_PROFILING_INFO_NOT_AVAILABLE)
             }
             _ => call.forward(),
         }
     }
 
-    /// Whether the device answers profiling queries on any queue. Such a driver checks nothing, so
-    /// a marker shows it without being waited for.
-    fn is_lenient(&self, device: Device, event: Event) -> bool {
-        let try_marker = || {
-            let driver = self.driver;
-            let context = driver.info::<Context>(event, CL_EVENT_CONTEXT)?;
-            let queue = driver.adopt(
-                driver.call(CreateCommandQueue { context, device, properties: 0 }).object()?,
-            );
-            let mut marker = Event::NULL;
-            driver
-                .call(EnqueueMarker { command_queue: *queue, event: (&mut marker).into() })
-                .result()?;
-            driver.info::<u64>(ProfileOf(*driver.adopt(marker)), CL_PROFILING_COMMAND_QUEUED)
-        };
-        let known = self.queues.lock().is_lenient.get(&device).copied();
-        known.unwrap_or_else(|| {
-            let is_lenient = try_marker().is_ok();
-            self.queues.lock().is_lenient.insert(device, is_lenient);
-            is_lenient
-        })
+    /// Against the specification, rusticl answers profiling queries on any queue. To find that out
+    /// by trying would take a command, which the program could see in its context's count.
+    fn is_lenient(&self, device: Device) -> bool {
+        let platform = self.driver.info::<Platform>(device, CL_DEVICE_PLATFORM);
+        platform
+            .and_then(|it| self.driver.info_text(it, CL_PLATFORM_NAME))
+            .is_ok_and(|name| name == "rusticl")
     }
 
     /// OpenCL 1.0's way to turn profiling on and off. On a timed queue only the answers change.

@@ -37,8 +37,6 @@ pub(super) struct TimedQueue {
 pub(super) struct Queues {
     pub(super) timed: FxHashMap<Queue, TimedQueue>,
     pub(super) clocks: FxHashMap<Device, Clock>,
-    /// Whether a device answers profiling queries on any queue, as rusticl does, where that is known.
-    pub(super) is_lenient: FxHashMap<Device, bool>,
     /// The queues that each command buffer was made for.
     pub(super) recorded_for: FxHashMap<CommandBuffer, Vec<Queue>>,
 }
