@@ -1,7 +1,7 @@
 //! Writing a file so that readers see all of the old or all of the new.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -32,7 +32,33 @@ pub(crate) fn replace(path: &Path, contents: &[u8], scope: Scope) -> Result<()> 
         draft.as_file().sync_all()?;
         io::Result::Ok(draft.persist(&file)?)
     };
-    write().map(drop).map_err(|error| explain(error, "write", &file, scope))
+    let written = write().map(drop).or_else(|error| match error.kind() {
+        // The file is mounted by itself, as in a container, or only its folder is closed to us.
+        ErrorKind::ResourceBusy | ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied
+            if cfg!(unix) && old.is_some() =>
+        {
+            overwrite(&file, contents)
+        }
+        _ => Err(error),
+    });
+    written.map_err(|error| explain(error, "write", &file, scope))
+}
+
+/// For a file that cannot be replaced. Its length changes only by empty lines at its end, so a
+/// full disk loses nothing, and the text itself changes in one write.
+fn overwrite(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let old_length = file.seek(io::SeekFrom::End(0))?;
+    let growth = (contents.len() as u64).saturating_sub(old_length);
+    let grown = file.write_all(&vec![b'\n'; growth as usize]).and_then(|()| file.sync_all());
+    grown.inspect_err(|_| _ = file.set_len(old_length))?;
+
+    let mut padded = contents.to_vec();
+    padded.resize((old_length + growth) as usize, b'\n');
+    file.rewind()?;
+    file.write_all(&padded)?;
+    file.set_len(contents.len() as u64)?;
+    file.sync_all()
 }
 
 /// Makes other `clmux` commands wait with their changes in this scope, until the result is dropped.
@@ -44,7 +70,7 @@ pub(crate) fn lock(scope: Scope) -> Option<File> {
 
 /// The error for a failure to `verb` a file.
 pub(crate) fn explain(error: io::Error, verb: &str, file: &Path, scope: Scope) -> anyhow::Error {
-    let needs_rights = scope.system && error.kind() == io::ErrorKind::PermissionDenied;
+    let needs_rights = scope.system && error.kind() == ErrorKind::PermissionDenied;
     let hint = if needs_rights { " (--system takes an administrator's rights)" } else { "" };
     // The kind alone: the error's own text may name the draft.
     anyhow::anyhow!("cannot {verb} {}: {}{hint}", file.display(), error.kind())

@@ -5,6 +5,7 @@ mod cargo_install;
 mod command;
 mod packages;
 mod replacing;
+mod surroundings;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -19,7 +19,7 @@ pub(super) fn for_loader(root: &InstallRoot, libdir: &Path) -> Vec<Remedy> {
         remedies.push(Remedy::new("For programs to get it, run", as_administrator("ldconfig")));
     } else {
         let advice = "For your programs to get it, put this in your shell's profile";
-        remedies.push(Remedy::new(advice, os::prefer_loader(&loader)));
+        remedies.push(put_first(advice, "LD_LIBRARY_PATH", &folder));
         let (tee, ldconfig) = ("tee /etc/ld.so.conf.d/00-clmux.conf", as_administrator("ldconfig"));
         let line = format!("echo {} | {} && {ldconfig}", quote(folder), as_administrator(tee));
         // A user's own folder has no place on everyone's library path.
@@ -28,12 +28,11 @@ pub(super) fn for_loader(root: &InstallRoot, libdir: &Path) -> Vec<Remedy> {
 
     let (bin, path) = (root.path("bin"), env::var_os("PATH").unwrap_or_default());
     if !env::split_paths(&path).any(|folder| is_same(&folder, &bin)) {
-        let line = format!("export PATH={}:\"$PATH\"", quote(bin));
-        remedies.push(Remedy::new("For your shell to find the command", line));
+        remedies.push(put_first("For your shell to find the command", "PATH", &bin));
     }
     if !root.is_the_systems() {
-        let line = os::set_variable("PKG_CONFIG_PATH", root.path(libdir).join("pkgconfig"));
-        remedies.push(Remedy::new("To build programs against it", line));
+        let folder = root.path(libdir).join("pkgconfig");
+        remedies.push(put_first("To build programs against it", "PKG_CONFIG_PATH", &folder));
     }
     remedies
 }
@@ -51,6 +50,19 @@ pub(super) fn for_driver(root: &InstallRoot, library: &Path, vendor_file: &Path)
         remedies.push(Remedy::new("For the system's loader to find it", as_administrator(&link)));
     }
     remedies
+}
+
+/// A line for a profile, which puts `folder` before whatever the variable then holds. It adds no
+/// empty item, which would stand for the current folder.
+fn put_first(advice: &str, variable: &str, folder: &Path) -> Remedy {
+    if env::join_paths([folder]).is_err() {
+        return Remedy::new(
+            format!("{variable} cannot name this prefix, whose path has a `:`"),
+            None,
+        );
+    }
+    let rest = format!(r#""${{{variable}:+:${variable}}}""#);
+    Remedy::new(advice, format!("export {variable}={}{rest}", quote(folder)))
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

@@ -10,7 +10,8 @@ use clmux_os::escaped;
 use clmux_pack::{Content, Layout};
 
 use super::advice;
-use super::plan::{Plan, WantedFiles};
+use super::lock::PrefixLock;
+use super::plan::{Plan, WantedFiles, at};
 use super::root::{InstallRoot, RootArgs, SYSTEM_VENDOR_FILE};
 use crate::drivers::registration;
 use crate::os::{self, Remedy};
@@ -38,16 +39,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let (root, layout) = (args.root.root()?, prefix::layout().with_libdir(&args.libdir)?);
-    let _lock = root.lock();
+    let lock = at(&root.folder(), PrefixLock::making(&root.folder()))?;
     let remedies = if args.as_driver {
         let library = layout.libdir().join(AS_DRIVER_FOLDER).join(LOADER_NAME);
         let in_prefix = SYSTEM_VENDOR_FILE.trim_start_matches('/');
         let vendor_file =
             Path::new(if root.is_the_systems() { SYSTEM_VENDOR_FILE } else { in_prefix });
-        install(&root, as_driver(&root, &layout, &library, vendor_file)?, args.force)?;
+        install(&root, &lock, as_driver(&root, &layout, &library, vendor_file)?, args.force)?;
         advice::for_driver(&root, &library, vendor_file)
     } else {
-        install(&root, as_loader(&root, &layout)?, args.force)?;
+        install(&root, &lock, as_loader(&root, &layout)?, args.force)?;
         advice::for_loader(&root, layout.libdir())
     };
 
@@ -83,8 +84,8 @@ fn as_driver(
     Ok([(library.into(), loader), (vendor_file.into(), Some(Content::data(line)))].into())
 }
 
-fn install(root: &InstallRoot, wanted: WantedFiles, force: bool) -> Result<()> {
-    let plan = Plan::new(root, wanted)?;
+fn install(root: &InstallRoot, lock: &PrefixLock, wanted: WantedFiles, force: bool) -> Result<()> {
+    let plan = Plan::new(root, lock, wanted)?;
     let obstacles = plan.obstacles();
     let describe = |file: &PathBuf| match os::package_of(file) {
         Some(package) => format!("{} (of the package {package})", file.display()),

@@ -4,6 +4,7 @@
 
 mod advice;
 mod command;
+mod lock;
 mod plan;
 mod record;
 mod root;

@@ -7,6 +7,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail};
 use clmux_pack::Content;
 
+use super::lock::PrefixLock;
 use super::record::{Owner, RECORD, Record, backup_of, fingerprint};
 use super::root::InstallRoot;
 use crate::os::{self, Access};
@@ -30,8 +31,13 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// Looks at the prefix, and changes nothing.
-    pub(super) fn new(root: &'a InstallRoot, wanted: WantedFiles) -> Result<Self> {
-        let record = Record::read(root)?.unwrap_or_default();
+    pub(super) fn new(
+        root: &'a InstallRoot,
+        lock: &PrefixLock,
+        wanted: WantedFiles,
+    ) -> Result<Self> {
+        let mut record = Record::read(root)?.unwrap_or_default();
+        record.folders.extend(lock.has_made_the_prefix().then(PathBuf::new));
         let mut steps = Vec::new();
         for (name, content) in wanted {
             let displaces = match record.owner(root, &name)? {

@@ -1,7 +1,6 @@
 //! The prefix that `install` and `uninstall` work on.
 
 use std::env;
-use std::fs::File;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -51,11 +50,6 @@ impl InstallRoot {
 
     pub(crate) fn folder(&self) -> PathBuf {
         self.path("").components().collect()
-    }
-
-    /// Makes other installs here wait, until the result is dropped.
-    pub(crate) fn lock(&self) -> Option<File> {
-        File::open(self.folder()).ok().filter(|folder| folder.lock().is_ok())
     }
 
     /// Whether the machine's `/etc` goes with this prefix.

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clmux_pack::Content;
 
+use super::lock::PrefixLock;
 use super::plan::at;
 use super::record::{Owner, RECORD, Record, backup_of, fingerprint};
 use super::root::{InstallRoot, RootArgs};
@@ -24,7 +25,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let root = args.root.root()?;
-    let (folder, _lock) = (root.folder(), root.lock());
+    let folder = root.folder();
+    let _lock = PrefixLock::if_present(&folder);
     let record = Record::read(&root)?.with_context(|| {
         format!("`clmux install` has put nothing in {folder:?}; is it under another --prefix?")
     })?;

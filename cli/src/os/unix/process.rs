@@ -7,28 +7,48 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// How this process was told to treat `SIGPIPE`, before Rust's runtime changed that.
 static INHERITED_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
 
+/// Whether each standard descriptor was closed, before Rust's runtime opened `/dev/null` there.
+static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
+
 #[used]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-static NOTE_SIGPIPE: extern "C" fn() = {
+static NOTE_INHERITED_STATE: extern "C" fn() = {
     extern "C" fn note() {
         // SAFETY: it sets no handler, but only what the runtime is about to.
         INHERITED_SIGPIPE.store(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) }, Relaxed);
+        for (descriptor, was_closed) in (0..).zip(&WAS_CLOSED) {
+            // SAFETY: it only asks, and fails for a closed descriptor.
+            was_closed.store(unsafe { libc::fcntl(descriptor, libc::F_GETFD) } < 0, Relaxed);
+        }
     }
     note
 };
 
+/// Undoes, for the next program, what Rust's runtime did to this process.
+fn restore_inherited_state() {
+    // SAFETY: a process inherits no handler, only the default or none.
+    unsafe { libc::signal(libc::SIGPIPE, INHERITED_SIGPIPE.load(Relaxed)) };
+    for (descriptor, _) in (0..).zip(&WAS_CLOSED).filter(|(_, was_closed)| was_closed.load(Relaxed))
+    {
+        // SAFETY: the descriptor stays open for as long as this program runs.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+}
+
 /// Becomes `command`, and so returns only if that cannot be run.
 pub(crate) fn exec(command: &mut Command) -> io::Result<ExitCode> {
-    // SAFETY: `signal` may be called there, and a process inherits no handler, only the default or none.
-    unsafe {
-        command.pre_exec(|| Ok(_ = libc::signal(libc::SIGPIPE, INHERITED_SIGPIPE.load(Relaxed))))
+    let restore = || {
+        restore_inherited_state();
+        Ok(())
     };
+    // SAFETY: it calls only `signal` and `fcntl`, which are safe even after a `fork`.
+    unsafe { command.pre_exec(restore) };
     Err(command.exec())
 }
 
@@ -41,7 +61,24 @@ pub(crate) fn prepare_to_crash() -> io::Result<File> {
 
 /// The file of this very command, with links resolved.
 pub(crate) fn own_executable() -> io::Result<PathBuf> {
-    std::env::current_exe()
+    // On Linux it takes `/proc`, which a chroot may lack. The command never changes its folder.
+    std::env::current_exe().or_else(|error| started_by().ok_or(error)?.canonicalize())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn started_by() -> Option<PathBuf> {
+    None
+}
+
+/// The path that was given to `execve`. Unlike the first argument, it is always that of the file.
+#[cfg(target_os = "linux")]
+fn started_by() -> Option<PathBuf> {
+    // SAFETY: it takes a number, and gives 0 for an entry that is missing.
+    let address = unsafe { libc::getauxval(libc::AT_EXECFN) } as usize;
+    // SAFETY: that entry is a C string on the first stack, which lasts as long as the process.
+    let path = (address != 0)
+        .then(|| unsafe { std::ffi::CStr::from_ptr(std::ptr::with_exposed_provenance(address)) })?;
+    Some(clmux_os::path_from_bytes(path.to_bytes()))
 }
 
 pub(crate) fn is_root() -> bool {
