@@ -23,7 +23,7 @@ fn main() -> Result<()> {
         let folder = build(&target, &out)?;
         for (_, part) in Layout::of(&target).parts() {
             if let Part::Built(name) = part {
-                writeln!(files, "({name:?}, include_bytes!({:?})),", folder.join(name))?;
+                writeln!(files, "({name:?}, include_bytes!({:?})),", folder.join(&name))?;
             }
         }
     }
@@ -37,5 +37,6 @@ fn build(target: &str, out: &Path) -> Result<PathBuf> {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
     // A folder of its own, since the Cargo that runs this script has locked the usual one.
-    Libraries { workspace, target_dir: &out.join("target"), target: Some(target) }.build()
+    let target_dir = &out.join("target");
+    Libraries { workspace, target_dir, target: Some(target), linker: None }.build()
 }

@@ -9,6 +9,9 @@ use crate::Content;
 
 const HEADER: &[u8] = include_bytes!("../../icd/cdylib/include/clmux.h");
 
+/// The layers that a prefix has. Each is built by the package `clmux-NAME`.
+pub(crate) const LAYERS: &[&str] = &["trace"];
+
 /// The files that the command prints, each with the arguments that ask for it.
 const PRINTED: [(&str, &[&str]); 4] = [
     ("share/man/man1/clmux.1", &["man"]),
@@ -20,7 +23,7 @@ const PRINTED: [(&str, &[&str]); 4] = [
 /// Where the contents of a file come from.
 pub enum Part {
     /// The file that Cargo builds under this name.
-    Built(&'static str),
+    Built(String),
     Command,
     /// What the command prints when given these arguments.
     Printed(&'static [&'static str]),
@@ -79,30 +82,26 @@ impl Layout {
 
     /// Each file's path within the prefix, and what it is.
     pub fn parts(&self) -> Vec<(PathBuf, Part)> {
-        use Part::{Built, Command, Fixed, Printed};
+        use Part::{Command, Fixed, Printed};
         let lib = |name| self.libdir.join(name);
+        let built = |name: &str| Part::Built(name.into());
         let link = |target: &str| Fixed(Content::Link(target.into()));
         let mut parts = match self.system {
             System::Linux => vec![
-                (lib("libOpenCL.so.1"), Built("libOpenCL.so")),
+                (lib("libOpenCL.so.1"), built("libOpenCL.so")),
                 (lib("libOpenCL.so"), link("libOpenCL.so.1")),
-                (lib("libclmux_trace.so"), Built("libclmux_trace.so")),
             ],
-            System::Android => vec![
-                (lib("libOpenCL.so"), Built("libOpenCL.so")),
-                (lib("libclmux_trace.so"), Built("libclmux_trace.so")),
-            ],
+            System::Android => vec![(lib("libOpenCL.so"), built("libOpenCL.so"))],
             System::Apple => vec![
-                (lib("libOpenCL.1.dylib"), Built("libOpenCL.dylib")),
+                (lib("libOpenCL.1.dylib"), built("libOpenCL.dylib")),
                 (lib("libOpenCL.dylib"), link("libOpenCL.1.dylib")),
-                (lib("libclmux_trace.dylib"), Built("libclmux_trace.dylib")),
             ],
-            System::MinGw => vec![(lib("libOpenCL.dll.a"), Built("libOpenCL.dll.a"))],
-            System::Msvc => vec![(lib("OpenCL.lib"), Built("OpenCL.dll.lib"))],
+            System::MinGw => vec![(lib("libOpenCL.dll.a"), built("libOpenCL.dll.a"))],
+            System::Msvc => vec![(lib("OpenCL.lib"), built("OpenCL.dll.lib"))],
         };
+        parts.extend(LAYERS.iter().map(|layer| self.layer(layer)));
         if matches!(self.system, System::MinGw | System::Msvc) {
-            parts.push(("bin/OpenCL.dll".into(), Built("OpenCL.dll")));
-            parts.push(("bin/clmux_trace.dll".into(), Built("clmux_trace.dll")));
+            parts.push(("bin/OpenCL.dll".into(), built("OpenCL.dll")));
             parts.push(("bin/clmux.exe".into(), Command));
         } else {
             parts.push(("bin/clmux".into(), Command));
@@ -117,7 +116,7 @@ impl Layout {
     pub fn files(&self, built: &impl BuiltFiles) -> Result<Vec<(PathBuf, Content)>> {
         let fetch = |path: &Path, part| {
             anyhow::Ok(match part {
-                Part::Built(name) => Content::data(built.built(name, path)?),
+                Part::Built(name) => Content::data(built.built(&name, path)?),
                 Part::Command => Content::File { bytes: built.command()?.into(), executable: true },
                 Part::Printed(arguments) => Content::data(built.printed(arguments)?.into_bytes()),
                 Part::Fixed(content) => content,
@@ -128,6 +127,15 @@ impl Layout {
             Ok((path, content))
         });
         files.collect()
+    }
+
+    fn layer(&self, name: &str) -> (PathBuf, Part) {
+        let (folder, file) = match self.system {
+            System::Linux | System::Android => (&*self.libdir, format!("libclmux_{name}.so")),
+            System::Apple => (&*self.libdir, format!("libclmux_{name}.dylib")),
+            System::MinGw | System::Msvc => (Path::new("bin"), format!("clmux_{name}.dll")),
+        };
+        (folder.join(&file), Part::Built(file))
     }
 
     /// It names no absolute path, so that the prefix can move. The version is OpenCL's.

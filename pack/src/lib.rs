@@ -4,8 +4,10 @@
 #![forbid(unsafe_code)]
 
 mod content;
+mod import_library;
 mod layout;
 mod libraries;
+mod tool;
 
 pub use content::{Content, DRAFT};
 pub use layout::{BuiltFiles, Layout, Part};

@@ -1,15 +1,16 @@
 //! `cargo xtask dist`
 
 mod built;
+mod deb;
+mod old_glibc;
 mod package;
 
 use std::path::{self, PathBuf};
 
-use anyhow::{Context, Result};
-use clmux_pack::{Layout, Libraries};
+use anyhow::Result;
+use clmux_pack::Layout;
 
 use self::built::Built;
-use crate::shell::{Run, cargo, root, target_dir};
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {
@@ -19,6 +20,9 @@ pub(crate) struct Options {
     /// Also make a tarball and, for this machine if it has dpkg, a .deb, in target/packages
     #[arg(long)]
     package: bool,
+    /// The glibc to link against [default: system, but 2.28 for the packages where possible]
+    #[arg(long, value_name = "VERSION")]
+    glibc: Option<Glibc>,
     /// Also lay the prefix out under this folder, for a package of your own
     #[arg(long, value_name = "DIR", env = "DESTDIR")]
     destdir: Option<PathBuf>,
@@ -30,24 +34,27 @@ pub(crate) struct Options {
     libdir: Option<PathBuf>,
 }
 
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+enum Glibc {
+    /// This machine's
+    System,
+    /// That of conda-forge's sysroot, in target/glibc-2.28 (700 MB; needs micromamba, mamba or conda)
+    #[value(name = "2.28")]
+    Old,
+}
+
 /// Builds the prefix and returns its path.
 pub(crate) fn run(options: &Options) -> Result<PathBuf> {
-    let (target, target_dir) = (options.target.as_deref(), &target_dir());
-    let (folder, host) = (target_dir.join(target.unwrap_or_default()), host()?);
-    let triple = target.unwrap_or(&host);
+    let target = options.target.as_deref();
+    let triple = target.map_or_else(built::host, |triple| Ok(triple.into()))?;
     let libdir = options.libdir.as_deref().unwrap_or("lib".as_ref());
-    let staged_layout = Layout::of(triple).with_libdir(libdir)?;
+    let staged_layout = Layout::of(&triple).with_libdir(libdir)?;
 
-    let libraries = Libraries { workspace: root(), target_dir, target }.build()?;
-    // With the libraries beside it, the command need not carry them.
-    let mut command = cargo("build --locked --release --package clmux --no-default-features");
-    command.args(target.map(|triple| format!("--target={triple}"))).run()?;
-    let name = if triple.contains("-windows-") { "clmux.exe" } else { "clmux" };
-    let command = folder.join("release").join(name);
-    let built = Built { triple: triple.into(), is_native: triple == host, libraries, command };
-
-    let prefix = folder.join("dist");
-    built.lay_out(&Layout::of(triple), &prefix)?;
+    let built = match options.glibc {
+        Some(Glibc::Old) => Built::for_old_glibc(target)?,
+        Some(Glibc::System) | None => Built::new(target)?,
+    };
+    built.lay_out(&Layout::of(&triple), &built.dist)?;
     if let Some(destdir) = &options.destdir {
         let inner = options.prefix.as_deref().unwrap_or("/usr/local".as_ref());
         let staged = path::absolute(destdir)?.join(inner.strip_prefix("/").unwrap_or(inner));
@@ -55,13 +62,23 @@ pub(crate) fn run(options: &Options) -> Result<PathBuf> {
         println!("{}", staged.display());
     }
     if options.package {
-        package::make_all(&built)?;
+        let portable = if options.glibc.is_none() { for_other_machines(&built)? } else { None };
+        package::make_all(portable.as_ref().unwrap_or(&built))?;
     }
-    Ok(prefix)
+    Ok(built.dist)
 }
 
-fn host() -> Result<String> {
-    let about = cargo("--version --verbose").read()?;
-    let host = about.lines().find_map(|line| line.strip_prefix("host: "));
-    Ok(host.context("cargo does not name its host")?.to_owned())
+/// A second build that also runs on older distributions, where one can be made.
+fn for_other_machines(built: &Built) -> Result<Option<Built>> {
+    if !built.is_native || built.triple != old_glibc::TRIPLE {
+        return Ok(None);
+    }
+    if !old_glibc::can_be_had() {
+        eprintln!(
+            "warning: these packages may need a glibc as new as this machine's; with micromamba, \
+             mamba or conda on the PATH they are built for glibc 2.28"
+        );
+        return Ok(None);
+    }
+    Built::for_old_glibc(None).map(Some)
 }

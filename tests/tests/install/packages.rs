@@ -47,28 +47,19 @@ fn the_tarball_works_wherever_it_is_unpacked() {
     shell(&sandbox, "moved/bin/clmux doctor").ok();
 }
 
+/// `tests/packages` installs it for real.
 #[test]
 fn the_deb_stands_in_for_ocl_icd() {
     let sandbox = machine();
-    // A root with a copy of the machine's list of packages, and none of their files.
-    let install = r#"rm -r prefix; mkdir -p root/var/lib/dpkg; cp /var/lib/dpkg/status root/var/lib/dpkg
-        dpkg --root=root --log=dpkg.log --force-not-root --no-triggers --install "$0""#;
-    let names = "clinfo clmux intel-opencl-icd ocl-icd-libopencl1 pocl-opencl-icd";
-    let apt = "apt-get -o Dir::State::status=$PWD/root/var/lib/dpkg/status -o Dir::Cache=$PWD";
-    let script = format!(
-        "({install}) >&2; {apt} -o Debug::NoLocking=1 check >&2
-        dpkg-query --root=root --show --showformat='${{db:Status-Status}} ${{Package}}\n' {names} | sed -n 's/^installed //p'"
-    );
-    let installed = ["clinfo", "clmux", "intel-opencl-icd", "pocl-opencl-icd"];
-    shell(&sandbox, &script).arg(&MADE.deb).prints(&installed);
+    shell(&sandbox, r#"rm -r prefix; dpkg-deb --extract "$0" root"#).arg(&MADE.deb).ok();
     clinfo_names("clmux", shell(&sandbox, "LD_LIBRARY_PATH=$(echo root/usr/lib/*) clinfo"));
     clinfo_names("clmux", shell(&sandbox, "root/usr/bin/clmux run --probe -- clinfo"));
 
     let provides = |command: &str| shell(&sandbox, command).arg(&MADE.deb).ok().stdout;
     let ours = provides(r#"dpkg-deb --field "$0" Provides"#);
-    for name in
-        provides("dpkg-query --show --showformat='${Provides}' ocl-icd-libopencl1").split(", ")
-    {
+    let theirs = provides("dpkg-query --show --showformat='${Provides}' ocl-icd-libopencl1");
+    // ocl-icd conflicts with whatever else provides this one.
+    for name in theirs.split(", ").filter(|&name| name != "libopencl1") {
         assert!(ours.trim().split(", ").any(|provided| provided == name), "{name}: {ours}");
     }
 }

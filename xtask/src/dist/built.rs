@@ -1,30 +1,88 @@
-//! The files that Cargo has built, as the source of a prefix.
+//! Building the files for one target, and laying them out as a prefix.
 
 use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
-use clmux_pack::{BuiltFiles, Layout};
+use anyhow::{Context, Result, ensure};
+use clmux_pack::{BuiltFiles, Content, Layout, Libraries, Part};
 
-use crate::shell::{Run, cargo};
+use super::old_glibc;
+use crate::shell::{Run, cargo, root, target_dir};
 
 /// What Cargo has built for one target.
 pub(super) struct Built {
     pub(super) triple: String,
     pub(super) is_native: bool,
-    pub(super) libraries: PathBuf,
-    pub(super) command: PathBuf,
+    /// The place of this build's own prefix.
+    pub(super) dist: PathBuf,
+    libraries: PathBuf,
+    command: PathBuf,
 }
 
 impl Built {
+    /// With the machine's own toolchain, for `target` or else for the machine itself.
+    pub(super) fn new(target: Option<&str>) -> Result<Self> {
+        let target_dir = &target_dir();
+        let dist = target_dir.join(target.unwrap_or_default()).join("dist");
+        Self::with(&Libraries { workspace: root(), target_dir, target, linker: None }, dist)
+    }
+
+    pub(super) fn for_old_glibc(target: Option<&str>) -> Result<Self> {
+        const TRIPLE: &str = old_glibc::TRIPLE;
+        let fits = host()? == TRIPLE && target.is_none_or(|target| target == TRIPLE);
+        ensure!(fits, "a build for glibc 2.28 can be made only on and for {TRIPLE}");
+        let (target_dir, linker) = (&old_glibc::folder(), old_glibc::linker()?);
+        // With a target named, the build scripts are still linked for this machine.
+        let (target, linker) = (Some(TRIPLE), Some(&*linker));
+        Self::with(
+            &Libraries { workspace: root(), target_dir, target, linker },
+            target_dir.join("dist"),
+        )
+    }
+
+    fn with(how: &Libraries, dist: PathBuf) -> Result<Self> {
+        let host = host()?;
+        let triple = how.target.unwrap_or(&host);
+        let libraries = how.build()?;
+        // With the libraries beside it, the command need not carry them.
+        how.cargo_rustc("clmux", &["--release", "--no-default-features"]).run()?;
+        let name = if triple.contains("-windows-") { "clmux.exe" } else { "clmux" };
+        let command = libraries.with_file_name("release").join(name);
+        Ok(Self { triple: triple.into(), is_native: triple == host, dist, libraries, command })
+    }
+
     pub(super) fn lay_out(&self, layout: &Layout, prefix: &Path) -> Result<()> {
         for (name, content) in layout.files(self)? {
             let path = prefix.join(name);
             content.place(&path).with_context(|| format!("cannot write {}", path.display()))?;
         }
         Ok(())
+    }
+
+    /// Lays out a prefix as it is shipped, and gives the paths of its binaries.
+    pub(super) fn stage(&self, layout: &Layout, prefix: &Path) -> Result<Vec<PathBuf>> {
+        self.lay_out(layout, prefix)?;
+        let manual = fs::read_dir(root().join("docs"))?
+            .map(|page| Ok(Path::new("docs").join(page?.file_name())));
+        let others =
+            ["README.md", "LICENSE-APACHE", "LICENSE-MIT"].map(|name| anyhow::Ok(name.into()));
+        for name in manual.chain(others) {
+            let name = name?;
+            Content::read(&root().join(&name))?
+                .place(&prefix.join("share/doc/clmux").join(name))?;
+        }
+        let parts = layout.parts().into_iter();
+        let binaries = parts.filter(|(_, part)| matches!(part, Part::Built(_) | Part::Command));
+        let binaries: Vec<_> = binaries.map(|(name, _)| prefix.join(name)).collect();
+        if self.is_native && cfg!(target_os = "linux") {
+            Command::new("strip")
+                .args(["--strip-unneeded", "--remove-section=.comment"])
+                .args(&binaries)
+                .run()?;
+        }
+        Ok(binaries)
     }
 }
 
@@ -43,4 +101,10 @@ impl BuiltFiles for Built {
         let mut command = if self.is_native { Command::new(&self.command) } else { cargo(words) };
         command.args(arguments).read()
     }
+}
+
+pub(super) fn host() -> Result<String> {
+    let about = cargo("--version --verbose").read()?;
+    let host = about.lines().find_map(|line| line.strip_prefix("host: "));
+    Ok(host.context("cargo does not name its host")?.to_owned())
 }
