@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use winresource::{VersionInfo, WindowsResource};
+
 const EXPORTS: &str = "src/generated/exports.map";
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -17,6 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         "android" => name_elf_library("libOpenCL.so"),
         "macos" => link_with("-install_name,@rpath/libOpenCL.1.dylib"),
+        "windows" => add_version_resource()?,
         _ => {}
     }
     Ok(())
@@ -56,6 +59,32 @@ fn linker_takes(option: &str) -> Result<bool, Box<dyn Error>> {
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.args(env::var("CARGO_ENCODED_RUSTFLAGS")?.split_terminator('\x1f'));
     Ok(rustc.output()?.status.success())
+}
+
+/// A driver's installer replaces an `OpenCL.dll` whose file version is below that of its own copy.
+/// The Khronos loader's begins with the version of OpenCL, so ours does too, and ends with clmux's.
+fn add_version_resource() -> Result<(), Box<dyn Error>> {
+    const VFT_DLL: u64 = 2;
+    let own =
+        |part| Ok::<u64, Box<dyn Error>>(env::var(format!("CARGO_PKG_VERSION_{part}"))?.parse()?);
+    let version = [3, 1, own("MAJOR")? * 100 + own("MINOR")?, own("PATCH")?];
+    let packed = version.iter().fold(0, |packed, part| packed << 16 | part);
+    let mut resource = WindowsResource::new();
+    resource
+        .set_version_info(VersionInfo::FILEVERSION, packed)
+        .set_version_info(VersionInfo::FILETYPE, VFT_DLL)
+        .set("FileVersion", &version.map(|part| part.to_string()).join("."))
+        .set("FileDescription", "OpenCL loader")
+        .set("ProductName", "clmux")
+        .set("OriginalFilename", "OpenCL.dll");
+    // Clippy sets this. It links nothing, and so should need no resource compiler.
+    println!("cargo::rerun-if-env-changed=RUSTC_WORKSPACE_WRAPPER");
+    if env::var_os("CLIPPY_ARGS").is_none() {
+        resource.compile().map_err(|error| {
+            format!("cannot run the resource compiler (windres, rc or llvm-rc): {error}")
+        })?;
+    }
+    Ok(())
 }
 
 fn link_with(option: &str) {

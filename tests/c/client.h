@@ -43,7 +43,11 @@ static inline struct footprint footprint(void) {
     FILE *maps = fopen("/proc/self/maps", "r");
     for (int character; (character = fgetc(maps)) != EOF;) held.mappings += character == '\n';
     fclose(maps);
+#if __GLIBC_PREREQ(2, 33)
     held.heap = mallinfo2().uordblks;
+#else
+    held.heap = mallinfo().uordblks;
+#endif
 #endif
     return held;
 }

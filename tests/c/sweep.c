@@ -16,7 +16,7 @@ static uint64_t values[16], expected[16];
 #define LINKED_EXPORTED(name) (void *)linked_##name
 #define LINKED_FETCHED(name) NULL
 #define SLOT(index, name, linkage, routing, result, errcode, parameters, arguments, names) \
-    extern type_##result CL_API_CALL linked_##name parameters __asm__(#name);                     \
+    extern type_##result CL_API_CALL linked_##name parameters IMPORTED_AS(#name);                 \
     static intptr_t call_##name(void *function) {                                                 \
         uint64_t given[LENGTH(expected)] = {UNPACK arguments};                                    \
         memcpy(expected, given, sizeof given);                                                    \

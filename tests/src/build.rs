@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::machine::{dist, output_of, root, target_dir};
+use crate::machine::{built_loader, dist, output_of, root, target_dir};
 use crate::target;
 
 /// A C program or shared library, not yet compiled.
@@ -63,7 +63,9 @@ impl Build {
     }
 
     pub fn linked(self) -> Self {
-        self.flag("-L").flag(dist().join("lib")).flag("-lOpenCL")
+        let linked = self.flag("-L").flag(dist().join("lib")).flag("-lOpenCL");
+        // `IMPORTED_AS` cannot spell the `@N` of the import library's names. The DLL's have none.
+        if cfg!(win32) { linked.flag(built_loader()) } else { linked }
     }
 
     /// The compiled file, which other tests may share: copy it to change it.
@@ -97,10 +99,15 @@ impl Build {
         for folder in include_folders() {
             cc.arg("-I").arg(folder);
         }
-        if cfg!(wine) {
-            // MinGW may have OpenCL's headers, and none of the host's others.
+        if cfg!(any(wine, old_glibc)) {
+            // That compiler may have OpenCL's headers, and none of the host's others.
             std::os::unix::fs::symlink("/usr/include/CL", scratch.path().join("CL")).unwrap();
-            cc.arg("-I").arg(scratch.path()).arg(source).args(&self.flags);
+            cc.arg("-I").arg(scratch.path());
+        }
+        if cfg!(wine) {
+            cc.arg(source).args(&self.flags);
+            // As in a real 32-bit driver, the names of the exports lose their `@N`.
+            cc.args(cfg!(win32).then_some("-Wl,--kill-at"));
             // Without the intrinsics and the desktop, windows.h takes a fifth of the time.
             cc.args([
                 "-DWIN32_LEAN_AND_MEAN",
@@ -112,6 +119,12 @@ impl Build {
         } else {
             cc.args(["-D_GNU_SOURCE", "-fPIC", "-pthread", "-Wl,--no-as-needed"]);
             cc.arg(source).args(&self.flags).arg("-ldl");
+        }
+        if cfg!(old_glibc) && !self.flags.contains(&"-shared".into()) {
+            // The program runs on that C library. An RPATH serves all that it loads, too.
+            let libraries = target::old_toolchain().join("x86_64-conda-linux-gnu/sysroot/lib64");
+            cc.arg(format!("-Wl,--dynamic-linker={}/ld-linux-x86-64.so.2", libraries.display()));
+            cc.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", libraries.display()));
         }
         output_of(cc.arg("-o").arg(&output));
         // Another test may have built the same, and be comparing that file's identity by now.

@@ -14,11 +14,22 @@ pub fn triple() -> Option<&'static str> {
 
 /// The target's `gcc`, `objdump` or the like.
 pub fn tool(name: &str) -> Command {
+    if cfg!(old_glibc) {
+        return Command::new(old_toolchain().join(format!("bin/x86_64-conda-linux-gnu-{name}")));
+    }
     Command::new(match triple() {
-        Some(_) if cfg!(wine) => format!("x86_64-w64-mingw32-{name}"),
+        Some(triple) if cfg!(wine) => {
+            format!("{}-{name}", triple.replace("pc-windows-gnu", "w64-mingw32"))
+        }
         Some(triple) => format!("{}-{name}", triple.replace("-unknown", "")),
         None => name.replace("gcc", "cc"),
     })
+}
+
+/// Where `cargo xtask dist --glibc 2.28` puts its compiler and C library.
+pub(crate) fn old_toolchain() -> PathBuf {
+    let dist = std::env::var_os("CLMUX_TEST_DIST").expect("`.ci/packages` sets CLMUX_TEST_DIST");
+    Path::new(&dist).with_file_name("toolchain")
 }
 
 /// The target's name for a file that has a name of its own on each system.

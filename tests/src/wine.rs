@@ -1,4 +1,4 @@
-//! The tests' own Windows: a Wine prefix in `target/wine`. Its server ends once it is idle.
+//! The tests' own Windows: a Wine prefix in `target/wine`, or `target/wine32`. Its server ends once it is idle.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -13,6 +13,8 @@ use crate::target::spelt;
 
 /// Wine's own OpenCL.dll would win over any other. The rest would ask questions, or write to `~`.
 const OVERRIDES: &str = "opencl,cfgmgr32=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d";
+
+const ARCHITECTURE: &str = if cfg!(win32) { "win32" } else { "win64" };
 
 /// Rust's standard library imports this function, which Wine 8 lacks.
 const PROCESS_PRNG: &str = "#include <windows.h>\n#include <ntsecapi.h>
@@ -64,11 +66,11 @@ fn reset_at(prefix: &Path) {
 
 fn prefix() -> &'static Path {
     static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
-        let prefix = target_dir().join("wine");
+        let prefix = target_dir().join(if cfg!(win32) { "wine32" } else { "wine" });
         fs::create_dir_all(&prefix).unwrap();
         let server = |option| {
             let mut server = Command::new(packaged_file("wine64", "/wineserver64"));
-            server.arg(option).env("WINEPREFIX", &prefix);
+            server.arg(option).env("WINEPREFIX", &prefix).env("WINEARCH", ARCHITECTURE);
             server
         };
         // It fails if the server is running already.
@@ -90,10 +92,23 @@ fn run_detached(command: &mut Command) {
     assert!(status.success(), "{command:?} ended with {status}");
 }
 
+/// Where `.ci/wine32` unpacks the 32-bit Wine.
+fn wine32_files() -> PathBuf {
+    target_dir().join("wine32-files")
+}
+
 fn loader(prefix: &Path) -> Command {
-    static WINE: LazyLock<PathBuf> = LazyLock::new(|| packaged_file("wine64", "/wine/wine64"));
+    static WINE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let unpacked = wine32_files().join("usr/lib/wine/wine");
+        if cfg!(win32) { unpacked } else { packaged_file("wine64", "/wine/wine64") }
+    });
     let mut command = Command::new(&*WINE);
     command.env_clear().env("WINEPREFIX", prefix).env("WINEDLLOVERRIDES", OVERRIDES);
+    command.env("WINEARCH", ARCHITECTURE);
+    if cfg!(win32) {
+        let folders = ["lib", "usr/lib"].map(|lib| wine32_files().join(lib).join("i386-linux-gnu"));
+        command.env("LD_LIBRARY_PATH", std::env::join_paths(folders).unwrap());
+    }
     command.env("WINEDEBUG", "-all").env("LANG", "C.UTF-8");
     command
 }

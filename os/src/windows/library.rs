@@ -11,7 +11,7 @@ use std::ptr::{self, NonNull};
 use std::{env, fs, io, mem};
 
 use libloading::os::windows as dll;
-use windows_sys::Win32::Foundation::{ERROR_MOD_NOT_FOUND, MAX_PATH};
+use windows_sys::Win32::Foundation::{ERROR_BAD_EXE_FORMAT, ERROR_MOD_NOT_FOUND, MAX_PATH};
 use windows_sys::Win32::System::LibraryLoader::LoadLibraryExW;
 use windows_sys::Win32::System::SystemInformation::GetSystemDirectoryW;
 
@@ -48,10 +48,15 @@ impl Library {
             return Ok(Self(handle.expose_provenance().cast_signed()));
         }
         let error = io::Error::last_os_error();
-        Err(if error.raw_os_error() == Some(ERROR_MOD_NOT_FOUND.cast_signed()) {
-            LoadError::Dependency(missing_import(&file, own_folder).unwrap_or("another DLL".into()))
-        } else {
-            LoadError::Other(error.to_string())
+        Err(match error.raw_os_error().map(i32::cast_unsigned) {
+            Some(ERROR_MOD_NOT_FOUND) => LoadError::Dependency(
+                missing_import(&file, own_folder).unwrap_or("another DLL".into()),
+            ),
+            // The system's own text is "%1 is not a valid Win32 application".
+            Some(ERROR_BAD_EXE_FORMAT) => LoadError::Other(
+                "it or a DLL that it needs is damaged, or is for another architecture".into(),
+            ),
+            _ => LoadError::Other(error.to_string()),
         })
     }
 

@@ -8,6 +8,7 @@ mod memory_file;
 mod module;
 mod process;
 mod stand_in;
+mod system_library;
 mod win32;
 
 pub use child::*;
@@ -17,4 +18,5 @@ pub(crate) use memory::*;
 pub use memory_file::*;
 pub use process::*;
 pub use stand_in::*;
+pub use system_library::*;
 pub use win32::*;

@@ -10,27 +10,40 @@ use std::sync::OnceLock;
 
 use windows_sys::Win32::Foundation::{GetLastError, HANDLE, SetLastError};
 use windows_sys::Win32::Security::{
-    GetTokenInformation, TokenElevationType, TokenElevationTypeFull,
+    GetSidSubAuthority, GetTokenInformation, SECURITY_MAX_SID_SIZE, TOKEN_MANDATORY_LABEL,
+    TokenIntegrityLevel,
 };
 use windows_sys::Win32::System::Console::WriteConsoleW;
 use windows_sys::Win32::System::Diagnostics::Debug::{
     GetThreadErrorMode, SEM_FAILCRITICALERRORS, SEM_NOOPENFILEERRORBOX, SetThreadErrorMode,
 };
 use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
+use windows_sys::Win32::System::SystemServices::SECURITY_MANDATORY_MEDIUM_RID;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, IsWow64Process};
 use windows_sys::core::{s, w};
 
-/// Whether the process has privileges that its user's other processes lack: they can set its
-/// variables, and write to its user's folders. Without UAC an administrator is like root, and has
-/// no such lesser processes. Wine calls every process elevated, and gives none any privilege.
+/// Whether the process runs above the medium integrity level of a user's ordinary programs, which
+/// may have set its variables or written its user's files. Elevated programs and services do. Wine
+/// gives every process the high level, and none any privilege.
 pub fn is_privileged() -> bool {
+    integrity_level().is_none_or(|level| level > SECURITY_MANDATORY_MEDIUM_RID as u32) && !is_wine()
+}
+
+fn integrity_level() -> Option<u32> {
     /// What `GetCurrentProcessToken`, an inline function, gives.
     const OWN_TOKEN: HANDLE = ptr::without_provenance_mut(-4_isize as usize);
-    let (mut kind, mut length) = (TokenElevationTypeFull, 0);
-    let (answer, room) = ((&raw mut kind).cast(), size_of_val(&kind) as u32);
-    // SAFETY: there is that much room. If the call fails, the cautious answer stays.
-    unsafe { GetTokenInformation(OWN_TOKEN, TokenElevationType, answer, room, &mut length) };
-    kind == TokenElevationTypeFull && !is_wine()
+    /// The system puts the SID behind the label that points at it.
+    #[repr(C)]
+    struct Answer(TOKEN_MANDATORY_LABEL, [u8; SECURITY_MAX_SID_SIZE as usize]);
+
+    let mut answer = Answer(TOKEN_MANDATORY_LABEL::default(), [0; _]);
+    let (room, size) = ((&raw mut answer).cast(), size_of::<Answer>() as u32);
+    // SAFETY: there is that much room. On success the label points at a SID within it, whose one
+    // sub-authority is the level.
+    unsafe {
+        let is_known = GetTokenInformation(OWN_TOKEN, TokenIntegrityLevel, room, size, &mut 0) != 0;
+        is_known.then(|| *GetSidSubAuthority(answer.0.Label.Sid, 0))
+    }
 }
 
 fn is_wine() -> bool {

@@ -64,7 +64,7 @@ fn a_forwarder_is_a_driver_and_so_is_a_libopencl_that_exports_the_icd_entry() {
     let sandbox = Sandbox::new();
     sandbox.install("angle", &driver("forwarder").flag("-Wl,-soname,libOpenCL_ANGLE.so"));
     let both = r#"#include "fake_driver.c"
-        EXPORT cl_int CL_API_CALL entry(cl_uint room, void *list, cl_uint *count) __asm__("clIcdGetPlatformIDsKHR");
+        EXPORT cl_int CL_API_CALL entry(cl_uint room, void *list, cl_uint *count) EXPORTED_AS("clIcdGetPlatformIDsKHR");
         cl_int CL_API_CALL entry(cl_uint room, void *list, cl_uint *count) { return list_platforms(room, list, count); }"#;
     sandbox.install("both", &library(both).text("NAME", "both").flag("-Wl,-soname,libOpenCL.so.1"));
     sandbox.list().prints(&["forwarder", "both"]);

@@ -48,12 +48,14 @@ impl Windows {
 }
 
 #[test]
+#[cfg_attr(win32, ignore = "the host's PoCL is 64-bit")]
 fn a_real_kernel_runs_through_it() {
     let windows = Windows::new();
     windows.squares().logging("info").prints(&RESULTS).logs(&["took driver", "plain library"]);
 }
 
 #[test]
+#[cfg_attr(win32, ignore = "the host's PoCL is 64-bit")]
 fn layers_and_the_choice_of_devices_work_on_it() {
     let windows = Windows::new();
     windows.point("prefix/layers/l.lay", windows.put("l.dll", &layer("l")));

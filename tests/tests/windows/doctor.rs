@@ -24,6 +24,10 @@ fn column(list: &Value, pointer: &str) -> Value {
 }
 
 #[test]
+#[cfg_attr(
+    win32,
+    ignore = "the doctor's kernel goes through cl3, which there has the wrong calling convention"
+)]
 fn it_tries_the_registrys_drivers_and_layers_and_outlives_the_bad_ones() {
     let windows = Windows::new();
     // A runtime that starts in a DLL asks this, and would wait for a pending read to end.
@@ -45,6 +49,7 @@ fn it_tries_the_registrys_drivers_and_layers_and_outlives_the_bad_ones() {
 }
 
 #[test]
+#[cfg_attr(win32, ignore = "the host's PoCL is 64-bit")]
 fn it_runs_its_kernel_on_pocl_and_sees_that_programs_get_the_loader_in_system32() {
     let windows = Windows::new();
     let report = report(windows.on_pocl(doctor(&windows)).env("CLMUX_DRIVERS", "opencl"));
@@ -67,10 +72,11 @@ fn the_loader_beside_the_command_is_not_taken_for_the_one_that_programs_get() {
 #[test]
 fn a_known_driver_that_nothing_names_gets_a_line_for_powershell() {
     let windows = Windows::new();
-    windows.put("Bob's SDK/intelocl64.dll", &computing("intel"));
+    let name = if cfg!(win32) { "intelocl32" } else { "intelocl64" };
+    windows.put(format!("Bob's SDK/{name}.dll"), &computing("intel"));
     let path = [windows.path("prefix/bin"), windows.path("Bob's SDK")];
     let run = doctor(&windows).without("OPENCL_VENDOR_PATH").env_list("LD_LIBRARY_PATH", path);
-    let quoted = text(windows.path("Bob''s SDK/intelocl64.dll"));
-    let line = format!("clmux register --name intelocl64 '{quoted}'");
+    let quoted = text(windows.path(format!("Bob''s SDK/{name}.dll")));
+    let line = format!("clmux register --name {name} '{quoted}'");
     assert_eq!(column(&report(run)["findings"], "/command"), json!([line]));
 }

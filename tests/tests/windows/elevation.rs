@@ -1,4 +1,5 @@
-//! An elevated process. Wine gives every process an elevated token, with a limited one linked to it.
+//! A privileged process. Wine gives every token the high integrity level, so the other levels are
+//! those of `fake_system.c`.
 
 use clmux_tests::{Build, Run, driver, layer, library, program};
 
@@ -17,21 +18,9 @@ const HIDE_WINE: &str = r#"static void hide_wine(void) {
     }
 }"#;
 
-/// With the argument `windows`, it first hides Wine. With `limited`, it runs itself so under the
-/// limited token.
+/// With the argument `windows`, it first hides Wine.
 fn client() -> Build {
-    let source = r#"static void run_limited(const char *self) {
-            HANDLE own, limited;
-            PROCESS_INFORMATION child;
-            REQUIRE(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &own));
-            REQUIRE(GetTokenInformation(own, TokenLinkedToken, &limited, sizeof limited, &(DWORD){0}));
-            STARTUPINFOA start = {.cb = sizeof start, .dwFlags = STARTF_USESTDHANDLES,
-                .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE), .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
-            REQUIRE(CreateProcessAsUserA(limited, self, (char[]){"client windows"}, NULL, NULL, TRUE, 0, NULL, NULL, &start, &child));
-            WaitForSingleObject(child.hProcess, INFINITE);
-        }
-        int main(int argc, char **argv) {
-            if (strcmp(argv[1], "limited") == 0) return run_limited(argv[0]), 0;
+    let source = r#"int main(int argc, char **argv) {
             if (strcmp(argv[1], "windows") == 0) hide_wine();
             print_platforms();
         }"#;
@@ -46,7 +35,7 @@ fn planted(windows: &Windows) -> Run {
     windows.point("config/OpenCL/vendors/u.icd", windows.dll("user"));
     windows.write("config/OpenCL/clmux.toml", "log = 'info'");
     let quiet = layer("layer").with("OLD_ONLY").with("ON_INIT=*slots = 0");
-    let run = windows.run(&client()).env("OCL_ICD_FILENAMES", windows.dll("variable"));
+    let run = windows.on_fake_system(&client()).env("OCL_ICD_FILENAMES", windows.dll("variable"));
     run.env("OPENCL_LAYERS", windows.put("layer.dll", &quiet))
 }
 
@@ -58,7 +47,18 @@ fn an_elevated_process_ignores_the_environment_and_the_users_files() {
     let windows = Windows::new();
     let run = planted(&windows);
     assert_eq!(run.clone().arg("windows").prints(&["machine"]).stderr, "");
-    run.arg("limited").prints(&EVERYTHING).logs(&["took driver"]);
+    run.arg("windows").env("FAKE_INTEGRITY", "0x2000").prints(&EVERYTHING).logs(&["took driver"]);
+}
+
+#[test]
+fn every_integrity_level_above_medium_is_privileged() {
+    let windows = Windows::new();
+    let run = planted(&windows).arg("windows");
+    let (low, medium_plus, system) = ("0x1000", "0x2100", "0x4000");
+    run.clone().env("FAKE_INTEGRITY", low).prints(&EVERYTHING);
+    for level in [medium_plus, system] {
+        assert_eq!(run.clone().env("FAKE_INTEGRITY", level).prints(&["machine"]).stderr, "");
+    }
 }
 
 #[test]
@@ -72,6 +72,7 @@ fn an_elevated_command_registers_and_says_what_it_cannot_do() {
     // The command imports this DLL, which so gets to hide Wine before `main`.
     let source = format!(
         r#"#include "fake_cfgmgr32.c"
+        #include <stdlib.h>
         #define REQUIRE(done) if (!(done)) abort()
         __attribute__((constructor)) {HIDE_WINE}"#
     );

@@ -1,4 +1,4 @@
-//! What is particular to Windows, under Wine: `.ci/cross x86_64-pc-windows-gnu`.
+//! What is particular to Windows, under Wine: `.ci/cross x86_64-pc-windows-gnu i686-pc-windows-gnu`.
 
 #![cfg(wine)]
 
@@ -7,6 +7,7 @@ mod command;
 mod doctor;
 mod elevation;
 mod exports;
+mod graphics;
 mod images;
 mod life_cycle;
 mod loading;
@@ -20,7 +21,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use clmux_tests::target::spelt;
-use clmux_tests::{Run, Sandbox, driver, wine};
+use clmux_tests::{Build, Run, Sandbox, driver, library, program, wine};
 
 const VENDORS: &str = r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors";
 
@@ -42,6 +43,16 @@ impl Windows {
     /// A fake driver's DLL, which nothing names yet.
     fn dll(&self, name: &str) -> PathBuf {
         self.put(format!("drivers/{name}.dll"), &driver(name))
+    }
+
+    /// Runs `program` on the Windows of `fake_system.c`.
+    fn on_fake_system(&self, program: &Build) -> Run {
+        self.put("app/cfgmgr32.dll", &library(include_str!("fake_system.c")));
+        self.command(self.put("app/client.exe", program))
+    }
+
+    fn list_on_fake_system(&self) -> Run {
+        self.on_fake_system(&program("int main(void) { print_platforms(); }"))
     }
 
     fn clmux(&self, arguments: &[&str]) -> Run {

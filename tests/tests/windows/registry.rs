@@ -6,22 +6,17 @@ use clmux_tests::{Run, driver, layer, library, program, wine};
 
 use crate::{VENDORS, Windows, text};
 
-const ADAPTER: &str = "{4D36E968-E325-11CE-BFC1-08002BE10318}";
+pub(crate) const ADAPTER: &str = "{4D36E968-E325-11CE-BFC1-08002BE10318}";
 const COMPONENT: &str = "{5C4C3332-344D-483C-8739-259E934C9CC8}";
 const NETWORK_CARD: &str = "{4D36E972-E325-11CE-BFC1-08002BE10318}";
 
 impl Windows {
     /// A device of `c/fake_cfgmgr32.c`, whose driver is the DLL `name`. Returns its key.
-    fn device(&self, number: u32, class: &str, name: &str) -> String {
+    pub(crate) fn device(&self, number: u32, class: &str, name: &str) -> String {
         let key = format!(r"HKLM\SOFTWARE\Devices\{number}");
         self.set(&key, "Class", "SZ", class);
         self.set(&key, "OpenCLDriverName", "MULTI_SZ", self.dll(name));
         key
-    }
-
-    fn list_with_devices(&self) -> Run {
-        self.put("app/cfgmgr32.dll", &library(r#"#include "fake_cfgmgr32.c""#));
-        self.command(self.put("app/list.exe", &program("int main(void) { print_platforms(); }")))
     }
 }
 
@@ -67,7 +62,7 @@ fn the_sources_go_in_order_and_the_vendors_variable_replaces_the_systems() {
     windows.device(2, ADAPTER, "adapter");
     windows.set(VENDORS, windows.dll("key"), "DWORD", "0");
     windows.put(wine::on_c("windows/system32/libGLESv2.dll"), &driver("angle").with("ANGLE"));
-    let run = windows.list_with_devices().without("OPENCL_VENDOR_PATH");
+    let run = windows.list_on_fake_system().without("OPENCL_VENDOR_PATH");
     let run = run.env_list("OCL_ICD_FILENAMES", [windows.dll("y"), windows.dll("x")]);
     run.clone().prints(&["y", "x", "user", "machine", "adapter", "component", "key", "angle"]);
 
@@ -96,7 +91,7 @@ fn only_present_adapters_and_components_give_drivers_and_each_driver_counts_once
     windows.set(r"HKLM\SOFTWARE\Devices\5", "Class", "SZ", ADAPTER);
     let single = windows.device(6, COMPONENT, "list");
     windows.set(&single, "OpenCLDriverName", "SZ", windows.dll("single"));
-    let outcome = windows.list_with_devices().logging("info").prints(&["a", "single"]);
+    let outcome = windows.list_on_fake_system().logging("info").prints(&["a", "single"]);
     assert!(outcome.logs(&["took", r"OpenCLDriverName of PCI\1"]).warnings().is_empty());
 }
 
@@ -109,7 +104,7 @@ fn the_driver_of_a_device_that_awaits_a_restart_is_not_loaded() {
     windows.set(&stopped, "Status", "DWORD", "0x400");
     windows.set(&stopped, "Problem", "DWORD", "14");
     windows.device(4, ADAPTER, "healthy");
-    let outcome = windows.list_with_devices().logging("warn").prints(&["healthy"]);
+    let outcome = windows.list_on_fake_system().logging("warn").prints(&["healthy"]);
     for name in ["running.dll", "child.dll", "stopped.dll"] {
         outcome.logs(&[name, "remedy: restart"]);
     }

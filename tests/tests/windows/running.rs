@@ -68,6 +68,7 @@ fn killing_the_command_ends_the_program() {
 }
 
 #[test]
+#[cfg_attr(win32, ignore = "the host's PoCL is 64-bit")]
 fn a_real_kernel_on_a_plain_back_end_is_traced_in_every_mode() {
     let windows = Windows::new();
     let modes = ["trace", "--calls", "--errors", "--summary", "--leaks", "--timeline", "t.json"];

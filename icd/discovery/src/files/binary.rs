@@ -119,6 +119,10 @@ fn read_pe<'a, H: ImageNtHeaders>(data: impl ReadRef<'a>) -> Option<Headers> {
     let family = match header.file_header().machine.get(LE) {
         pe::IMAGE_FILE_MACHINE_AMD64 => "x86-64",
         pe::IMAGE_FILE_MACHINE_I386 => "x86 (i386)",
+        // An Arm64X file has these headers too. On an Arm machine the system shows it to an x64
+        // program as an x64 file, and itself refuses one that has only Arm code.
+        #[cfg(all(windows, target_arch = "x86_64"))]
+        pe::IMAGE_FILE_MACHINE_ARM64 if clmux_os::is_arm_machine() => "x86-64",
         pe::IMAGE_FILE_MACHINE_ARM64 => "Arm (aarch64)",
         pe::IMAGE_FILE_MACHINE_ARMNT => "Arm",
         _ => UNKNOWN,

@@ -1,113 +1,40 @@
-//! The drivers that came with a graphics card's own, found through the configuration manager.
+//! The drivers that came with a graphics card's own.
 
-use std::ptr;
+#![forbid(unsafe_code)]
 
-use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
-    CM_GETIDLIST_FILTER_CLASS, CM_GETIDLIST_FILTER_PRESENT, CM_Get_DevNode_Status,
-    CM_Get_Device_ID_List_SizeW, CM_Get_Device_ID_ListW, CM_Get_Parent, CM_LOCATE_DEVNODE_NORMAL,
-    CM_Locate_DevNodeW, CM_Open_DevNode_Key, CM_PROB_NEED_RESTART, CM_REGISTRY_SOFTWARE,
-    CR_BUFFER_SMALL, CR_SUCCESS, DN_HAS_PROBLEM, DN_NEED_RESTART, RegDisposition_OpenExisting,
-};
-use windows_sys::Win32::System::Registry::KEY_QUERY_VALUE;
+use std::path::Path;
 
-use clmux_os::wide;
-
-use super::key::Key;
-use crate::rejection::Rejection;
+use super::{device_keys, dxgi, graphics_kernel};
 use crate::system::listed::{RegistryEntry, RegistryList};
 
-const DISPLAY_ADAPTERS: &str = "{4d36e968-e325-11ce-bfc1-08002be10318}";
-const SOFTWARE_COMPONENTS: &str = "{5c4c3332-344d-483c-8739-259e934c9cc8}";
+/// Those that the graphics kernel names, and then those in the keys of the devices. Most drivers
+/// are in both lists.
+pub(super) fn lists() -> [RegistryList; 2] {
+    // A 32-bit program on 64-bit Windows has a value of its own.
+    let value =
+        if clmux_os::is_emulated_32_bit() { "OpenCLDriverNameWow" } else { "OpenCLDriverName" };
+    let in_keys = device_keys::list(value);
 
-pub(super) fn list() -> RegistryList {
-    let ids = [DISPLAY_ADAPTERS, SOFTWARE_COMPONENTS].into_iter().flat_map(present_devices);
-    let entries = ids.filter_map(|id| entry(&id)).collect();
-    RegistryList { place: "the keys of display adapters and software components".into(), entries }
-}
-
-fn entry(id: &str) -> Option<RegistryEntry> {
-    let value = value_name();
-    let device = Device::locate(id)?;
-    let library = device.driver_key()?.text(value)?;
-    // Until the restart, the new library would meet the old kernel driver. That of a software
-    // component belongs to the adapter above it.
-    let is_stale = device.awaits_restart() || device.parent().is_some_and(Device::awaits_restart);
-    Some(RegistryEntry {
-        place: format!("{value} of {id}"),
+    let mut drivers = graphics_kernel::paths_named(value);
+    drivers.retain(|(_, library)| !is_refused(library.as_ref(), &in_keys));
+    // DXGI is slow to start, so it is asked only if there is something to put in order.
+    let are_several = drivers.windows(2).any(|pair| !pair[0].1.eq_ignore_ascii_case(&pair[1].1));
+    if are_several && let Some(order) = dxgi::adapter_order() {
+        let place_of = |adapter| order.iter().position(|&listed| listed == adapter);
+        drivers.sort_by_key(|&(adapter, _)| place_of(adapter).unwrap_or(order.len()));
+    }
+    let entries = drivers.into_iter().map(|(_, library)| RegistryEntry {
+        place: format!("{value} of an adapter of the graphics kernel"),
         library: library.into(),
-        refusal: is_stale.then_some(Rejection::AwaitsRestart),
-    })
+        refusal: None,
+    });
+    let place = "the adapters of the graphics kernel".into();
+    [RegistryList { place, entries: entries.collect() }, in_keys]
 }
 
-/// A 32-bit program on 64-bit Windows has a value of its own.
-fn value_name() -> &'static str {
-    if clmux_os::is_emulated_32_bit() { "OpenCLDriverNameWow" } else { "OpenCLDriverName" }
-}
-
-/// The instance IDs of the devices of a setup class.
-fn present_devices(class: &str) -> Vec<String> {
-    let (class, filter) = (wide(class), CM_GETIDLIST_FILTER_CLASS | CM_GETIDLIST_FILTER_PRESENT);
-    loop {
-        let mut length = 0;
-        // SAFETY: the class ends with a NUL.
-        let sized = unsafe { CM_Get_Device_ID_List_SizeW(&mut length, class.as_ptr(), filter) };
-        if sized != CR_SUCCESS || length == 0 {
-            return Vec::new();
-        }
-        let mut list = vec![0; length as usize];
-        // SAFETY: as above, and there is room for `length`.
-        match unsafe { CM_Get_Device_ID_ListW(class.as_ptr(), list.as_mut_ptr(), length, filter) } {
-            CR_SUCCESS => {
-                let ids = list.split(|&unit| unit == 0).take_while(|id| !id.is_empty());
-                return ids.map(String::from_utf16_lossy).collect();
-            }
-            // A device arrived between the two calls.
-            CR_BUFFER_SMALL => {}
-            _ => return Vec::new(),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Device(u32);
-
-impl Device {
-    fn locate(id: &str) -> Option<Self> {
-        let mut node = 0;
-        // SAFETY: the ID ends with a NUL.
-        let result =
-            unsafe { CM_Locate_DevNodeW(&mut node, wide(id).as_ptr(), CM_LOCATE_DEVNODE_NORMAL) };
-        (result == CR_SUCCESS).then_some(Self(node))
-    }
-
-    fn parent(self) -> Option<Self> {
-        let mut node = 0;
-        // SAFETY: there is room for the answer.
-        (unsafe { CM_Get_Parent(&mut node, self.0, 0) } == CR_SUCCESS).then_some(Self(node))
-    }
-
-    fn awaits_restart(self) -> bool {
-        let (mut status, mut problem) = (0, 0);
-        // SAFETY: there is room for the answers, which stay 0 if there are none.
-        unsafe { CM_Get_DevNode_Status(&mut status, &mut problem, self.0, 0) };
-        status & DN_NEED_RESTART != 0
-            || status & DN_HAS_PROBLEM != 0 && problem == CM_PROB_NEED_RESTART
-    }
-
-    /// The key that an INF file calls `HKR`.
-    fn driver_key(self) -> Option<Key> {
-        let (mut key, existing) = (ptr::null_mut(), RegDisposition_OpenExisting);
-        // SAFETY: there is room for the handle.
-        let result = unsafe {
-            CM_Open_DevNode_Key(
-                self.0,
-                KEY_QUERY_VALUE,
-                0,
-                existing,
-                &mut key,
-                CM_REGISTRY_SOFTWARE,
-            )
-        };
-        (result == CR_SUCCESS).then(|| Key(key))
-    }
+/// Whether only devices that await a restart name this library. The kernel does not tell of that.
+fn is_refused(library: &Path, in_keys: &RegistryList) -> bool {
+    let names_it = |entry: &&RegistryEntry| entry.library.as_os_str().eq_ignore_ascii_case(library);
+    let mut entries = in_keys.entries.iter().filter(names_it).peekable();
+    entries.peek().is_some() && entries.all(|entry| entry.refusal.is_some())
 }

@@ -37,8 +37,7 @@ impl Key {
             let room = text.as_mut_ptr().cast();
             RegGetValueW(self.0, ptr::null(), name.as_ptr(), kinds, &mut 0, room, &mut size)
         };
-        let first = text.split(|&unit| unit == 0).next()?;
-        (result == ERROR_SUCCESS && !first.is_empty()).then(|| OsString::from_wide(first))
+        first_string(&text).filter(|_| result == ERROR_SUCCESS)
     }
 
     /// The names of the values, each with its data if that is a DWORD.
@@ -64,6 +63,11 @@ impl Key {
         });
         values.filter(|(name, _)| !name.is_empty()).collect()
     }
+}
+
+/// What comes before the first NUL, unless that is nothing.
+pub(super) fn first_string(units: &[u16]) -> Option<OsString> {
+    units.split(|&unit| unit == 0).next().filter(|first| !first.is_empty()).map(OsString::from_wide)
 }
 
 impl Drop for Key {

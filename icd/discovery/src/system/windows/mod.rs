@@ -1,6 +1,10 @@
 //! Windows.
 
 mod adapters;
+mod compatibility_pack;
+mod device_keys;
+mod dxgi;
+mod graphics_kernel;
 mod key;
 mod names;
 mod registry;

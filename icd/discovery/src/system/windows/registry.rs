@@ -4,8 +4,8 @@
 
 use std::ffi::OsString;
 
-use super::adapters;
 use super::key::Key;
+use super::{adapters, compatibility_pack};
 use crate::rejection::Rejection;
 use crate::system::listed::{RegistryEntry, RegistryList};
 
@@ -14,7 +14,7 @@ pub const VENDORS_KEY: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
 /// Under `HKLM`. A value's name is a layer, and the lowest data goes nearest the drivers.
 const LAYERS_KEY: &str = r"SOFTWARE\Khronos\OpenCL\Layers";
 
-/// The drivers that the system lists by other means than vendor files.
+/// The drivers that the system lists by other means than vendor files, in the Khronos loader's order.
 pub fn registered_drivers() -> Vec<RegistryList> {
     let place = format!(r"HKLM\{VENDORS_KEY}");
     let entries = numbers_in(VENDORS_KEY).into_iter().map(|(library, data)| RegistryEntry {
@@ -22,7 +22,8 @@ pub fn registered_drivers() -> Vec<RegistryList> {
         library: library.into(),
         refusal: (data != Some(0)).then_some(Rejection::SwitchedOff),
     });
-    let mut lists = vec![adapters::list(), RegistryList { entries: entries.collect(), place }];
+    let mut lists = Vec::from(adapters::lists());
+    lists.extend([compatibility_pack::list(), RegistryList { entries: entries.collect(), place }]);
 
     // Two cards of one make name one driver, which its installer may put into the key as well.
     let mut met = Vec::new();
