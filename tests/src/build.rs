@@ -125,6 +125,7 @@ impl Build {
             let libraries = target::old_toolchain().join("x86_64-conda-linux-gnu/sysroot/lib64");
             cc.arg(format!("-Wl,--dynamic-linker={}/ld-linux-x86-64.so.2", libraries.display()));
             cc.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", libraries.display()));
+            cc.arg(format!("-Wl,-rpath,{}/lib", target::old_toolchain().display()));
         }
         output_of(cc.arg("-o").arg(&output));
         // Another test may have built the same, and be comparing that file's identity by now.

@@ -32,7 +32,7 @@ fn a_short_list_is_filled_as_far_as_it_goes_and_bad_arguments_are_refused() {
 
 #[test]
 fn a_wild_platform_is_invalid() {
-    let body = r#"static char text[] = "no table, but readable all the same"; static void *close_by[] = {text};
+    let body = r#"static char text[] = "this is no table, but it is readable"; static void *close_by[] = {text};
         void *wild[] = {(void *)1, (void *)0x1000, (void *)-8, text, close_by};
         platform_count();
         for (size_t i = 0; i < LENGTH(wild); i++) {

@@ -43,5 +43,7 @@ fn it_has_the_usual_names_stays_mapped_and_needs_only_the_c_library() {
     assert!(dynamic_entries("(FLAGS_1)")[0].contains("NODELETE"));
     let mut needed = dynamic_entries("(NEEDED)");
     needed.retain(|name| !name.starts_with("ld-linux"));
-    assert_eq!(needed, ["libc.so.6"]);
+    // Before glibc 2.34 the C library is several files.
+    let parts: &[_] = if cfg!(old_glibc) { &["libdl.so.2", "libpthread.so.0"] } else { &[] };
+    assert_eq!(needed, [parts, &["libc.so.6"]].concat());
 }

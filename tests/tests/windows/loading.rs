@@ -124,7 +124,13 @@ fn what_is_no_dll_for_this_program_is_refused_with_its_cause() {
         (&fs::read("/bin/true").unwrap(), "not a shared library"),
         (&good[..8192], "cut short"),
         (&foreign, if cfg!(win32) { "built for 32-bit Arm" } else { "built for 64-bit Arm" }),
-        (&fs::read(library("int DllMain() { return 0; }").path()).unwrap(), "does not load"),
+        (
+            &fs::read(
+                library("int __stdcall DllMain(void *a, int b, void *c) { return 0; }").path(),
+            )
+            .unwrap(),
+            "does not load",
+        ),
     ];
     let run = windows.list().logging("warn");
     for (bytes, cause) in cases {
