@@ -57,8 +57,14 @@ pub(crate) const HANDLES: &[(&str, Routing)] = &[
 ];
 
 /// Functions that take a platform, and that `clmux-icd` writes by hand.
-pub(crate) const PLATFORM_CALLS_BY_HAND: &[&str] =
-    &["clGetDeviceIDs", "clUnloadPlatformCompiler", "clGetExtensionFunctionAddressForPlatform"];
+pub(crate) const PLATFORM_CALLS_BY_HAND: &[&str] = &[
+    "clGetDeviceIDs",
+    "clGetDeviceIDsFromD3D10KHR",
+    "clGetDeviceIDsFromD3D11KHR",
+    "clGetDeviceIDsFromDX9MediaAdapterKHR",
+    "clGetExtensionFunctionAddressForPlatform",
+    "clUnloadPlatformCompiler",
+];
 
 /// Each type of handle, with the layer kit's word for it.
 pub(crate) const KINDS: &[(&str, &str)] = &[

@@ -8,9 +8,6 @@ use crate::api::target::Target;
 use crate::listing;
 pub(crate) const WITH_DEFAULT_PLATFORM: Table = Table {
     clGetPlatformInfo,
-    clGetDeviceIDsFromD3D10KHR,
-    clGetDeviceIDsFromD3D11KHR,
-    clGetDeviceIDsFromDX9MediaAdapterKHR,
     ..ROUTED
 };
 unsafe extern "system" fn clGetPlatformInfo(
@@ -34,92 +31,6 @@ unsafe extern "system" fn clGetPlatformInfo(
             param_value_size,
             param_value,
             param_value_size_ret,
-        )
-    }
-}
-unsafe extern "system" fn clGetDeviceIDsFromD3D10KHR(
-    platform: cl_platform_id,
-    d3d_device_source: cl_d3d10_device_source_khr,
-    d3d_object: *mut c_void,
-    d3d_device_set: cl_d3d10_device_set_khr,
-    num_entries: cl_uint,
-    devices: *mut cl_device_id,
-    num_devices: *mut cl_uint,
-) -> cl_int {
-    let listing = listing::for_platform(platform);
-    let Some(target) = Target::named_or_default(&listing, platform) else {
-        return CL_INVALID_PLATFORM
-    };
-    let platform = target.handle;
-    unsafe {
-        (target
-            .table
-            .clGetDeviceIDsFromD3D10KHR)(
-            platform,
-            d3d_device_source,
-            d3d_object,
-            d3d_device_set,
-            num_entries,
-            devices,
-            num_devices,
-        )
-    }
-}
-unsafe extern "system" fn clGetDeviceIDsFromD3D11KHR(
-    platform: cl_platform_id,
-    d3d_device_source: cl_d3d11_device_source_khr,
-    d3d_object: *mut c_void,
-    d3d_device_set: cl_d3d11_device_set_khr,
-    num_entries: cl_uint,
-    devices: *mut cl_device_id,
-    num_devices: *mut cl_uint,
-) -> cl_int {
-    let listing = listing::for_platform(platform);
-    let Some(target) = Target::named_or_default(&listing, platform) else {
-        return CL_INVALID_PLATFORM
-    };
-    let platform = target.handle;
-    unsafe {
-        (target
-            .table
-            .clGetDeviceIDsFromD3D11KHR)(
-            platform,
-            d3d_device_source,
-            d3d_object,
-            d3d_device_set,
-            num_entries,
-            devices,
-            num_devices,
-        )
-    }
-}
-unsafe extern "system" fn clGetDeviceIDsFromDX9MediaAdapterKHR(
-    platform: cl_platform_id,
-    num_media_adapters: cl_uint,
-    media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
-    media_adapters: *mut c_void,
-    media_adapter_set: cl_dx9_media_adapter_set_khr,
-    num_entries: cl_uint,
-    devices: *mut cl_device_id,
-    num_devices: *mut cl_uint,
-) -> cl_int {
-    let listing = listing::for_platform(platform);
-    let Some(target) = Target::named_or_default(&listing, platform) else {
-        return CL_INVALID_PLATFORM
-    };
-    let platform = target.handle;
-    unsafe {
-        (target
-            .table
-            .clGetDeviceIDsFromDX9MediaAdapterKHR)(
-            platform,
-            num_media_adapters,
-            media_adapter_type,
-            media_adapters,
-            media_adapter_set,
-            num_entries,
-            devices,
-            num_devices,
         )
     }
 }

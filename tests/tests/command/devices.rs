@@ -84,7 +84,7 @@ fn each_process_of_a_real_mpirun_gets_the_gpu_of_its_rank() {
 fn a_malformed_choice_is_reported_by_our_commands() {
     let sandbox = Sandbox::new();
     sandbox.install("a", &driver("a"));
-    for words in [&["run", "true"][..], &["devices"], &["list"]] {
+    for words in [&["run", "true"][..], &["trace", "true"], &["devices"], &["list"]] {
         let outcome = clmux(&sandbox, words).env("CLMUX_DEVICES", "gpu:").ok();
         outcome.logs(&["CLMUX_DEVICES=gpu: is ignored", "a number"]);
     }
