@@ -82,10 +82,7 @@ fn under_our_commands_the_environments_programs_keep_its_drivers_and_others_get_
         outcome.logs(&["took driver", "libpocl", "PoCL 7.1"]).logs(&["took driver", "\"linked\""]);
     }
     let outside = active("clmux run /usr/bin/clinfo -l").ok();
-    assert!(
-        outside.stdout.contains("namesake") && !outside.stderr.contains("libpocl"),
-        "{outside}"
-    );
+    assert!(outside.stdout.contains("namesake") && !outside.stderr.contains("PoCL"), "{outside}");
 
     let report = |options| -> serde_json::Value {
         serde_json::from_str(&active(&format!("clmux doctor --json {options}")).finish().stdout)
