@@ -120,7 +120,7 @@ impl Output {
                 .as_ref()
                 .map_or_else(original_stderr, |path| options.clone().create(true).open(path))?;
             let absolute = |path: Option<&Path>| path.map(path::absolute).transpose();
-            let kind = (os::file_id(&file)?, file.metadata()?.is_file());
+            let kind = (os::file_id(&file)?, file.metadata().is_ok_and(|it| it.is_file()));
             Ok((kind, os::out_of_the_way(file), absolute(pattern)?, absolute(path.as_deref())?))
         };
         let ((id, is_regular), file, pattern, path) =

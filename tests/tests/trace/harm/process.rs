@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 
+use clmux_tests::machine::output_of;
+
 use crate::support::{EVERY_MODE, Tracing, calls_in, row, scene, scene_with, spans, with_fake};
 
 #[test]
@@ -117,8 +119,10 @@ fn growth(modes: &str, rounds: u64) -> (String, u64) {
     );
     let run = sandbox.traced(modes, &program).arg(rounds.to_string());
     // The program keeps emptying the file, through which two gigabytes of lines go.
-    let outcome = run.env("CLMUX_TRACE_FILE", "out").ok();
-    (sandbox.text("out"), outcome.stdout.trim().parse().unwrap())
+    let run = run.env("CLMUX_TRACE_FILE", "out");
+    // That takes a minute of a core, which on a busy machine is beyond the usual time limit.
+    let stdout = output_of(&mut run.under(["timeout", "900"]).command());
+    (sandbox.text("out"), stdout.trim().parse().unwrap())
 }
 
 #[test]
