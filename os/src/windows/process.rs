@@ -46,7 +46,7 @@ fn integrity_level() -> Option<u32> {
     }
 }
 
-fn is_wine() -> bool {
+pub fn is_wine() -> bool {
     // SAFETY: the names are C strings, and every process has ntdll for life.
     unsafe { GetProcAddress(GetModuleHandleW(w!("ntdll.dll")), s!("wine_get_version")) }.is_some()
 }

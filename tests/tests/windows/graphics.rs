@@ -18,7 +18,9 @@ impl Windows {
     }
 
     fn with_adapters(&self, adapters: &[String]) -> Run {
-        self.list_on_fake_system().env("FAKE_ADAPTERS", adapters.join(";"))
+        // The level hides Wine, under which the kernel is not asked.
+        let run = self.list_on_fake_system().env("FAKE_INTEGRITY", "0x2000");
+        run.env("FAKE_ADAPTERS", adapters.join(";"))
     }
 
     /// The compatibility pack, with a driver for each architecture, behind a package that has none.
@@ -70,8 +72,13 @@ fn dxgi_is_not_loaded_unless_adapters_have_different_drivers() {
     run.clone().prints(&["only"]);
     windows.set(VENDORS, windows.dll("cpu"), "DWORD", "0");
     run.prints(&["only", "cpu"]);
-    // Nor on Wine's own DLLs, with no fake to tell of it.
-    windows.main(r#"print_platforms(); REQUIRE(!GetModuleHandleA("dxgi.dll"))"#).prints(&["cpu"]);
+}
+
+#[test]
+fn under_wine_the_window_system_is_not_loaded() {
+    let windows = Windows::new();
+    windows.set(VENDORS, windows.dll("cpu"), "DWORD", "0");
+    windows.main(r#"print_platforms(); REQUIRE(!GetModuleHandleA("gdi32.dll"))"#).prints(&["cpu"]);
 }
 
 #[test]

@@ -53,6 +53,11 @@ struct Kernel {
 
 impl Kernel {
     fn open() -> Option<Self> {
+        // Wine has no such drivers, and with gdi32 loaded late, its 32-bit version 8 can crash a
+        // program that has several threads.
+        if clmux_os::is_wine() {
+            return None;
+        }
         let gdi32 = SystemLibrary::open("gdi32.dll")?;
         // SAFETY: the types are those of d3dkmthk.h, and the DLL is pinned below.
         let find = || unsafe {
