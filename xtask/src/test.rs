@@ -54,7 +54,7 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     // First, since it is what a machine is most likely to be unable to install.
     if options.conda || options.clients {
-        clients::install_conda_pocl()?;
+        clients::install_newer_drivers()?;
     }
     packages::ensure(NEEDS)?;
     clients::install_quick()?;

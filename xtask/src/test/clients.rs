@@ -45,8 +45,8 @@ pub(super) fn install_heavy() -> Result<()> {
     packages::ensure(HEAVY)
 }
 
-/// With it come the others that only the tests of `--conda` use.
-pub(super) fn install_conda_pocl() -> Result<()> {
+/// conda-forge's PoCL and Intel's CPU runtime, and the Khronos loader.
+pub(super) fn install_newer_drivers() -> Result<()> {
     install_from_conda_forge("pocl", CONDA_POCL)?;
     install_from_conda_forge("intel", CONDA_INTEL)?;
     packages::ensure(QUICK)?;
