@@ -126,3 +126,13 @@ fn on_an_arm_machine_the_system_decides_whether_an_arm_file_has_code_for_x64() {
     let outcome = run.env("FAKE_ARM", "1").prints(&["hybrid"]);
     outcome.warns_once(&["pure.dll", "another architecture"]);
 }
+
+#[test]
+fn the_chosen_gpu_stays_first_however_many_devices_the_others_have() {
+    let windows = Windows::new();
+    let adapters = ["integrated", "discrete"].map(|name| windows.adapter('s', name));
+    windows.put("drivers/integrated.dll", &driver("integrated").text("DEVICES", "gc"));
+    windows.install("cpu", &driver("cpu"));
+    let run = windows.with_pack(windows.with_adapters(&adapters), "ggc");
+    run.env("FAKE_DXGI", "10").prints(&[DXGI, "discrete", "integrated", ON12, "cpu"]);
+}

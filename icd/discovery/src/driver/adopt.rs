@@ -109,6 +109,7 @@ impl Driver<'_> {
             identities: Vec::new(),
             was_asked: false,
             precedence: options.precedence,
+            is_ordered_by_system: false,
             extensions: Extensions {
                 suffix: if kind == DriverKind::Plain {
                     String::new()

@@ -148,7 +148,9 @@ impl<'a> Discovery<'a> {
         // Once called, a driver may have threads and handlers that outlive a `dlclose`.
         library.pin();
         let (platforms, accepted) = accepted?;
-        self.platforms.extend(platforms);
+        let is_ordered_by_system = matches!(candidate.source, Source::Registry(_));
+        let marked = platforms.into_iter().map(|it| Platform { is_ordered_by_system, ..it });
+        self.platforms.extend(marked);
         Ok(accepted)
     }
 

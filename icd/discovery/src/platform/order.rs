@@ -35,7 +35,7 @@ impl Ordering {
                 platform.ask_for_devices()
             }
         }
-        platforms.sort_by_cached_key(|it| key(it.precedence, &it.devices, self.by_devices));
+        platforms.sort_by_cached_key(|it| key(it.precedence, counted(it), self.by_devices));
     }
 
     fn must_ask(self, precedence: Precedence, all: &[Precedence]) -> bool {
@@ -46,6 +46,13 @@ impl Ordering {
 /// Whether the devices of the platform with this precedence decide its place among `all`.
 fn devices_matter(precedence: Precedence, all: &[Precedence]) -> bool {
     precedence.sortable && all.iter().filter(|other| **other == precedence).nth(1).is_some()
+}
+
+/// Where the system has put the GPUs in order, one counts for as much as many. Otherwise
+/// OpenCLOn12, which offers every GPU a second time, would go before their own drivers.
+fn counted(platform: &Platform) -> &[Device] {
+    let gpu = platform.devices.iter().find(|device| device.counts_as(CL_DEVICE_TYPE_GPU));
+    gpu.filter(|_| platform.is_ordered_by_system).map_or(&platform.devices, std::slice::from_ref)
 }
 
 /// By precedence, then most GPUs, CPUs and devices. A stable sort leaves ties in the order found.

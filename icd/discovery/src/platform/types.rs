@@ -76,6 +76,8 @@ pub struct Platform {
     /// Whether it was asked for its devices.
     pub was_asked: bool,
     pub precedence: Precedence,
+    /// Whether Windows lists its driver, in an order that follows the user's choice of GPU.
+    pub(crate) is_ordered_by_system: bool,
     pub(crate) functions: Arc<Functions>,
     pub extensions: Extensions,
 }
