@@ -70,7 +70,7 @@ pub fn start_process_group(command: &mut Command) -> io::Result<Child> {
 }
 
 /// Puts `member` into a new job with these limits, which ends it once the last handle is closed.
-pub fn new_job(member: &Child, flags: JOB_OBJECT_LIMIT) -> io::Result<OwnedHandle> {
+pub(super) fn new_job(member: &Child, flags: JOB_OBJECT_LIMIT) -> io::Result<OwnedHandle> {
     // SAFETY: both arguments may be NULL, and the result is NULL or ours to close.
     let job = unsafe { HandleOrNull::from_raw_handle(CreateJobObjectW(ptr::null(), ptr::null())) };
     let job = OwnedHandle::try_from(job).map_err(|_| io::Error::last_os_error())?;
