@@ -42,8 +42,8 @@ const NEEDS: &[Need] = &[
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Also run the tests on conda-forge's PoCL and Debian sid's ocloc, both unpacked in target/
-    /// (1 GB; needs micromamba, mamba or conda)
+    /// Also run the tests on newer drivers, the Khronos loader and a current ocloc, all unpacked in target/
+    /// (2.5 GB; needs micromamba, mamba or conda)
     #[arg(long)]
     conda: bool,
     /// Run only the real programs, but all of them (3 GB; needs micromamba, mamba or conda)
