@@ -54,7 +54,8 @@ fn forwarder() -> Build {
     let versions = machine::root().join("icd/cdylib/src/generated/exports.map");
     library(r#"#include "bench_forwarder.c""#)
         .flag("-O2")
-        .flag(format!("-Wl,-soname,libOpenCL.so.1,--version-script={}", versions.display()))
+        .flag("-Wl,-soname,libOpenCL.so.1")
+        .flag(format!("-Wl,--version-script={}", versions.display()))
 }
 
 impl Loaders {
