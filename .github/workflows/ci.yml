@@ -12,6 +12,9 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
+    strategy:
+      matrix:
+        script: [run, slow]
     container:
       image: rust:1.95-bookworm
       # The tests make mount namespaces, so as to leave the machine's /etc alone.
@@ -22,7 +25,7 @@ jobs:
         with:
           init-shell: none
       - run: rustup component add clippy rustfmt
-      - run: .ci/run
+      - run: .ci/${{ matrix.script }}
 
   windows:
     runs-on: windows-2022
