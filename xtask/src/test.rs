@@ -70,7 +70,6 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let prefix = dist::run(&dist::Options::default())?;
     tests(&prefix, "--no-fail-fast").run()?;
-    tests(&prefix, "--test install -- --ignored").run()?;
     if options.conda {
         tests(&prefix, "--test clients -- --ignored conda::").run()?;
         let ocloc = ocloc::install()?;

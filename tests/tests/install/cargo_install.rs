@@ -20,7 +20,7 @@ const INSTALL: &str = r#"
     rm -rf repository cargo prefix"#;
 
 #[test]
-#[ignore = "builds everything anew; run by `cargo xtask test`"]
+#[ignore = "builds everything anew; run by `.ci/slow`"]
 fn the_command_brings_its_libraries() {
     let sandbox = machine();
     let home =
