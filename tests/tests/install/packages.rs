@@ -19,6 +19,8 @@ static MADE: LazyLock<Made> = LazyLock::new(|| {
     _ = std::fs::remove_dir_all(&destdir);
     let mut dist = Command::new(env!("CARGO"));
     dist.args(["xtask", "dist", "--package", "--prefix=/opt/x", "--libdir=lib64"]);
+    // The build for an old glibc takes long, and `tests/packages` has it.
+    dist.arg("--glibc=system");
     let paths = output_of(dist.current_dir(root()).env("DESTDIR", &destdir));
     let paths: Vec<_> = paths.lines().map(PathBuf::from).collect();
     let [staged, tarball, deb] = paths.try_into().unwrap();
