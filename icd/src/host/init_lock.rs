@@ -18,6 +18,8 @@ struct InitLock {
     process: u32,
     /// Not `parking_lot`'s, whose table of waiting threads a forked child would inherit.
     mutex: Mutex<()>,
+    /// The parent's lock, which leak checkers would otherwise report as lost.
+    _inherited: Option<&'static InitLock>,
 }
 
 static LOCK: AtomicRef<InitLock> = AtomicRef::none();
@@ -62,7 +64,10 @@ fn own_lock() -> &'static InitLock {
     loop {
         match LOCK.get() {
             Some(lock) if lock.process == process => return lock,
-            inherited => _ = LOCK.offer(inherited, InitLock { process, mutex: Mutex::new(()) }),
+            inherited => {
+                let lock = InitLock { process, mutex: Mutex::new(()), _inherited: inherited };
+                LOCK.offer(inherited, lock);
+            }
         }
     }
 }
