@@ -34,6 +34,7 @@
 //! | say where | [`Call::site`] |
 //! | write | [`Output`], [`names`], [`complain`] |
 //! | read variables | [`settings`] |
+//! | get the controls and the log of clmux's loader | [`loader`] |
 //! | keep what must outlive a crash | [`Journal`], [`supervisor`] |
 //!
 //! # What the boundary does
@@ -55,6 +56,7 @@ mod boundary;
 mod call;
 mod driver;
 mod layer;
+pub mod loader;
 mod objects;
 mod os;
 mod report;
@@ -84,7 +86,7 @@ pub use generated::args;
 pub use generated::functions::Function;
 pub use layer::{Layer, Setup, Verdict};
 pub use objects::{Facts, Follow, Object, Objects};
-pub use os::now;
+pub use os::{now, thread_time, without_signals};
 pub use report::counts::CallCount;
 pub use report::in_flight::CallInFlight;
 pub use report::journal::{Block, Journal};

@@ -7,11 +7,13 @@ pub(crate) mod race_detector;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 mod thread_key;
+mod thread_time;
 mod ticks;
 
 pub(crate) use mapping::*;
 pub(crate) use memory::copy_if_readable;
-pub use system::now;
 pub(crate) use system::*;
+pub use system::{now, without_signals};
 pub(crate) use thread_key::thread_key;
+pub use thread_time::thread_time;
 pub(crate) use ticks::{start_ticks, ticks, time_since};

@@ -190,7 +190,7 @@ pub(crate) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Writes without the signals by which a closed pipe or a size limit would kill the program.
-pub(crate) fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+pub fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     const SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
     // SAFETY: each set is filled before it is read. `sigwait` returns at once, since one of its
     // signals is pending.

@@ -91,7 +91,7 @@ pub(crate) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// A write raises no signal here.
-pub(crate) fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+pub fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     write()
 }
 
