@@ -1,12 +1,13 @@
 //! Hooking the layers into the way of calls, and unhooking them at exit.
 
 use clmux_discovery::Settings;
-use clmux_discovery::layers::{KitLayer, LayerChain};
+use clmux_discovery::layers::{self, KitLayer, LayerChain};
 use clmux_dispatch::sync::{GrowingList, leak};
 use clmux_dispatch::types::cl_int;
 use clmux_dispatch::{RawFn, Table};
 
 use crate::api::BASE;
+use crate::host::location;
 
 /// Each hooked layer's `clDeinitLayer`, the one nearest the program first.
 static FINALISERS: GrowingList<RawFn> = GrowingList::empty();
@@ -21,7 +22,8 @@ static TABLES: GrowingList<&Table> = GrowingList::empty();
 /// Their code runs.
 pub(crate) unsafe fn load_layers(settings: &Settings) -> LayerChain {
     // SAFETY: the caller accepts that the layers' code runs.
-    let chain = unsafe { LayerChain::load(settings, &BASE) };
+    let chain =
+        unsafe { LayerChain::load(settings, layers::search(settings, location::find), &BASE) };
     chain.tables[1..].iter().for_each(|table| _ = TABLES.push(table));
     chain.finalisers.iter().for_each(|&finaliser| _ = FINALISERS.intern(finaliser));
     chain.kit_layers.iter().rev().for_each(|&layer| _ = KIT_LAYERS.push(layer));

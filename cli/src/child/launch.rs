@@ -2,10 +2,14 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use clap::ValueHint;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clmux_discovery::choice::{DeviceChoice, DriverChoice};
+use clmux_discovery::settings::Control;
 
 use crate::drivers::installed::Program;
 use crate::prefix::Prefix;
@@ -23,15 +27,44 @@ pub(crate) struct RunOptions {
     /// Try each driver in a child process first, and skip those that crash or hang
     #[arg(long)]
     probe: bool,
+    /// With `sleep`, wait for the device without spinning a CPU core
+    #[arg(long, value_name = "HOW", value_parser = control("CLMUX_WAIT"))]
+    wait: Option<Given>,
+    /// Add these options to every build and compile, as in `-cl-std=CL1.2`
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, value_parser = control("CLMUX_BUILD_OPTIONS"))]
+    build_options: Option<Given>,
+    /// Save each program's source in this folder, and build those that you have edited there
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, value_parser = control("CLMUX_KERNELS"))]
+    kernels: Option<Given>,
+    /// Present the chosen devices as `gpu`, `cpu` or `accelerator`
+    #[arg(long, value_name = "TYPE", value_parser = control("CLMUX_DEVICE_TYPE"))]
+    device_type: Option<Given>,
+    /// Take these out of the lists of extensions, as in `cl_khr_fp16,*_gl_*`
+    #[arg(long, value_name = "PATTERNS", value_parser = control("CLMUX_HIDE_EXTENSIONS"))]
+    hide_extensions: Option<Given>,
 }
+
+/// A control's variable, and the value for it.
+type Given = (&'static str, OsString);
 
 impl RunOptions {
     /// `words` as a command that gets the loader of `prefix`, with these options in force.
     pub(crate) fn command(&self, prefix: &Prefix, words: &[OsString]) -> Result<Command> {
         let mut command = on_our_loader(prefix, words)?;
         let settings = Program::started_by(words, &prefix.loader()).settings();
-        // Whoever mistypes a pattern should hear of it.
-        if settings.log.is_none() && (self.drivers.is_some() || self.devices.is_some()) {
+        let controls = [
+            &self.wait,
+            &self.build_options,
+            &self.kernels,
+            &self.device_type,
+            &self.hide_extensions,
+        ];
+        let controls = Vec::from_iter(controls.into_iter().flatten().cloned());
+        let chooses = self.drivers.is_some() || self.devices.is_some();
+        // Whoever mistypes a pattern should hear of it, as of an edited kernel or a missing layer.
+        if settings.log.is_none()
+            && (chooses || !controls.is_empty() || !settings.controls.is_empty())
+        {
             command.env("CLMUX_LOG", "warn");
         } else if settings.log.is_none() {
             settings.complaints.iter().for_each(text::remark);
@@ -39,6 +72,7 @@ impl RunOptions {
         command.envs(self.drivers.as_ref().map(|list| ("CLMUX_DRIVERS", list)));
         command.envs(self.devices.as_ref().map(|list| ("CLMUX_DEVICES", list)));
         command.envs(self.probe.then_some(("CLMUX_PROBE", "1")));
+        command.envs(controls);
         Ok(command)
     }
 }
@@ -48,6 +82,18 @@ fn checked<T>(list: &str, parse: fn(&str) -> Result<T, &'static str>) -> Result<
         return Err("expected a pattern, or `all`".into());
     }
     parse(list).map(|_| list.to_owned()).map_err(|expected| format!("expected {expected}"))
+}
+
+fn control(variable: &'static str) -> impl TypedValueParser<Value = Given> {
+    OsStringValueParser::new().try_map(move |text| match Control::parse(variable, &text) {
+        Err(expected) => Err(format!("expected {expected}")),
+        Ok(None) => Ok((variable, "off".into())),
+        // The program's children may start in other directories.
+        Ok(Some(Control { value, .. })) if variable == "CLMUX_KERNELS" => {
+            Ok((variable, path::absolute(value).map_err(|error| error.to_string())?.into()))
+        }
+        Ok(Some(Control { value, .. })) => Ok((variable, value)),
+    })
 }
 
 /// `words` as a command that gets the loader of `prefix`.

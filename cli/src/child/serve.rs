@@ -10,7 +10,7 @@ use std::{env, thread};
 use anyhow::Result;
 use clmux_discovery::layers::LayerChain;
 use clmux_discovery::pipeline::warnings;
-use clmux_discovery::search::Candidate;
+use clmux_discovery::search::{Candidate, Search};
 use clmux_discovery::{Discovery, Location, Settings, library};
 use clmux_dispatch::sync::leak;
 use clmux_dispatch::{SLOTS, STUBS, Slot};
@@ -126,8 +126,9 @@ fn hook(loader: &Path, libraries: Vec<OsString>) -> Result<Option<String>, Refus
         .for_each(|slot| exports[slot as usize] = loader.and_then(|it| it.symbol(slot.name())));
     let settings =
         Settings { layers: libraries.into_iter().map(Into::into).collect(), ..neutral_settings() };
+    let search = Search::for_layers(&settings);
     // SAFETY: each export has its slot's type, and this process exists to run the layers' code.
-    let mut chain = unsafe { LayerChain::load(&settings, leak(STUBS.overlaid(&exports))) };
+    let mut chain = unsafe { LayerChain::load(&settings, search, leak(STUBS.overlaid(&exports))) };
     let last = chain.report.verdicts.pop().ok_or_else(Refusal::not_reached)?;
     last.outcome.map(|layer| layer.name).map_err(|rejection| Refusal::from(&rejection))
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clmux_discovery::Settings;
 use clmux_discovery::search::Source;
+use clmux_discovery::settings::Control;
 use clmux_discovery::system::LOADER_NAME;
 use clmux_os::{ChildFailure, Invocation, supervise};
 use serde::de::DeserializeOwned;
@@ -152,12 +153,15 @@ impl<'a> Trials<'a> {
             ("OPENCL_LAYERS", "".as_ref()),
             ("OPENCL_LAYER_PATH", NOWHERE.as_ref()),
         ];
+        let controls = Vec::from_iter(Control::variables().map(|name| (name, "off".as_ref())));
         let changes = Vec::from_iter(self.changes.iter().map(|(name, value)| (*name, &**value)));
         let not_started = |error: &dyn ToString| ChildFailure::NotStarted(error.to_string());
         let program = &os::own_executable().map_err(|error| not_started(&error))?;
         let job = serde_json::to_string(job).map_err(|error| not_started(&error))?;
-        let (arguments, variables) =
-            (&["trial", &job].map(OsStr::new), &[&usual, &*changes, variables].concat());
+        let (arguments, variables) = (
+            &["trial", &job].map(OsStr::new),
+            &[&usual, &*controls, &*changes, variables].concat(),
+        );
         supervise(&Invocation { program, arguments, variables }, self.timeout, |record| {
             serde_json::from_slice(record.strip_prefix(MARK.as_bytes())?).ok()
         })

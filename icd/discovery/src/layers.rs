@@ -1,13 +1,15 @@
 //! Loading layers (`cl_loader_layers`) into a chain.
 
 use std::collections::BTreeMap;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::ffi::CStr;
 use std::ptr;
 use std::time::Instant;
 
 use clmux_dispatch::sync::leak;
 use clmux_dispatch::types::*;
 use clmux_dispatch::{NEWEST, RawFn, SLOTS, Slots, Table};
-use tracing::debug;
+use tracing::{debug, info, warn};
 
 use clmux_os::Module;
 
@@ -17,12 +19,14 @@ use crate::driver::library::{self, Library};
 use crate::pipeline::report::{HookedLayer, Report, Verdict};
 use crate::platform::query;
 use crate::rejection::Rejection;
-use crate::search::{Candidate, Search};
-use crate::settings::Settings;
+use crate::search::{Candidate, Location, Search, Source};
+use crate::settings::{Control, Settings};
 
 type GetInfo = unsafe extern "system" fn(cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
 type Init = unsafe extern "system" fn(cl_uint, &Table, &mut cl_uint, &mut *const Table) -> cl_int;
 type Move = unsafe extern "system" fn(cl_uint, &Table);
+type Log = unsafe extern "system" fn(bool, *const c_char);
+type Link = unsafe extern "system" fn(*const *const c_char, usize, Log);
 type InitWithProperties = unsafe extern "system" fn(
     cl_uint,
     &Table,
@@ -30,6 +34,21 @@ type InitWithProperties = unsafe extern "system" fn(
     &mut *const Table,
     *const cl_properties,
 ) -> cl_int;
+
+/// Every layer, from the one nearest the drivers on. The one that carries out the controls is
+/// first, so that the others see the program's own calls. Only for that is `location` asked.
+pub fn search(settings: &Settings, location: impl FnOnce() -> Location) -> Search {
+    let mut search = Search::for_layers(settings);
+    if let Some(control) = settings.controls.first() {
+        let name = [DLL_PREFIX, "clmux_tune", DLL_SUFFIX].concat();
+        // A bare name would be looked for in other people's folders.
+        let library = location().folders.last().map(|folder| folder.join(&name));
+        let candidate = Candidate::of_library(name.into(), Source::Variable(control.variable));
+        let library = library.ok_or(Rejection::Missing("the loader's folder is unknown".into()));
+        search.candidates.insert(0, Candidate { library, ..candidate });
+    }
+    search
+}
 
 /// Layers, each on top of the one before.
 pub struct LayerChain {
@@ -66,21 +85,20 @@ impl KitLayer {
 }
 
 impl LayerChain {
-    /// Loads the layers that the settings name, and initialises them on top of `base`.
+    /// Loads the layers that were found, and initialises them on top of `base`.
     ///
     /// # Safety
     /// Their code runs.
-    pub unsafe fn load(settings: &Settings, base: &'static Table) -> Self {
+    pub unsafe fn load(settings: &Settings, search: Search, base: &'static Table) -> Self {
         let (report, finalisers, kit_layers, libraries) = Default::default();
         let legacy = settings.legacy_termination;
         let mut chain =
             Self { report, tables: vec![base], finalisers, kit_layers, legacy, libraries };
-        let search = Search::for_layers(settings);
         chain.report.add_places(search.places);
         for candidate in search.candidates {
             let started = Instant::now();
             // SAFETY: the caller accepts that the layers' code runs.
-            let outcome = unsafe { chain.add(&candidate) };
+            let outcome = unsafe { chain.add(&candidate, &settings.controls) };
             chain.report.add(Verdict { candidate, outcome, load_time: started.elapsed() });
         }
         chain
@@ -99,7 +117,11 @@ impl LayerChain {
 
     /// # Safety
     /// The layer's code runs.
-    unsafe fn add(&mut self, candidate: &Candidate) -> Result<HookedLayer, Rejection> {
+    unsafe fn add(
+        &mut self,
+        candidate: &Candidate,
+        controls: &[Control],
+    ) -> Result<HookedLayer, Rejection> {
         let name = candidate.library.as_ref().map_err(Clone::clone)?;
         debug!("loading {candidate}");
         // SAFETY: the caller accepts that the layers' code runs.
@@ -110,6 +132,9 @@ impl LayerChain {
         let info =
             library.symbol(c"clGetLayerInfo").ok_or(Rejection::NotALayer("clGetLayerInfo"))?;
         self.libraries.insert(library.identity(), candidate.source.to_string());
+        if let Some(function) = library.symbol(c"clmuxLinkLayer") {
+            link(function, controls);
+        }
         let hooked = self.hook(&library, info);
         // Even one that failed may have left an `atexit` handler or a thread behind.
         library.pin();
@@ -167,6 +192,22 @@ impl LayerChain {
         // A layer that was initialised in the old way has arranged for its own end.
         Ok((table, library.symbol(c"clDeinitLayer").filter(|_| new.is_some() && !self.legacy)))
     }
+}
+
+/// Gives the controls and the log to a layer that exports `clmuxLinkLayer`.
+fn link(function: RawFn, controls: &[Control]) {
+    unsafe extern "system" fn log(is_warning: bool, message: *const c_char) {
+        // SAFETY: the kit passes a C string.
+        let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+        if is_warning { warn!("{message}") } else { info!("{message}") }
+    }
+    let setting = |Control { variable, value }: &Control| {
+        [variable.as_bytes(), b"=", value.as_encoded_bytes(), b"\0"].concat()
+    };
+    let settings: Vec<_> = controls.iter().map(setting).collect();
+    let pointers: Vec<_> = settings.iter().map(|setting| setting.as_ptr().cast()).collect();
+    // SAFETY: the kit gives its export this type, and copies the strings.
+    unsafe { function.cast::<Link>()(pointers.as_ptr(), pointers.len(), log) };
 }
 
 /// Refuses a layer for another API, and otherwise gives its name.

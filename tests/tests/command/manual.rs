@@ -10,7 +10,7 @@ fn bash_completes_subcommands_and_options_but_not_the_hidden_ones() {
     let script = r#"source <(clmux completions bash)
         try() { COMP_WORDS=(clmux "$@"); COMP_CWORD=$#; _clmux clmux "${!#}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"; }
         try tr; try run --d"#;
-    shell(&sandbox, script).prints(&["trace", "--drivers --devices"]);
+    shell(&sandbox, script).prints(&["trace", "--drivers --devices --device-type"]);
     for other in ["zsh", "fish", "powershell"] {
         assert!(clmux(&sandbox, &["completions", other]).ok().stdout.contains("unregister"));
     }

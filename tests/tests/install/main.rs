@@ -14,12 +14,13 @@ use clmux_tests::machine::output_of;
 use clmux_tests::{Run, Sandbox};
 
 /// What a prefix has beside its documentation.
-const PREFIX: [&str; 10] = [
+const PREFIX: [&str; 11] = [
     "bin/clmux",
     "include/clmux.h",
     "lib/libOpenCL.so",
     "lib/libOpenCL.so.1",
     "lib/libclmux_trace.so",
+    "lib/libclmux_tune.so",
     "lib/pkgconfig/OpenCL.pc",
     "share/bash-completion/completions/clmux",
     "share/fish/vendor_completions.d/clmux.fish",

@@ -16,6 +16,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use clmux_discovery::layers;
 use clmux_discovery::search::Search;
 use context::{DoctorContext, Progress};
 use program::ProgramRun;
@@ -72,8 +73,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 
 fn examine(context: &DoctorContext<'_>, program: Option<ProgramRun>) -> Report {
     let DoctorContext { prefix, settings, trials, .. } = context;
-    let (for_drivers, for_layers) =
-        (installed::search(settings, &prefix.location()), Search::for_layers(settings));
+    let for_drivers = installed::search(settings, &prefix.location());
+    let for_layers = layers::search(settings, || prefix.location());
     let examined = drivers::examine(context, for_drivers.candidates);
     let layers = try_layers(trials, &for_layers, &examined.survivors);
     let _progress = Progress::with("the loaders and the compiler");

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
+use super::controls::{self, Control};
 use super::file::{self, FILE_NAME};
 use super::origin::{Complaint, Malformed, SettingValue};
 use super::program::{local_rank, program_names};
@@ -55,6 +56,8 @@ pub struct Settings {
     pub displaced_loader: Option<PathBuf>,
     pub probe: bool,
     pub probe_timeout: Duration,
+    /// Those that are on. With any, the loader brings in the layer that carries them out.
+    pub controls: Vec<Control>,
 
     pub user_folder: Option<PathBuf>,
     pub system_folder: Option<PathBuf>,
@@ -78,6 +81,8 @@ impl Settings {
             Self::from_sources(&variable, system::system_folder(), &|| own_names(privileged));
         // A child would inherit the privileges, and read an environment that we do not trust.
         settings.probe &= !privileged;
+        // No layer of the kit starts in such a program.
+        settings.controls.retain(|_| !privileged);
         settings.displaced_loader = settings.keep_drivers.then(system::displaced_loader).flatten();
         settings
     }
@@ -150,6 +155,7 @@ impl Settings {
             probe_timeout: resolver
                 .take("CLMUX_PROBE_TIMEOUT", values::seconds)
                 .unwrap_or(DEFAULT_PROBE_TIMEOUT),
+            controls: controls::take_all(&mut resolver),
             user_folder,
             system_folder,
             cache_folder: system::cache_folder(variable),

@@ -9,23 +9,17 @@ use toml::de::{DeTable, DeValue};
 
 use clmux_os::is_bare;
 
+use super::controls::{self, Control};
 use super::origin::{Complaint, Origin, SettingValue};
 use crate::choice::Pattern;
 use crate::files::{FileFault, small_file};
 
 pub const FILE_NAME: &str = "clmux.toml";
 
-/// Each key, and the variable that it stands for.
-const KEYS: [(&str, &str); 8] = [
-    ("drivers", "CLMUX_DRIVERS"),
-    ("devices", "CLMUX_DEVICES"),
-    ("backend", "CLMUX_BACKEND"),
-    ("deepbind", "CLMUX_DEEPBIND"),
-    ("log", "CLMUX_LOG"),
-    ("log_file", "CLMUX_LOG_FILE"),
-    ("probe", "CLMUX_PROBE"),
-    ("probe_timeout", "CLMUX_PROBE_TIMEOUT"),
-];
+/// The variables that have a key, beside those of the controls. One string, since an array's
+/// pointers would be relocated at every start.
+const VARIABLES: &str = "CLMUX_DRIVERS CLMUX_DEVICES CLMUX_BACKEND CLMUX_DEEPBIND CLMUX_LOG \
+                         CLMUX_LOG_FILE CLMUX_PROBE CLMUX_PROBE_TIMEOUT";
 
 /// What a file says to one program. Its own section comes before the rest.
 #[derive(Debug, Default, PartialEq)]
@@ -118,13 +112,13 @@ impl Reader<'_> {
             return self.switches((key, at, value), applies);
         }
         let Some(name) = variable_for(&key) else {
-            let known = KEYS.map(|(known, _)| known).join(", ");
+            let known = variables().map(key_for).collect::<Vec<_>>().join(", ");
             return self.complain(
                 at,
                 format!("unknown key `{key}`; the keys are {known}, [enabled] and [program.NAME]"),
             );
         };
-        match as_text(value) {
+        match as_text(value, if name == "CLMUX_BUILD_OPTIONS" { " " } else { "," }) {
             None => self.complain(
                 at,
                 format!("`{key}` is ignored: it cannot be a value of type {}", value.type_str()),
@@ -163,8 +157,11 @@ impl Reader<'_> {
 
     /// A relative path in the file is relative to the file, not to each program's directory.
     fn anchored(&self, name: &str, text: String) -> OsString {
-        let is_path =
-            name == "CLMUX_LOG_FILE" || name == "CLMUX_BACKEND" && !is_bare(Path::new(&text));
+        let is_path = match name {
+            "CLMUX_BACKEND" => !is_bare(Path::new(&text)),
+            "CLMUX_KERNELS" => controls::folder(text.as_ref()).is_ok(),
+            _ => name == "CLMUX_LOG_FILE",
+        };
         match self.path.parent() {
             Some(folder) if is_path && !text.is_empty() => folder.join(text).into(),
             _ => text.into(),
@@ -181,8 +178,17 @@ impl Reader<'_> {
     }
 }
 
+fn variables() -> impl Iterator<Item = &'static str> {
+    VARIABLES.split(' ').chain(Control::variables())
+}
+
+fn key_for(variable: &str) -> String {
+    variable["CLMUX_".len()..].to_ascii_lowercase()
+}
+
 fn variable_for(key: &str) -> Option<&'static str> {
-    KEYS.iter().find(|(known, _)| *known == key.replace('-', "_")).map(|&(_, variable)| variable)
+    let key = key.replace('-', "_");
+    variables().find(|variable| key_for(variable) == key)
 }
 
 /// How well a section's name fits a program with these `names`; a lower one fits better. A whole
@@ -206,7 +212,7 @@ fn dotted(start: &str, (key, _, value): Entry<'_>) -> String {
 }
 
 /// The value as it would stand in a variable.
-fn as_text(value: &DeValue<'_>) -> Option<String> {
+fn as_text(value: &DeValue<'_>, separator: &str) -> Option<String> {
     match value {
         DeValue::String(text) => Some(text.to_string()),
         DeValue::Integer(number) => Some(number.to_string()),
@@ -215,7 +221,7 @@ fn as_text(value: &DeValue<'_>) -> Option<String> {
         DeValue::Array(items) => {
             let items: Option<Vec<_>> =
                 items.iter().map(Spanned::get_ref).map(DeValue::as_str).collect();
-            Some(items?.join(","))
+            Some(items?.join(separator))
         }
         DeValue::Datetime(_) | DeValue::Table(_) => None,
     }

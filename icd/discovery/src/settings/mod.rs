@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod all;
+mod controls;
 mod file;
 mod origin;
 mod program;
@@ -12,6 +13,7 @@ mod tests;
 mod values;
 
 pub use all::Settings;
+pub use controls::Control;
 pub use file::FILE_NAME;
 pub use origin::{Complaint, Malformed, Origin, SettingValue};
 pub use program::program_names;

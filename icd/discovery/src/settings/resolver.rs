@@ -32,6 +32,15 @@ impl<'a> Resolver<'a> {
         name: &'static str,
         parse: fn(&OsStr) -> Parsed<T>,
     ) -> Option<T> {
+        self.take_with(name, parse)
+    }
+
+    /// As [`Self::take`], which has one copy of this code for each type and not for each parser.
+    pub(super) fn take_with<T>(
+        &mut self,
+        name: &'static str,
+        parse: impl Fn(&OsStr) -> Parsed<T>,
+    ) -> Option<T> {
         for given in self.values_for(name) {
             match parse(&given.text) {
                 Ok(value) => {

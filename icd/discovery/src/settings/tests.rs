@@ -116,8 +116,37 @@ fn the_other_loaders_variables_turn_the_log_on_unless_ours_is_set() {
     assert_eq!(log(&[("OCL_ICD_DEBUG", "7"), ("CLMUX_LOG", " Off ")]), Some(LevelFilter::OFF));
 }
 
+#[test]
+fn a_control_that_is_turned_off_hides_a_later_value() {
+    let system = "wait = 'sleep'\nkernels = 'k'\ndevice_type = 'gpu'\nbuild_options = ['-w', '-g']";
+    let settings = settings(&[("CLMUX_WAIT", "off")], "kernels = ''\ndevice_type = false", system);
+    let control = Control { variable: "CLMUX_BUILD_OPTIONS", value: "-w -g".into() };
+    assert_eq!((settings.controls, settings.complaints), (vec![control], vec![]));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn patterns_as_people_type_them_read_as_the_clean_ones(
+        items in prop::collection::vec(("!?cl_[a-cA-C*?]{1,4}", "[, \t\r\n]{1,3}"), 1..5),
+    ) {
+        let typed: String = items.iter().map(|(item, gap)| format!("{gap}{item}")).collect();
+        let clean = Vec::from_iter(items.iter().map(|(item, _)| item.to_lowercase())).join(",");
+        let control = Control::parse("CLMUX_HIDE_EXTENSIONS", typed.as_ref());
+        prop_assert_eq!(control.unwrap().unwrap().value, &*clean);
+    }
+
+    /// `clmux run` passes a control's value on, to be read again, and the layer gets a C string.
+    #[test]
+    fn a_value_reads_as_itself_and_has_no_nul(text in r#"(GPU|sleep|off|[-"\\!*,~/ \n\x00é]){0,5}"#) {
+        for variable in Control::variables() {
+            if let Ok(Some(control)) = Control::parse(variable, text.as_ref()) {
+                prop_assert!(!control.value.as_encoded_bytes().contains(&0));
+                prop_assert_eq!(Control::parse(variable, &control.value), Ok(Some(control)));
+            }
+        }
+    }
 
     #[test]
     fn a_file_as_people_save_it_reads_as_the_clean_one(

@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 /// The error says what was expected.
 pub(super) type Parsed<T> = Result<T, &'static str>;
 
-fn word(text: &OsStr) -> String {
+pub(super) fn word(text: &OsStr) -> String {
     text.to_string_lossy().trim().to_ascii_lowercase()
 }
 

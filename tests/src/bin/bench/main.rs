@@ -4,6 +4,7 @@
 
 mod samples;
 mod tracing;
+mod waiting;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -47,6 +48,7 @@ fn main() {
     loaders.start_with_real_drivers();
     loaders.counts("Stripped file, KiB", |loader| one.stripped_kib(loader));
     tracing::measure(&one, loaders.ours(), &copies.path("prefix/lib/libclmux_trace.so"));
+    waiting::measure(&copies);
 }
 
 /// The floor for any loader: it checks nothing, and knows one driver.

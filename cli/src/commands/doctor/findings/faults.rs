@@ -97,6 +97,10 @@ fn of_layer(subject: &Subject, settings: &Settings) -> Option<Finding> {
     let cause = format!("the layer {} (from {}): {}", subject.name, subject.source, refusal.reason);
     let command = match &subject.candidate.source {
         Source::File(file) => Some(os::set_aside(file)),
+        Source::Variable(name) if settings.controls.iter().any(|it| it.variable == *name) => {
+            let advice = "reinstall clmux, since no control has any effect without this layer";
+            return Some(Fault.finding("layer_refused", cause, Remedy::new(advice, None)));
+        }
         Source::Variable(name) => {
             let own = subject.candidate.library.as_ref().ok();
             let others =

@@ -1,0 +1,213 @@
+//! When to sleep and for how long. Times are nanoseconds, counted from the start of a wait.
+//!
+//! Programs repeat themselves, so a thread remembers how long its last waits took, and is awake at
+//! those times. In between, a nap is a small share of the time waited so far, which bounds the
+//! harm of a wrong guess.
+
+const MICROSECOND: u64 = 1_000;
+
+/// A wait of at most this length is not worth a nap.
+pub(super) const SHORT: u64 = 100 * MICROSECOND;
+const LONGEST_NAP: u64 = 4_000 * MICROSECOND;
+/// A nap is at most the time waited divided by this, once the last waits all ended as expected.
+const STEADY_DIVISOR: u64 = 3;
+const UNSTEADY_DIVISOR: u64 = 32;
+/// How many waits in a row that takes.
+const STEADY_AFTER: u32 = 4;
+/// How long before and after an expected end the thread stays awake.
+const MARGIN: u64 = 15 * MICROSECOND;
+/// How much of one wait may go into that.
+const MOST_SPINNING: u64 = 120 * MICROSECOND;
+/// How many lengths of wait are remembered.
+const LENGTHS: usize = 8;
+
+/// Watching a wait costs a microsecond or two, so after a long one only so many short ones are
+/// watched: one for each this much of its length.
+const WATCH_PRICE: u64 = 50 * MICROSECOND;
+const MOST_WATCHED: u64 = 2048;
+
+pub(super) trait Clock {
+    fn now(&self) -> u64;
+    /// It may take longer.
+    fn sleep(&self, length: u64);
+}
+
+/// Whether a thread's next wait may be a long one. If not, it is left to the driver.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook {
+    waits_to_watch: u64,
+    pub(super) was_long: bool,
+}
+
+impl Outlook {
+    pub(super) const NEW: Self = Self { waits_to_watch: 64, was_long: true };
+
+    pub(super) fn may_be_long(self) -> bool {
+        self.waits_to_watch > 0
+    }
+
+    pub(super) fn after(self, length: u64) -> Self {
+        let was_long = length > SHORT;
+        let earned = if was_long { (length / WATCH_PRICE).clamp(4, MOST_WATCHED) } else { 0 };
+        Self { waits_to_watch: self.waits_to_watch.saturating_sub(1).max(earned), was_long }
+    }
+}
+
+/// What a thread has learnt from its waits.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    /// The lengths of recent waits, the latest first, and no two alike.
+    lengths: [Option<u64>; LENGTHS],
+    /// How many waits in a row had one of those lengths.
+    hits: u32,
+    /// By how much the system overruns the shortest naps.
+    lateness: u64,
+}
+
+impl Pace {
+    /// Linux lets a timer slip by 50 µs, and Windows counts in half milliseconds.
+    pub(super) const NEW: Self = Self {
+        lengths: [None; LENGTHS],
+        hits: 0,
+        lateness: if cfg!(windows) { 500 } else { 60 } * MICROSECOND,
+    };
+
+    /// Returns once `is_over` says so, which is told how long the wait has lasted.
+    pub(super) fn wait(&mut self, clock: &impl Clock, mut is_over: impl FnMut(u64) -> bool) {
+        let start = clock.now();
+        let (mut previous, mut waited, mut spun) = (0, 0, 0);
+        while !is_over(waited) {
+            let nap = self.nap(waited, spun);
+            nap.inspect(|&nap| clock.sleep(nap));
+            (previous, waited) = (waited, clock.now().saturating_sub(start));
+            let step = waited.saturating_sub(previous);
+            match nap {
+                Some(nap) if nap <= 2 * SHORT => self.learn_lateness(step.saturating_sub(nap)),
+                Some(_) => {}
+                None => spun += step,
+            }
+        }
+        // It ended between the last two looks.
+        self.learn_length(previous.midpoint(waited));
+    }
+
+    /// What to ask the system for, or `None` to look again at once.
+    fn nap(&self, waited: u64, spun: u64) -> Option<u64> {
+        let lengths = || self.lengths.into_iter().flatten();
+        let until_next = lengths().filter_map(|length| length.checked_sub(waited)).min();
+        let since_last = lengths().filter_map(|length| waited.checked_sub(length)).min();
+        let is_steady = self.hits >= STEADY_AFTER;
+        let is_due = until_next.is_some_and(|until| until <= self.lateness + MARGIN)
+            || since_last.is_some_and(|since| since <= MARGIN);
+        if is_due && spun < MOST_SPINNING || !is_steady && waited < SHORT {
+            return None;
+        }
+        let usual = match is_steady {
+            true => (waited / STEADY_DIVISOR).max(SHORT),
+            false => waited / UNSTEADY_DIVISOR,
+        };
+        // Long naps overrun by more, so an expected end is approached in steps. Past one, the
+        // real end is most likely near.
+        let approach = until_next.map(|until| (until - until / 8).saturating_sub(MARGIN));
+        let retreat = since_last.map(|since| (since / 2).max(waited / 256));
+        let nap = approach.into_iter().chain(retreat).fold(usual.min(LONGEST_NAP), u64::min);
+        Some(nap.saturating_sub(self.lateness).max(MICROSECOND))
+    }
+
+    /// One nap in which the thread lost its processor says little about the next.
+    fn learn_lateness(&mut self, overrun: u64) {
+        self.lateness = (self.lateness * 7 + overrun.min(2 * self.lateness + MARGIN)) / 8;
+    }
+
+    fn learn_length(&mut self, length: u64) {
+        let is_alike = |known: u64| known.abs_diff(length) <= length / 32 + 2 * MARGIN;
+        let alike = self.lengths.iter().position(|known| known.is_some_and(is_alike));
+        self.hits = if alike.is_some() { self.hits.saturating_add(1) } else { 0 };
+        self.lengths[..=alike.unwrap_or(LENGTHS - 1)].rotate_right(1);
+        self.lengths[0] = Some(length);
+        for other in &mut self.lengths[1..] {
+            other.take_if(|known| is_alike(*known));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// A machine on which a look takes 0.2 µs, and a nap costs and overruns as measured on Linux.
+    #[derive(Default)]
+    struct Machine {
+        time: Cell<u64>,
+        busy: Cell<u64>,
+    }
+
+    impl Clock for Machine {
+        fn now(&self) -> u64 {
+            self.time.update(|time| time + 200);
+            self.busy.update(|busy| busy + 200);
+            self.time.get()
+        }
+
+        fn sleep(&self, length: u64) {
+            self.time.update(|time| time + length + 57 * MICROSECOND + length / 40);
+            self.busy.update(|busy| busy + 7 * MICROSECOND + length / 90);
+        }
+    }
+
+    /// The shares by which these waits are late, and for which the processor is busy.
+    fn shares(pace: &mut Pace, microseconds: &[u64]) -> [f64; 2] {
+        let machine = Machine::default();
+        for length in microseconds {
+            pace.wait(&machine, |waited| waited >= length * MICROSECOND);
+        }
+        let ideal = microseconds.iter().sum::<u64>() * MICROSECOND;
+        [machine.time.get() - ideal, machine.busy.get()].map(|it| it as f64 / ideal as f64)
+    }
+
+    #[test]
+    fn waits_that_repeat_end_on_time_and_cost_little() {
+        let cases: [(&[u64], f64, f64); 3] = [
+            (&[22_000], 0.002, 0.03),
+            (&[900], 0.01, 0.15),
+            (&[20, 9_000, 400, 30_000], 0.005, 0.04),
+        ];
+        for (lengths, most_late, most_busy) in cases {
+            let [late, busy] = shares(&mut { Pace::NEW }, &lengths.repeat(100));
+            assert!(late < most_late && busy < most_busy, "{lengths:?}: {late}, {busy}");
+        }
+    }
+
+    #[test]
+    fn short_waits_are_left_to_the_driver_until_a_long_one_comes() {
+        let shorts = |outlook, count| (0..count).fold(outlook, |it: Outlook, _| it.after(15_000));
+        let calm = shorts(Outlook::NEW, 64);
+        assert!(!calm.may_be_long());
+        assert!(shorts(calm.after(22_000_000), 400).may_be_long());
+        assert!(!shorts(calm.after(u64::MAX), MOST_WATCHED).may_be_long());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
+
+        #[test]
+        fn no_history_makes_a_wait_oversleep_by_much(
+            history in prop::collection::vec(1..50_000_u64, 0..4), length in 1..200_000_u64,
+        ) {
+            let mut pace = Pace::NEW;
+            shares(&mut pace, &history.repeat(12));
+            let late = shares(&mut pace, &[length])[0] * length as f64;
+            prop_assert!(late <= (length as f64 / 3.0).clamp(100.0, 4000.0) * 1.05 + 20.0, "{late}");
+        }
+
+        #[test]
+        fn waits_of_any_lengths_are_little_late(lengths in prop::collection::vec(1_000..40_000_u64, 60)) {
+            let [late, busy] = shares(&mut { Pace::NEW }, &lengths);
+            prop_assert!(late < 0.025 && busy < 0.08, "{late}, {busy}");
+        }
+    }
+}
