@@ -1,25 +1,29 @@
 //! When to sleep and for how long. Times are nanoseconds, counted from the start of a wait.
 //!
 //! Programs repeat themselves, so a thread remembers how long its last waits took, and is awake at
-//! those times. In between, a nap is a small share of the time waited so far, which bounds the
-//! harm of a wrong guess.
+//! those times. In between, a nap is only a share of the wait, which bounds the harm of a wrong
+//! guess.
 
 const MICROSECOND: u64 = 1_000;
 
 /// A wait of at most this length is not worth a nap.
 pub(super) const SHORT: u64 = 100 * MICROSECOND;
-const LONGEST_NAP: u64 = 4_000 * MICROSECOND;
-/// A nap is at most the time waited divided by this, once the last waits all ended as expected.
-const STEADY_DIVISOR: u64 = 3;
+const LONGEST_NAP: u64 = 10_000 * MICROSECOND;
+/// A nap is the time waited divided by this.
 const UNSTEADY_DIVISOR: u64 = 32;
-/// How many waits in a row that takes.
-const STEADY_AFTER: u32 = 4;
-/// How long before and after an expected end the thread stays awake.
-const MARGIN: u64 = 15 * MICROSECOND;
+/// With this much trust, a nap is half of that time or of the time to the next expected end.
+/// Naps are to be few: each costs 7 to 60 µs of processor time.
+const STEADY: u32 = 4;
+/// Long naps overrun by more, so one stops short of an expected end by its length divided by this.
+const APPROACH_DIVISOR: u64 = 8;
+/// How long before an expected end the thread wants to be awake, and how long after it stays so.
+const LEAD: u64 = 5 * MICROSECOND;
+const MARGIN: u64 = 25 * MICROSECOND;
 /// How much of one wait may go into that.
 const MOST_SPINNING: u64 = 120 * MICROSECOND;
-/// How many lengths of wait are remembered.
+/// How many lengths of wait are remembered, and for how many waits that have another.
 const LENGTHS: usize = 8;
+const MEMORY: u32 = 32;
 
 /// Watching a wait costs a microsecond or two, so after a long one only so many short ones are
 /// watched: one for each this much of its length.
@@ -57,18 +61,26 @@ impl Outlook {
 #[derive(Clone, Copy)]
 pub(super) struct Pace {
     /// The lengths of recent waits, the latest first, and no two alike.
-    lengths: [Option<u64>; LENGTHS],
-    /// How many waits in a row had one of those lengths.
-    hits: u32,
+    lengths: [Option<Known>; LENGTHS],
+    /// It grows with each wait that has one of those lengths, and two that have not end it.
+    trust: u32,
     /// By how much the system overruns the shortest naps.
     lateness: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    length: u64,
+    /// One that came only once may be chance, and is worth a look but no spinning.
+    has_recurred: bool,
+    age: u32,
 }
 
 impl Pace {
     /// Linux lets a timer slip by 50 µs, and Windows counts in half milliseconds.
     pub(super) const NEW: Self = Self {
         lengths: [None; LENGTHS],
-        hits: 0,
+        trust: 0,
         lateness: if cfg!(windows) { 500 } else { 60 } * MICROSECOND,
     };
 
@@ -87,46 +99,66 @@ impl Pace {
                 None => spun += step,
             }
         }
-        // It ended between the last two looks.
-        self.learn_length(previous.midpoint(waited));
+        self.learn_length(previous, waited);
     }
 
     /// What to ask the system for, or `None` to look again at once.
     fn nap(&self, waited: u64, spun: u64) -> Option<u64> {
-        let lengths = || self.lengths.into_iter().flatten();
-        let until_next = lengths().filter_map(|length| length.checked_sub(waited)).min();
-        let since_last = lengths().filter_map(|length| waited.checked_sub(length)).min();
-        let is_steady = self.hits >= STEADY_AFTER;
-        let is_due = until_next.is_some_and(|until| until <= self.lateness + MARGIN)
+        let known = || self.lengths.into_iter().flatten();
+        let recurring = || known().filter(|it| it.has_recurred);
+        let until = |known: Known| known.length.checked_sub(waited);
+        let until_next = known().filter_map(until).min();
+        let since_last = recurring().filter_map(|it| waited.checked_sub(it.length)).min();
+        let is_due = recurring().filter_map(until).any(|until| until <= self.lateness + LEAD)
             || since_last.is_some_and(|since| since <= MARGIN);
-        if is_due && spun < MOST_SPINNING || !is_steady && waited < SHORT {
+        let is_steady = self.trust >= STEADY;
+        let shortest = known().map(|it| it.length).min();
+        let may_be_short = !is_steady && shortest.is_none_or(|length| length < SHORT);
+        if is_due && spun < MOST_SPINNING || may_be_short && waited < SHORT {
             return None;
         }
         let usual = match is_steady {
-            true => (waited / STEADY_DIVISOR).max(SHORT),
+            true => (waited.max(until_next.unwrap_or(0)) / 2).max(SHORT),
             false => waited / UNSTEADY_DIVISOR,
         };
-        // Long naps overrun by more, so an expected end is approached in steps. Past one, the
-        // real end is most likely near.
-        let approach = until_next.map(|until| (until - until / 8).saturating_sub(MARGIN));
+        let approach =
+            until_next.map(|until| (until - until / APPROACH_DIVISOR).saturating_sub(LEAD));
+        // Just past an expected end, the real one is most likely near.
         let retreat = since_last.map(|since| (since / 2).max(waited / 256));
         let nap = approach.into_iter().chain(retreat).fold(usual.min(LONGEST_NAP), u64::min);
         Some(nap.saturating_sub(self.lateness).max(MICROSECOND))
     }
 
-    /// One nap in which the thread lost its processor says little about the next.
+    /// It rises slowly: a nap in which the thread lost its processor says little about the next.
     fn learn_lateness(&mut self, overrun: u64) {
-        self.lateness = (self.lateness * 7 + overrun.min(2 * self.lateness + MARGIN)) / 8;
+        self.lateness = match overrun < self.lateness {
+            true => (self.lateness * 3 + overrun) / 4,
+            false => (self.lateness * 15 + overrun.min(2 * self.lateness + MARGIN)) / 16,
+        };
     }
 
-    fn learn_length(&mut self, length: u64) {
-        let is_alike = |known: u64| known.abs_diff(length) <= length / 32 + 2 * MARGIN;
-        let alike = self.lengths.iter().position(|known| known.is_some_and(is_alike));
-        self.hits = if alike.is_some() { self.hits.saturating_add(1) } else { 0 };
-        self.lengths[..=alike.unwrap_or(LENGTHS - 1)].rotate_right(1);
-        self.lengths[0] = Some(length);
+    /// The wait ended between these two looks.
+    fn learn_length(&mut self, previous: u64, last: u64) {
+        let tolerance = last / 32 + MARGIN;
+        let near = previous.saturating_sub(tolerance)..=last + tolerance;
+        let is_alike = |known: Known| near.contains(&known.length);
+        let place = self.lengths.iter().position(|known| known.is_some_and(is_alike));
+        let length = match place.and_then(|place| self.lengths[place]) {
+            // A nap ran past the expected end, which is no reason to expect another.
+            Some(Known { length, .. }) if (previous..last).contains(&length) => {
+                length.saturating_sub(LEAD).max(previous)
+            }
+            _ => previous.midpoint(last),
+        };
+        self.trust = match place {
+            Some(_) => (self.trust + 1).min(2 * STEADY),
+            None => self.trust.saturating_sub(STEADY),
+        };
+        self.lengths[..=place.unwrap_or(LENGTHS - 1)].rotate_right(1);
+        self.lengths[0] = Some(Known { length, has_recurred: place.is_some(), age: 0 });
         for other in &mut self.lengths[1..] {
-            other.take_if(|known| is_alike(*known));
+            let older = other.map(|known| Known { age: known.age + 1, ..known });
+            *other = older.filter(|&known| known.age < MEMORY && !is_alike(known));
         }
     }
 }
@@ -171,14 +203,34 @@ mod tests {
 
     #[test]
     fn waits_that_repeat_end_on_time_and_cost_little() {
-        let cases: [(&[u64], f64, f64); 3] = [
+        let cases: [(&[u64], f64, f64); 4] = [
             (&[22_000], 0.002, 0.03),
             (&[900], 0.01, 0.15),
+            (&[9_000, 9_000, 9_000, 9_000, 9_000, 9_000, 9_000, 9_000, 20], 0.005, 0.04),
             (&[20, 9_000, 400, 30_000], 0.005, 0.04),
         ];
         for (lengths, most_late, most_busy) in cases {
             let [late, busy] = shares(&mut { Pace::NEW }, &lengths.repeat(100));
             assert!(late < most_late && busy < most_busy, "{lengths:?}: {late}, {busy}");
+        }
+    }
+
+    #[test]
+    fn a_wait_that_ended_early_by_chance_does_not_make_the_later_ones_spin() {
+        let lengths = [[700].as_slice(), &[900; 49]].concat();
+        let [late, busy] = shares(&mut { Pace::NEW }, &lengths.repeat(8));
+        assert!(late < 0.01 && busy < 0.11, "{late}, {busy}");
+    }
+
+    #[test]
+    fn a_change_of_length_is_learnt_within_a_few_waits() {
+        for (before, after) in
+            [(22_000, 900), (22_000, 18_000), (900, 700), (900, 22_000), (900, 20)]
+        {
+            let mut pace = Pace::NEW;
+            shares(&mut pace, &[[before; 20], [after; 20]].as_flattened()[..28]);
+            let late = shares(&mut pace, &[after; 10])[0];
+            assert!(late < 0.015, "from {before} to {after}: {late}");
         }
     }
 
@@ -201,7 +253,9 @@ mod tests {
             let mut pace = Pace::NEW;
             shares(&mut pace, &history.repeat(12));
             let late = shares(&mut pace, &[length])[0] * length as f64;
-            prop_assert!(late <= (length as f64 / 3.0).clamp(100.0, 4000.0) * 1.05 + 20.0, "{late}");
+            let longest = history.into_iter().max().unwrap_or(0);
+            let bound = (length / 2).max(longest / 2).clamp(100, 10_000);
+            prop_assert!(late <= bound as f64 * 1.05 + 20.0, "{late}");
         }
 
         #[test]
