@@ -46,6 +46,21 @@ fn the_layer_is_loaded_only_for_a_control_that_is_on() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn calls_that_no_control_touches_keep_the_fast_path() {
+    use clmux_tests::cost::{Bench, idle_driver};
+
+    let bench = Bench::new(&idle_driver(), 1);
+    let added = bench.instructions_under(|run| {
+        let run = run.env("CLMUX_BUILD_OPTIONS", "-w").env("CLMUX_KERNELS", "saved");
+        let run = run.env("CLMUX_DEVICE_TYPE", "gpu").env("CLMUX_HIDE_EXTENSIONS", "cl_x");
+        run.logging("info").env("CLMUX_LOG_FILE", "log")
+    });
+    assert!(bench.sandbox.text("log").contains("\"clmux tune\""));
+    assert!((2.0..=9.0).contains(&added), "{added}");
+}
+
+#[test]
 fn a_malformed_value_is_logged_and_ignored() {
     let sandbox = machine();
     for (variable, value, expected) in [

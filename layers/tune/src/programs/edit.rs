@@ -14,7 +14,7 @@ pub(super) fn between(source: &[u8], file: &[u8]) -> Result<Option<CString>, &'s
     } else if lines(&text).next().is_none() {
         Err("it is empty; delete it to have the original saved again")
     } else {
-        CString::new(text).map(Some).or(Err("it has a NUL byte; save it as UTF-8"))
+        CString::new(text).map(Some).or(Err("it has a NUL byte; save it as UTF-8, with none"))
     }
 }
 

@@ -41,7 +41,7 @@ impl Kernels {
         let source = &source[..=source.iter().rposition(|&byte| byte != 0)?];
         let file = self.file_for(first_kernel::of_source(source), source, "cl");
         let edited = match read(&file, source.len() + MOST_GROWTH) {
-            Err(error) if is_absent(&error) => return self.save(file, source),
+            Err(_) if file.symlink_metadata().is_err() => return self.save(file, source),
             Err(error) => Err(error.to_string()),
             Ok(text) => edit::between(source, &text).map_err(String::from),
         };
@@ -125,10 +125,6 @@ impl Kernels {
         });
         false
     }
-}
-
-fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 fn regular(file: File) -> io::Result<File> {
