@@ -2,8 +2,8 @@
 
 use core::ffi::c_void;
 use core::ptr;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, fence};
 
 use crate::driver_table::{self, Entry};
 use crate::general_path::{general_table, routed_table, set_top};
@@ -27,7 +27,11 @@ struct FastTable {
 static FIRST: FastTable = FastTable::for_key(0);
 /// All ones once [`FIRST`] is filled in. One test against a handle thus rules out both NULL and
 /// an unfilled table, and no handle is dereferenced until then.
-static GATE: AtomicUsize = AtomicUsize::new(0);
+///
+/// With 32 bits, an export's way to the first driver takes 31 bytes on x86-64. With 64 its jump
+/// may straddle a 32-byte boundary, which on Skylake makes the whole call a third slower. An
+/// object at a multiple of 4 GiB merely takes the general path.
+static GATE: AtomicU32 = AtomicU32::new(0);
 static ALLOWED: AtomicBool = AtomicBool::new(false);
 
 /// The function that takes a call on `object`. It has the type of `slot`.
@@ -36,7 +40,7 @@ static ALLOWED: AtomicBool = AtomicBool::new(false);
 /// `object` is NULL or a live OpenCL object.
 #[inline(always)]
 pub unsafe fn function_for(object: *mut c_void, slot: Slot) -> RawFn {
-    if object.addr() & GATE.load(Acquire) == 0 {
+    if object.addr() as u32 & GATE.load(Acquire) == 0 {
         core::hint::cold_path();
         return general_table().get(slot);
     }
@@ -51,7 +55,8 @@ pub unsafe fn function_for(object: *mut c_void, slot: Slot) -> RawFn {
     core::hint::cold_path();
     let mut link = &FIRST.next;
     while let Some(table) = link.get() {
-        if key == table.key.load(Relaxed) {
+        // SAFETY: its key was written before it was linked in, and never changes.
+        if key == unsafe { table.key.as_ptr().read() } {
             // SAFETY: it was filled before it was linked in.
             return unsafe { table.functions.get(slot).unwrap_unchecked() };
         }

@@ -20,10 +20,9 @@ fn a_call_adds_at_most_9_instructions_and_at_most_20_for_a_second_driver() {
     }
 }
 
-/// The count above covers four functions; this covers the rest.
-#[test]
+/// Each export that goes by an object, with the address and the text of its instructions.
 #[cfg(target_arch = "x86_64")]
-fn no_export_that_goes_by_an_object_touches_the_stack_or_makes_a_call() {
+fn exports_by_object() -> Vec<(String, Vec<(u64, String)>)> {
     use clmux_gen::model::Routing;
     use clmux_tests::machine::{built_loader, output_of, root};
 
@@ -32,24 +31,44 @@ fn no_export_that_goes_by_an_object_touches_the_stack_or_makes_a_call() {
             .args(["-d", "--no-show-raw-insn"])
             .arg(built_loader()),
     );
-    let api = clmux_gen::read_api(root()).unwrap();
-    for (function, _) in
-        api.exports().filter(|(function, _)| matches!(function.routing, Routing::Object { .. }))
-    {
-        let is_its_label = |label: &str| {
-            label.split(['<', '@', '>']).nth(1).is_some_and(|name| function.name == name)
-        };
+    let instruction = |line: &str| {
+        let (address, text) = line.trim().split_once(":\t")?;
+        Some((u64::from_str_radix(address, 16).ok()?, text.split(['#', '<']).next()?.to_owned()))
+    };
+    let code_of = |name: String| {
+        let is_its_label = |label: &str| label.split(['<', '@', '>']).nth(1) == Some(&name);
         let code =
             listing.split("\n\n").find(|block| block.lines().next().is_some_and(is_its_label));
-        let code = code.unwrap_or_else(|| panic!("no code for {}", function.name));
-        let instructions: Vec<_> = code
-            .lines()
-            .filter_map(|line| line.split('\t').nth(1)?.split(['#', '<']).next())
-            .collect();
-        let forbidden = |instruction: &&str| {
-            ["push", "call", "%rsp", "lock"].iter().any(|word| instruction.contains(word))
+        let code = code.unwrap_or_else(|| panic!("no code for {name}"));
+        (name, code.lines().filter_map(instruction).collect())
+    };
+    let api = clmux_gen::read_api(root()).unwrap();
+    let functions = api.exports().map(|(function, _)| function);
+    let by_object = functions.filter(|it| matches!(it.routing, Routing::Object { .. }));
+    by_object.map(|function| code_of(function.name.to_string())).collect()
+}
+
+/// The count above covers four functions; this covers the rest.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn no_export_that_goes_by_an_object_touches_the_stack_or_makes_a_call() {
+    for (name, code) in exports_by_object() {
+        let forbidden = |(_, text): &(_, String)| {
+            ["push", "call", "%rsp", "lock"].iter().any(|word| text.contains(word))
         };
-        assert!(instructions.len() > 4 && !instructions.iter().any(forbidden), "{code}");
+        assert!(code.len() > 4 && !code.iter().any(forbidden), "{name}: {code:#x?}");
+    }
+}
+
+/// Skylake keeps such a jump, and all else in its 32 bytes, out of the cache of decoded instructions.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn no_jump_on_the_way_to_the_first_driver_crosses_or_ends_at_a_32_byte_boundary() {
+    for (name, code) in exports_by_object() {
+        let last = code.iter().position(|(_, text)| text.starts_with("jmp")).unwrap();
+        for pair in code[..last + 2].windows(2).filter(|pair| pair[0].1.starts_with('j')) {
+            assert_eq!(pair[0].0 / 32, pair[1].0 / 32, "{name}: {code:#x?}");
+        }
     }
 }
 

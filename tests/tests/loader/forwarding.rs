@@ -87,6 +87,22 @@ fn what_a_driver_lacks_is_an_invalid_operation() {
     }
 }
 
+/// The fast path's gate looks at the low 32 bits alone.
+#[test]
+#[cfg_attr(cross, ignore = "it needs Linux's mmap, and addresses of 64 bits")]
+fn an_object_at_a_multiple_of_4_gib_is_not_taken_for_null() {
+    let sandbox = Sandbox::new();
+    sandbox.install("fake", &driver("fake"));
+    let body = r#"size_t step = 1UL << 32;
+        char *room = mmap(NULL, step + 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        REQUIRE(room != MAP_FAILED);
+        void **object = (void **)(room + -(uintptr_t)room % step);
+        REQUIRE(mprotect(object, 4096, PROT_READ | PROT_WRITE) == 0);
+        *object = *(void **)context_on(platform_at(0));
+        REQUIRE(clFinish((cl_command_queue)object) == CL_SUCCESS)"#;
+    sandbox.main(body).ok();
+}
+
 #[test]
 fn an_object_with_an_unannounced_table_goes_through_that_table() {
     let sandbox = Sandbox::new();
