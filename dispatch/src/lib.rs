@@ -27,6 +27,7 @@ mod version;
 mod generated {
     pub(crate) mod fetched;
     pub(crate) mod routed;
+    pub(crate) mod statuses;
     pub(crate) mod stubs;
     pub(crate) mod table;
 }
@@ -37,6 +38,7 @@ pub use fast_path::{allow_fast_path, enable_fast_path, function_for, set_general
 pub use general_path::{general_table, routed_table};
 pub use generated::fetched::extension_entry;
 pub use generated::routed::ROUTED;
+pub use generated::statuses::status_name;
 pub use generated::stubs::STUBS;
 pub use generated::table::{NEWEST, NEWEST_TEXT, SLOTS, Slot, Table, signature};
 pub use released::*;

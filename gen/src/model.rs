@@ -1,5 +1,6 @@
 //! What the emitters know about OpenCL.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use syn::{Ident, ReturnType, Type};
@@ -14,6 +15,15 @@ pub struct Api {
 }
 
 impl Api {
+    /// The constants that `value_of` takes. Of several names, the first in the headers wins.
+    pub(crate) fn names_by_value(
+        &self,
+        value_of: impl Fn(&Constant) -> Option<i64>,
+    ) -> BTreeMap<i64, &str> {
+        let last_to_first = self.constants.iter().rev();
+        last_to_first.filter_map(|constant| Some((value_of(constant)?, &*constant.name))).collect()
+    }
+
     /// The functions that the library exports, each with its ELF symbol version.
     pub fn exports(&self) -> impl Iterator<Item = (&Function, Version)> {
         self.functions.iter().filter_map(|function| Some((function, function.export?)))
@@ -24,6 +34,16 @@ pub struct Constant {
     pub name: String,
     pub type_name: String,
     pub value: Value,
+}
+
+impl Constant {
+    /// Its value, if it is `CL_SUCCESS` or an error code.
+    pub(crate) fn status(&self) -> Option<i64> {
+        match self.value {
+            Value::Number(code @ ..=0) if self.type_name == "cl_int" => Some(code),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

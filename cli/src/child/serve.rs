@@ -12,8 +12,8 @@ use clmux_discovery::layers::LayerChain;
 use clmux_discovery::pipeline::warnings;
 use clmux_discovery::search::{Candidate, Search};
 use clmux_discovery::{Discovery, Location, Settings, library};
+use clmux_dispatch::STUBS;
 use clmux_dispatch::sync::leak;
-use clmux_dispatch::{SLOTS, STUBS, Slot};
 use serde_json::to_string as json;
 
 use super::answers::*;
@@ -121,14 +121,12 @@ fn discover(loader: &Path, program: &Program) -> Discovered {
 
 fn hook(loader: &Path, libraries: Vec<OsString>) -> Result<Option<String>, Refusal> {
     // The loader's exports stand for its own table, since a layer may use OpenCL while it starts.
-    let (loader, mut exports) = (open_for_good(loader), [None; SLOTS]);
-    Slot::all()
-        .for_each(|slot| exports[slot as usize] = loader.and_then(|it| it.symbol(slot.name())));
+    let exports = open_for_good(loader).map_or(&STUBS, |loader| leak(kernel::exports_of(loader)));
     let settings =
         Settings { layers: libraries.into_iter().map(Into::into).collect(), ..neutral_settings() };
     let search = Search::for_layers(&settings);
-    // SAFETY: each export has its slot's type, and this process exists to run the layers' code.
-    let mut chain = unsafe { LayerChain::load(&settings, search, leak(STUBS.overlaid(&exports))) };
+    // SAFETY: this process exists to run the layers' code.
+    let mut chain = unsafe { LayerChain::load(&settings, search, exports) };
     let last = chain.report.verdicts.pop().ok_or_else(Refusal::not_reached)?;
     last.outcome.map(|layer| layer.name).map_err(|rejection| Refusal::from(&rejection))
 }

@@ -143,9 +143,7 @@ impl<'a> Trials<'a> {
         job: &Job,
         variables: &Variables<'_>,
     ) -> Result<T, ChildFailure> {
-        let loader = self.loader();
         let usual = [
-            ("OPENCL_DYLIB_PATH", &*loader),
             ("CLMUX_LOG", "off".as_ref()),
             ("CLMUX_PROBE", "0".as_ref()),
             ("CLMUX_TRANSCRIPT", "".as_ref()),

@@ -5,6 +5,7 @@ mod fetched;
 mod kit;
 mod platform_calls;
 mod routed;
+mod statuses;
 mod stubs;
 mod sweep;
 mod table;
@@ -32,6 +33,7 @@ pub fn outputs(api: &Api) -> Result<Vec<Output>> {
         rust("dispatch/src/generated/stubs.rs", stubs::emit(api))?,
         rust("dispatch/src/generated/routed.rs", routed::emit(api))?,
         rust("dispatch/src/generated/fetched.rs", fetched::emit(api))?,
+        rust("dispatch/src/generated/statuses.rs", statuses::emit(api))?,
         rust("icd/src/generated/platform_calls.rs", platform_calls::emit(api))?,
         rust("icd/cdylib/src/generated/exports.rs", exports::emit(api))?,
         rust("layers/kit/src/generated/args.rs", kit::args::emit(&calls))?,

@@ -4,7 +4,6 @@
 
 mod backend;
 mod command;
-mod doctor;
 mod elevation;
 mod exports;
 mod graphics;
@@ -13,7 +12,6 @@ mod life_cycle;
 mod loading;
 mod probe;
 mod registry;
-mod running;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,4 @@
-//! Tables from values to names. Where a value has several names, the first in the headers wins.
-
-use std::collections::BTreeMap;
+//! Tables from values to names.
 
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -9,10 +7,7 @@ use crate::facts::{ENUMERANTS, FLAG_SETS, FlagSet};
 use crate::model::{Api, Constant, Value};
 
 pub(in crate::emit) fn emit(api: &Api) -> TokenStream {
-    let statuses = table(api, "STATUSES", |constant| match constant.value {
-        Value::Number(code @ ..=0) if constant.type_name == "cl_int" => Some(code),
-        _ => None,
-    });
+    let statuses = table(api, "STATUSES", Constant::status);
     let enumerants = table(api, "ENUMERANTS", |constant| match constant.value {
         Value::Number(value) if ENUMERANTS.contains(&value) => Some(value),
         _ => None,
@@ -39,9 +34,7 @@ fn flag(set: &FlagSet, constant: &Constant) -> Option<i64> {
 }
 
 fn table(api: &Api, name: &str, value_of: impl Fn(&Constant) -> Option<i64>) -> TokenStream {
-    let last_to_first = api.constants.iter().rev();
-    let names: BTreeMap<_, _> =
-        last_to_first.filter_map(|constant| Some((value_of(constant)?, &constant.name))).collect();
+    let names = api.names_by_value(value_of);
     let values = names.keys().map(|&value| Literal::i64_unsuffixed(value));
     let (table, names) = (format_ident!("{name}"), names.values());
     quote!(pub static #table: Names = Names(&[#((#values, #names)),*]);)

@@ -8,5 +8,6 @@ mod types;
 
 pub use driver_name::DriverName;
 pub use identity::{DeviceIdentity, PciAddress, Uuid};
+pub use query::sized_text;
 pub(crate) use types::Functions;
 pub use types::{Device, DriverKind, Extensions, Handle, Platform, PlatformInfo, Precedence};

@@ -27,7 +27,7 @@ pub(crate) unsafe fn text(
 }
 
 /// Asks `get` for the size, and then for the text, in the manner of `clGet…Info`.
-pub(crate) fn sized_text(get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Option<String> {
+pub fn sized_text(get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Option<String> {
     let mut size = 0;
     if get(0, ptr::null_mut(), &mut size) != CL_SUCCESS || size > MAX_TEXT {
         return None;

@@ -24,10 +24,6 @@ fn column(list: &Value, pointer: &str) -> Value {
 }
 
 #[test]
-#[cfg_attr(
-    win32,
-    ignore = "the doctor's kernel goes through cl3, which there has the wrong calling convention"
-)]
 fn it_tries_the_registrys_drivers_and_layers_and_outlives_the_bad_ones() {
     let windows = Windows::new();
     // A runtime that starts in a DLL asks this, and would wait for a pending read to end.

@@ -1,0 +1,5 @@
+//! The command.
+
+mod doctor;
+mod registering;
+mod running;
