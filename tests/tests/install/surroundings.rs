@@ -58,6 +58,22 @@ fn the_lines_for_a_profile_keep_what_the_variables_hold_when_they_are_run() {
 }
 
 #[test]
+fn so_does_the_doctors_line_against_a_loader_that_shadows_ours() {
+    let sandbox = Sandbox::new();
+    sandbox.link("cuda/libOpenCL.so.1", clmux_tests::machine::ocl_icd());
+    let [cuda, lib] = ["cuda", "prefix/lib"].map(|name| sandbox.path(name).display().to_string());
+    let doctor = shell(&sandbox, "prefix/bin/clmux doctor --json");
+    let report = doctor.env("LD_LIBRARY_PATH", format!("{cuda}:{lib}")).finish().stdout;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let line = findings.find(|it| it["code"] == "shadowed").unwrap()["command"].as_str().unwrap();
+
+    let run = shell(&sandbox, &format!(r#"{line}; echo "$LD_LIBRARY_PATH""#));
+    run.clone().env("LD_LIBRARY_PATH", "/later").prints(&[&format!("{lib}:/later")]);
+    run.without("LD_LIBRARY_PATH").prints(&[&lib]);
+}
+
+#[test]
 fn a_settings_file_that_is_mounted_by_itself_is_edited_in_place() {
     for folder in ["", "mount --bind -o ro config/OpenCL config/OpenCL"] {
         let sandbox = Sandbox::new();

@@ -52,17 +52,13 @@ pub(super) fn for_driver(root: &InstallRoot, library: &Path, vendor_file: &Path)
     remedies
 }
 
-/// A line for a profile, which puts `folder` before whatever the variable then holds. It adds no
-/// empty item, which would stand for the current folder.
 fn put_first(advice: &str, variable: &str, folder: &Path) -> Remedy {
-    if env::join_paths([folder]).is_err() {
-        return Remedy::new(
-            format!("{variable} cannot name this prefix, whose path has a `:`"),
-            None,
-        );
+    match os::put_first(variable, folder) {
+        Some(line) => Remedy::new(advice, line),
+        None => {
+            Remedy::new(format!("{variable} cannot name this prefix, whose path has a `:`"), None)
+        }
     }
-    let rest = format!(r#""${{{variable}:+:${variable}}}""#);
-    Remedy::new(advice, format!("export {variable}={}{rest}", quote(folder)))
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -10,7 +9,7 @@ use clmux_discovery::library::check;
 use clmux_discovery::system::LOADER_NAME;
 use clmux_os::{library_folders, library_path};
 
-use super::{output_of, set_variable};
+use super::{output_of, put_first};
 
 /// The loader's name for linking, which some programs also ask for, and first.
 pub(super) const LINK_NAME: &str = "libOpenCL.so";
@@ -49,8 +48,7 @@ pub(crate) fn as_programs_find(name: &Path) -> Option<PathBuf> {
 
 /// A line that has programs get `loader` before any other on the library path.
 pub(crate) fn prefer_loader(loader: &Path) -> Option<String> {
-    let folders = loader.parent().map(Path::to_owned).into_iter().chain(library_path());
-    Some(set_variable("LD_LIBRARY_PATH", env::join_paths(folders).ok()?))
+    put_first("LD_LIBRARY_PATH", loader.parent()?)
 }
 
 /// Whether `ldconfig` would have programs get `loader`, and no other file of its name.

@@ -41,6 +41,13 @@ pub(crate) fn set_variable(name: &str, value: impl AsRef<OsStr>) -> String {
     format!("export {name}={}", quote(value))
 }
 
+/// A line that puts `folder` before whatever the list holds when the line is run. It adds no empty
+/// item, which would stand for the current folder. No list can name a folder whose path has a `:`.
+pub(crate) fn put_first(list: &str, folder: &Path) -> Option<String> {
+    env::join_paths([folder]).ok()?;
+    Some(format!(r#"{}"${{{list}:+:${list}}}""#, set_variable(list, folder)))
+}
+
 pub(crate) fn unset_variable(name: &str) -> String {
     format!("unset {name}")
 }
