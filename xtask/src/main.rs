@@ -6,6 +6,7 @@ mod bench;
 mod codegen;
 mod demo;
 mod dist;
+mod environment;
 mod packages;
 mod shell;
 mod test;

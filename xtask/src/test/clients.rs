@@ -1,11 +1,10 @@
 //! The real programs of `tests/tests/clients`: Debian's, and those installed in `target/clients`.
 
-use std::fs;
-use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use crate::environment::Environment;
 use crate::packages::{self, Need, need};
 use crate::shell::{Run, target_dir};
 
@@ -56,7 +55,7 @@ pub(super) fn install_newer_drivers() -> Result<()> {
 }
 
 fn install_from_pypi(name: &str, contents: &[&str], option: &str) -> Result<()> {
-    install_once(name, contents, |folder| {
+    client(name, contents).ensure(|folder| {
         Command::new("/usr/bin/python3").args(["-m", "venv"]).arg(folder).run()?;
         Command::new(folder.join("bin/pip"))
             .args(["install", "--quiet", option])
@@ -66,39 +65,11 @@ fn install_from_pypi(name: &str, contents: &[&str], option: &str) -> Result<()> 
 }
 
 fn install_from_conda_forge(name: &str, contents: &[&str]) -> Result<()> {
-    install_once(name, contents, |folder| {
-        let mut installers = ["micromamba", "mamba", "conda"].into_iter();
-        let installer = installers.find(|name| packages::succeeds(&format!("command -v {name}")));
-        let installer = installer.context(
-            "conda-forge's PoCL needs micromamba, mamba or conda on the PATH: install one, or run \
-             `cargo xtask test` with no flag, which needs none",
-        )?;
-        Command::new(installer)
-            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
-            .arg("--prefix")
-            .arg(folder)
-            .args(contents)
-            .run()
-    })
+    let client = client(name, contents);
+    client
+        .ensure(|_| client.create_by_conda("run `cargo xtask test` with no flag, which needs none"))
 }
 
-/// Has `install` make `target/clients/NAME`, unless it already holds all of `contents`.
-fn install_once(
-    name: &str,
-    contents: &[&str],
-    install: impl FnOnce(&Path) -> Result<()>,
-) -> Result<()> {
-    let folder = target_dir().join("clients").join(name);
-    // With the path, since neither kind of environment survives a move.
-    let description = format!("{} into {}", contents.join(" "), folder.display());
-    let receipt = folder.join("installed.txt");
-    if fs::read_to_string(&receipt).is_ok_and(|text| text == description) {
-        return Ok(());
-    }
-    eprintln!("About to install {description}");
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    install(&folder)?;
-    Ok(fs::write(receipt, description)?)
+fn client<'a>(name: &str, contents: &'a [&'a str]) -> Environment<'a> {
+    Environment { folder: target_dir().join("clients").join(name), contents }
 }
