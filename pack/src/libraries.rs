@@ -22,15 +22,28 @@ pub struct Libraries<'a> {
 impl Libraries<'_> {
     /// Builds them all, and gives the folder that has them under Cargo's names.
     pub fn build(&self) -> Result<PathBuf> {
-        // Each alone, so that no other package's features reach the loader's dependencies.
-        run(&mut self.library("clmux-libopencl", &[]))?;
+        let folder = self.build_loader()?;
+        self.build_layers("library", &[])?;
+        Ok(folder)
+    }
+
+    /// Builds the layers in Cargo's `profile`, with these further arguments for rustc.
+    pub fn build_layers(&self, profile: &str, for_rustc: &[&str]) -> Result<()> {
+        let is_elf =
+            self.target.map_or(cfg!(target_os = "linux"), |triple| triple.contains("-linux-"));
         for layer in LAYERS {
             // Distributions refuse a library with no SONAME in a folder that `ldconfig` reads.
             let soname = format!("-Clink-arg=-Wl,-soname,libclmux_{layer}.so");
-            let is_elf =
-                self.target.map_or(cfg!(target_os = "linux"), |triple| triple.contains("-linux-"));
-            run(self.library(&format!("clmux-{layer}"), &[]).args(is_elf.then_some(soname)))?;
+            let options = ["--profile", profile, "--lib"];
+            let mut cargo = self.cargo_rustc(&format!("clmux-{layer}"), &options);
+            run(cargo.args(is_elf.then_some(soname)).args(for_rustc))?;
         }
+        Ok(())
+    }
+
+    /// Builds the loader, and gives the folder that has it under Cargo's name.
+    pub fn build_loader(&self) -> Result<PathBuf> {
+        run(&mut self.loader(&[]))?;
         let folder = self.target_dir.join(self.target.unwrap_or_default()).join("library");
 
         let loader = folder.join("libOpenCL.so");
@@ -38,7 +51,7 @@ impl Libraries<'_> {
         let lacks_versions = fs::read(&loader)
             .is_ok_and(|bytes| has(&bytes, b"\0libOpenCL.so.1\0") && !has(&bytes, b"OPENCL_1.0\0"));
         if lacks_versions {
-            run(&mut self.library("clmux-libopencl", &["--crate-type=staticlib"]))?;
+            run(&mut self.loader(&["--crate-type=staticlib"]))?;
             self.link_with_versions(&folder.join("libOpenCL.a"), &loader)?;
         }
         if self
@@ -70,8 +83,9 @@ impl Libraries<'_> {
         run(cc.arg(archive).args(["-ldl", "-lpthread", "-lm", "-o"]).arg(loader))
     }
 
-    fn library(&self, package: &str, options: &[&str]) -> Command {
-        self.cargo_rustc(package, &[&["--profile=library", "--lib"], options].concat())
+    /// It is built alone, so that no other package's features reach its dependencies.
+    fn loader(&self, options: &[&str]) -> Command {
+        self.cargo_rustc("clmux-libopencl", &[&["--profile=library", "--lib"], options].concat())
     }
 
     /// A command that builds one package, and links it as all that is shipped is linked. Further

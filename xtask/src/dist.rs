@@ -10,13 +10,16 @@ use std::path::{self, PathBuf};
 use anyhow::Result;
 use clmux_pack::Layout;
 
-use self::built::Built;
+use self::built::{Built, Optimised};
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {
     /// Build for this target, in target/TRIPLE/dist
     #[arg(long, value_name = "TRIPLE")]
     pub(crate) target: Option<String>,
+    /// Optimise the loader alone, which is enough for tests and takes much less time
+    #[arg(long, conflicts_with_all = ["package", "glibc", "destdir"])]
+    quick: bool,
     /// Also make a tarball and, for this machine if it has dpkg, a .deb, in target/packages
     #[arg(long)]
     package: bool,
@@ -52,7 +55,8 @@ pub(crate) fn run(options: &Options) -> Result<PathBuf> {
 
     let built = match options.glibc {
         Some(Glibc::Old) => Built::for_old_glibc(target)?,
-        Some(Glibc::System) | None => Built::new(target)?,
+        None if options.quick => Built::new(target, Optimised::LoaderAlone)?,
+        Some(Glibc::System) | None => Built::new(target, Optimised::All)?,
     };
     built.lay_out(&Layout::of(&triple), &built.dist)?;
     if let Some(destdir) = &options.destdir {

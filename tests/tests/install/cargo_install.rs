@@ -20,13 +20,19 @@ const INSTALL: &str = r#"
     rm -rf repository cargo prefix"#;
 
 #[test]
-#[ignore = "builds everything anew; run by `.ci/slow`"]
+#[ignore = "builds everything anew; run by `.ci/run`"]
 fn the_command_brings_its_libraries() {
     let sandbox = machine();
     let home =
         env::var_os("CARGO_HOME").map_or(env::home_dir().unwrap().join(".cargo"), PathBuf::from);
     let mut bash = Command::new("bash");
     bash.args(["-ec", INSTALL]).args([root(), &home]).current_dir(sandbox.path(""));
+    // Optimising takes most of the time, and every other test has optimised files.
+    for (setting, value) in
+        [("RELEASE_OPT_LEVEL", "0"), ("LIBRARY_LTO", "off"), ("LIBRARY_CODEGEN_UNITS", "16")]
+    {
+        bash.env(format!("CARGO_PROFILE_{setting}"), value);
+    }
     output_of(bash.env_remove("CARGO_TARGET_DIR"));
 
     // The first runs race to unpack.

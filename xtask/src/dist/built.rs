@@ -17,16 +17,29 @@ pub(super) struct Built {
     pub(super) is_native: bool,
     /// The place of this build's own prefix.
     pub(super) dist: PathBuf,
-    libraries: PathBuf,
+    /// The folders in which Cargo has left these.
+    loader: PathBuf,
+    layers: PathBuf,
     command: PathBuf,
+}
+
+/// What is optimised.
+#[derive(Clone, Copy)]
+pub(super) enum Optimised {
+    All,
+    LoaderAlone,
 }
 
 impl Built {
     /// With the machine's own toolchain, for `target` or else for the machine itself.
-    pub(super) fn new(target: Option<&str>) -> Result<Self> {
+    pub(super) fn new(target: Option<&str>, optimised: Optimised) -> Result<Self> {
         let target_dir = &target_dir();
         let dist = target_dir.join(target.unwrap_or_default()).join("dist");
-        Self::with(&Libraries { workspace: root(), target_dir, target, linker: None }, dist)
+        Self::with(
+            &Libraries { workspace: root(), target_dir, target, linker: None },
+            optimised,
+            dist,
+        )
     }
 
     pub(super) fn for_old_glibc(target: Option<&str>) -> Result<Self> {
@@ -38,19 +51,35 @@ impl Built {
         let (target, linker) = (Some(TRIPLE), Some(&*linker));
         Self::with(
             &Libraries { workspace: root(), target_dir, target, linker },
+            Optimised::All,
             target_dir.join("dist"),
         )
     }
 
-    fn with(how: &Libraries, dist: PathBuf) -> Result<Self> {
+    fn with(how: &Libraries, optimised: Optimised, dist: PathBuf) -> Result<Self> {
         let host = host()?;
         let triple = how.target.unwrap_or(&host);
-        let libraries = how.build()?;
+        let loader = how.build_loader()?;
         // With the libraries beside it, the command need not carry them.
-        how.cargo_rustc("clmux", &["--release", "--no-default-features"]).run()?;
-        let name = if triple.contains("-windows-") { "clmux.exe" } else { "clmux" };
-        let command = libraries.with_file_name("release").join(name);
-        Ok(Self { triple: triple.into(), is_native: triple == host, dist, libraries, command })
+        let command = |profile| how.cargo_rustc("clmux", &[profile, "--no-default-features"]);
+        let [layers, command] = match optimised {
+            Optimised::All => {
+                how.build_layers("library", &[])?;
+                command("--release").run()?;
+                ["library", "release"]
+            }
+            Optimised::LoaderAlone => {
+                // Every test copies the prefix.
+                const SMALLER: &str = "-Cstrip=debuginfo";
+                how.build_layers("dev", &[SMALLER])?;
+                command("--profile=dev").arg(SMALLER).run()?;
+                ["debug", "debug"]
+            }
+        }
+        .map(|folder| loader.with_file_name(folder));
+        let command =
+            command.join(if triple.contains("-windows-") { "clmux.exe" } else { "clmux" });
+        Ok(Self { triple: triple.into(), is_native: triple == host, dist, loader, layers, command })
     }
 
     pub(super) fn lay_out(&self, layout: &Layout, prefix: &Path) -> Result<()> {
@@ -88,7 +117,8 @@ impl Built {
 
 impl BuiltFiles for Built {
     fn built(&self, built: &str, _: &Path) -> Result<Cow<'static, [u8]>> {
-        Ok(fs::read(self.libraries.join(built))?.into())
+        let folder = if built.contains("OpenCL") { &self.loader } else { &self.layers };
+        Ok(fs::read(folder.join(built))?.into())
     }
 
     fn command(&self) -> Result<Vec<u8>> {
