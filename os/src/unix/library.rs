@@ -59,10 +59,10 @@ impl Library {
         self.0.addr()
     }
 
-    /// The file that the dynamic linker chose. Only Linux tells that of a handle.
+    /// The file that the dynamic linker chose. `None` with any C library but glibc.
     pub fn file(&self) -> Option<PathBuf> {
         cfg_select! {
-            target_os = "linux" => {
+            all(target_os = "linux", target_env = "gnu") => {
                 let mut map = std::ptr::null::<[*const libc::c_char; 2]>();
                 // SAFETY: the handle is open, and the second word of a link map is its name.
                 let name = unsafe {
