@@ -32,7 +32,7 @@
 //! | call the driver | [`Driver`] |
 //! | follow objects | [`Objects`] |
 //! | say where | [`Call::site`] |
-//! | write | [`Output`], [`names`], [`complain`] |
+//! | write | [`Output`], [`JsonList`], [`names`], [`text`], [`complain`] |
 //! | read variables | [`settings`] |
 //! | get the controls and the log of clmux's loader | [`loader`] |
 //! | keep what must outlive a crash | [`Journal`], [`supervisor`] |
@@ -75,13 +75,14 @@ pub use api::kind::Kind;
 pub use api::names;
 #[doc(hidden)]
 pub use boundary::exports;
+pub use boundary::thunks::has_unseen_functions;
 pub use call::{Call, EventCallback};
 /// OpenCL's constants and the names of its integer types.
 pub use clmux_dispatch::types as cl;
 pub use driver::outcome::Outcome;
 pub use driver::query::{ArgOf, BuildOf, ImageOf, ProfileOf, Subject, WorkGroupOf};
 pub use driver::thread::{spawn, thread_number};
-pub use driver::{Driver, Retained};
+pub use driver::{Driver, Retained, Staging};
 pub use generated::args;
 pub use generated::functions::Function;
 pub use layer::{Layer, Setup, Verdict};
@@ -90,9 +91,10 @@ pub use os::{now, thread_time, without_signals};
 pub use report::counts::CallCount;
 pub use report::in_flight::CallInFlight;
 pub use report::journal::{Block, Journal};
+pub use report::json_list::JsonList;
 pub use report::output::{Output, complain};
 pub use report::site::Site;
-pub use report::{settings, supervisor};
+pub use report::{settings, supervisor, text};
 pub use values::arguments::Arguments;
 pub use values::handle::*;
 pub use values::plain::{BufferRegion, ImageDesc, ImageFormat, Plain};

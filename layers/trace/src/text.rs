@@ -1,6 +1,6 @@
 //! Values as people read them.
 
-use std::fmt::Write;
+use clmux_kit::text::counted;
 
 /// Nanoseconds, in the unit that suits them.
 pub(crate) fn duration(nanoseconds: u64) -> String {
@@ -35,10 +35,6 @@ pub(crate) fn push_hex(text: &mut String, number: u64) {
     }
 }
 
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// `5,000`
 pub(crate) fn grouped(number: u64) -> String {
     match number {
@@ -57,22 +53,6 @@ pub(crate) fn size(bytes: u64) -> String {
             format!("{}.{} {name}", bytes / unit, bytes % unit * 10 / unit)
         }
         Some((unit, name)) => format!("{} {name}", bytes / unit),
-    }
-}
-
-/// Adds someone else's lines, indented so that none can pass for a call or steer a terminal.
-pub(crate) fn push_block(out: &mut String, title: &str, text: &str) {
-    _ = writeln!(out, "  {title}");
-    for line in text.trim_end().lines() {
-        out.push_str("    ");
-        for character in line.chars() {
-            if character.is_control() && character != '\t' {
-                out.extend(character.escape_debug());
-            } else {
-                out.push(character);
-            }
-        }
-        out.push('\n');
     }
 }
 
@@ -100,12 +80,5 @@ mod tests {
             push_hex(&mut text, number);
             assert_eq!(text, format!("{number:#x}"));
         }
-    }
-
-    #[test]
-    fn a_block_cannot_steer_the_terminal() {
-        let mut out = String::new();
-        push_block(&mut out, "log:", "a\x1b[2J\r\n[1 t1] b\n\n");
-        assert_eq!(out, "  log:\n    a\\u{1b}[2J\n    [1 t1] b\n");
     }
 }

@@ -1,23 +1,16 @@
 //! The timeline, in the Trace Event format.
-//!
-//! Each write replaces the closing brackets with an event and new ones, under a lock on the file.
-//! So the file is complete JSON between any two writes, and several processes can add to it.
 
 use std::cell::Cell;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{env, process};
 
-use clmux_kit::Output;
+use clmux_kit::JsonList;
 
 const HEAD: &str =
     r#"{"otherData":{"format":"clmux trace","version":1},"displayTimeUnit":"ns","traceEvents":["#;
-const TAIL: &str = "\n]}\n";
-const BEFORE_TAIL: SeekFrom = SeekFrom::End(-(TAIL.len() as i64));
 
 thread_local! {
     /// The process in which this thread's track was named. A fork changes the process.
@@ -25,7 +18,7 @@ thread_local! {
 }
 
 pub(crate) struct Timeline {
-    output: Output,
+    events: JsonList,
     process: u32,
     is_named: AtomicBool,
 }
@@ -54,16 +47,15 @@ pub(crate) enum Arrow {
 
 impl Timeline {
     pub(crate) fn open(path: &Path) -> Result<Self, String> {
-        Self::on(Output::open_to_edit(path)?)
+        JsonList::open(path, HEAD, "a timeline").map(Self::on)
     }
 
     pub(crate) fn for_child(&self) -> Result<Self, String> {
-        Self::on(self.output.for_child()?)
+        self.events.for_child().map(Self::on)
     }
 
-    fn on(output: Output) -> Result<Self, String> {
-        output.try_edit(begin)?;
-        Ok(Self { output, process: process::id(), is_named: AtomicBool::new(false) })
+    fn on(events: JsonList) -> Self {
+        Self { events, process: process::id(), is_named: AtomicBool::new(false) }
     }
 
     /// A call on the track of this thread, whose number is the span's track.
@@ -119,8 +111,7 @@ impl Timeline {
             ));
         }
         event.0.push(b'}');
-        event.0.extend(TAIL.as_bytes());
-        self.output.edit(|file| append(file, &event.0));
+        self.events.add(event.0);
     }
 }
 
@@ -130,7 +121,8 @@ struct Event(Vec<u8>);
 impl Event {
     fn new(phase: &str, name: &str, process: u32, track: u32) -> Self {
         let mut event = Self(Vec::with_capacity(640));
-        event.0.extend(b",\n{");
+        event.0.extend(JsonList::SEPARATOR.as_bytes());
+        event.0.push(b'{');
         event.text("ph", phase);
         event.text("name", name);
         event.number("pid", process.into());
@@ -199,31 +191,4 @@ pub(crate) fn new_track() -> u32 {
     /// Queues count from here, which leaves the small numbers to threads.
     static NEXT: AtomicU32 = AtomicU32::new(1 << 30);
     NEXT.fetch_add(1, Relaxed)
-}
-
-/// Starts an empty file, and refuses to spoil one that holds anything but a timeline.
-fn begin(mut file: &File) -> io::Result<()> {
-    if file.seek(SeekFrom::End(0))? == 0 {
-        return file.write_all([HEAD, TAIL].concat().as_bytes());
-    }
-    let mut holds = |place, text: &str| {
-        let mut found = vec![0; text.len()];
-        file.seek(place).and_then(|_| file.read_exact(&mut found)).is_ok()
-            && found == text.as_bytes()
-    };
-    if holds(SeekFrom::Start(0), HEAD) && holds(BEFORE_TAIL, TAIL) {
-        Ok(())
-    } else {
-        Err(io::Error::other("it holds something other than a timeline"))
-    }
-}
-
-/// `event` begins with a comma, which the file's first does without, and ends with the tail.
-fn append(mut file: &File, event: &[u8]) -> io::Result<()> {
-    let end = file.seek(BEFORE_TAIL)?;
-    file.write_all(&event[usize::from(end == HEAD.len() as u64)..]).inspect_err(|_| {
-        // Even on a full disk there is room for the brackets where they were.
-        _ = file.seek(SeekFrom::Start(end)).and_then(|_| file.write_all(TAIL.as_bytes()));
-        _ = file.set_len(end + TAIL.len() as u64);
-    })
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::args::Args;
 use clmux_kit::cl::*;
+use clmux_kit::text::push_block;
 use clmux_kit::{
     BuildOf, Call, Device, Follow, Function, Handle, Journal, Kind, Layer, Objects, Outcome,
     Output, Program, Setup, Verdict, supervisor,
@@ -191,7 +192,7 @@ impl Tracer {
                 .unwrap_or_default();
             if !log.trim().is_empty() {
                 let name = driver.info_text(device, CL_DEVICE_NAME).unwrap_or_default();
-                text::push_block(text, &format!("build log for {}:", name.escape_debug()), &log);
+                push_block(text, &format!("build log for {}:", name.escape_debug()), &log);
             }
         }
     }

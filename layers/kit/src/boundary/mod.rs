@@ -5,4 +5,4 @@ pub mod exports;
 mod pass;
 mod process;
 mod straight;
-mod thunks;
+pub(crate) mod thunks;

@@ -6,8 +6,8 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::{self, null_mut};
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use clmux_dispatch::SLOTS;
 use clmux_dispatch::types::*;
@@ -31,6 +31,14 @@ const FETCHED: usize = Function::COUNT - SLOTS;
 static TARGETS: [[AtomicPtr<c_void>; PLATFORMS]; FETCHED] =
     [const { [const { AtomicPtr::new(null_mut()) }; PLATFORMS] }; FETCHED];
 
+static HAS_UNSEEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program has fetched a function, other than a query, that passes the layer by though
+/// it may be wanted. It can then make objects and enqueue commands that no hook sees.
+pub fn has_unseen_functions() -> bool {
+    HAS_UNSEEN.load(Relaxed)
+}
+
 /// The address to give the program: a thunk if the layer wants that function and knows its
 /// signature on this driver, and otherwise `found`.
 ///
@@ -43,14 +51,23 @@ pub(super) unsafe fn in_place_of(found: u64, words: &[u64]) -> u64 {
     };
     let thunk = || {
         let name = Text(Address(name as usize), PhantomData).read()?;
-        let function =
-            Function::all().skip(SLOTS).find(|it| it.name().as_bytes() == name.as_bytes())?;
+        let function = Function::all().find(|it| it.name().as_bytes() == name.as_bytes());
+        let is_wanted = |it: Function| it.is_fetched() && HOOKS[it as usize].load(Relaxed) != 0;
+        if function.is_some_and(|function| !is_wanted(function)) {
+            return None;
+        }
         // SAFETY: a call has arrived, so the table beneath has been set.
         let driver = unsafe { Driver::new() };
         let is_known = |revision| is_known(driver, platform, revision);
-        let is_wanted = HOOKS[function as usize].load(Relaxed) != 0
-            && function.description().revision.as_ref().is_none_or(is_known);
-        is_wanted.then(|| thunk_for(function, ptr::with_exposed_provenance_mut(found as usize)))?
+        let thunk = function
+            .filter(|function| function.description().revision.as_ref().is_none_or(is_known))
+            .and_then(|function| {
+                thunk_for(function, ptr::with_exposed_provenance_mut(found as usize))
+            });
+        let only_asks =
+            ["clGet", "clIcd"].iter().any(|it| name.as_bytes().starts_with(it.as_bytes()));
+        HAS_UNSEEN.fetch_or(thunk.is_none() && !only_asks, Relaxed);
+        thunk
     };
     let thunk = (found != 0).then(|| Thread::current().guarded(thunk)).flatten().flatten();
     thunk.map_or(found, |thunk| thunk.expose_provenance() as u64)

@@ -10,11 +10,12 @@ use super::thread::Thread;
 use crate::api::kind::Kind;
 use crate::api::signature::Words;
 use crate::generated::args::{
-    EnqueueReadBuffer, EnqueueWriteBuffer, SetEventCallback, SetMemObjectDestructorCallback,
+    CreateBuffer, EnqueueReadBuffer, EnqueueWriteBuffer, SetEventCallback,
+    SetMemObjectDestructorCallback,
 };
 use crate::generated::functions::Function;
 use crate::values::arguments::{Arguments, Packed};
-use crate::values::handle::{Event, Handle, Mem, Queue, Typed};
+use crate::values::handle::{Context, Event, Handle, Mem, Queue, Typed};
 use crate::values::plain::Plain;
 use crate::values::pointer::{Address, Callback, In, Out};
 
@@ -75,6 +76,19 @@ impl Driver {
         words[0] = object.into().0 as u64;
         // SAFETY: these functions take the one handle.
         unsafe { self.call_with(if is_retain { retain } else { release }, words) }.result()
+    }
+
+    /// Makes a buffer that holds a copy of `contents`. Of `flags`, `CL_MEM_USE_HOST_PTR` is left out.
+    pub fn buffer_with(
+        self,
+        context: Context,
+        flags: cl_mem_flags,
+        contents: &[u8],
+    ) -> Result<Retained<Mem>, cl_int> {
+        let flags = flags & !CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+        let host_ptr = Address(contents.as_ptr().expose_provenance());
+        let made = self.call(CreateBuffer { context, flags, size: contents.len(), host_ptr });
+        made.object().map(|buffer| self.adopt(buffer))
     }
 
     /// Reads from a buffer, and waits for that.

@@ -4,7 +4,9 @@ mod beneath;
 mod calls;
 pub(crate) mod outcome;
 pub(crate) mod query;
+mod staging;
 pub(crate) mod thread;
 
 pub(crate) use beneath::{Target, set_beneath};
 pub use calls::{Driver, Retained};
+pub use staging::Staging;

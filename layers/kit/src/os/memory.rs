@@ -2,6 +2,14 @@
 
 use std::ptr;
 
+/// A quick answer for the small arrays that programs keep on their stacks. It may be a wrong no.
+pub(crate) fn is_surely_readable(_start: usize, _length: usize) -> bool {
+    cfg_select! {
+        any(target_os = "linux", target_os = "android") => super::stack::is_in_callers_frames(_start, _length),
+        _ => false,
+    }
+}
+
 /// Copies in such a way that a bad `source` is an error and not a crash.
 pub(crate) fn copy_if_readable(source: usize, target: &mut [u8]) -> bool {
     #[cfg(any(target_os = "linux", target_os = "android"))]

@@ -3,6 +3,8 @@
 mod mapping;
 mod memory;
 pub(crate) mod race_detector;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+mod stack;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -11,7 +13,7 @@ mod thread_time;
 mod ticks;
 
 pub(crate) use mapping::*;
-pub(crate) use memory::copy_if_readable;
+pub(crate) use memory::{copy_if_readable, is_surely_readable};
 pub(crate) use system::*;
 pub use system::{now, without_signals};
 pub(crate) use thread_key::thread_key;

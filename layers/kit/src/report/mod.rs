@@ -3,8 +3,10 @@
 pub(crate) mod counts;
 pub(crate) mod in_flight;
 pub(crate) mod journal;
+pub(crate) mod json_list;
 pub(crate) mod output;
 pub mod settings;
 pub(crate) mod site;
 pub mod supervisor;
 mod symbols;
+pub mod text;

@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::{fmt, ptr};
 
+use super::handle::Handle;
 use super::plain::{Plain, bytes_of_mut};
 use crate::os;
 
@@ -45,6 +46,22 @@ impl Address {
     /// A copy of the `length` bytes that lie `offset` bytes further on, if they can be read.
     pub fn read(self, offset: usize, length: usize) -> Option<Vec<u8>> {
         (!self.is_null()).then(|| In::doubtful(self.0.wrapping_add(offset), length).to_vec())?
+    }
+
+    /// The same, into memory that is at hand.
+    pub fn read_into(self, offset: usize, bytes: &mut [u8]) -> Option<()> {
+        /// Linux copies less than 2 GiB at a time.
+        const MOST: usize = 1 << 30;
+        let source = In::doubtful(self.0, offset.checked_add(bytes.len())?);
+        let mut pieces = bytes.chunks_mut(MOST).enumerate();
+        pieces.try_for_each(|(index, piece)| source.copy(offset + index * MOST, piece))
+    }
+}
+
+impl From<Handle> for Address {
+    /// A handle as the pointer that it is, for a look at what it leads to.
+    fn from(handle: Handle) -> Self {
+        Self(handle.0)
     }
 }
 
@@ -140,7 +157,9 @@ impl<T: Plain> In<'_, T> {
         }
         let source = self.address.checked_add(start.checked_mul(size_of::<T>())?)?;
         let bytes = bytes_of_mut(items);
-        if !self.is_readable {
+        // Text is read in steps that may pass its end, which a memory checker must not see.
+        let is_exact = size_of::<T>() > 1;
+        if !(self.is_readable || is_exact && os::is_surely_readable(source, bytes.len())) {
             return os::copy_if_readable(source, bytes).then_some(());
         }
         // SAFETY: the array is readable, and the range was checked against its length.
@@ -152,9 +171,9 @@ impl<T: Plain> In<'_, T> {
 impl In<'_, u8> {
     /// The bytes as one value, if they have its size: a kernel's argument as a `Mem`, for instance.
     pub fn value<T: Plain>(self) -> Option<T> {
-        let mut value = [T::zeroed()];
-        (self.length == size_of::<T>()).then(|| self.copy(0, bytes_of_mut(&mut value)))??;
-        Some(value[0])
+        let Self { address, is_readable, .. } = self;
+        let value = In { address, length: 1, is_readable, borrow: PhantomData };
+        (self.length == size_of::<T>()).then(|| value.get(0))?
     }
 }
 

@@ -1,10 +1,10 @@
 //! The calls that had not returned when a process ended.
 
+use clmux_kit::text::counted;
 use clmux_kit::{Journal, Kind};
 
 use super::objects::LiveObject;
 use crate::line::{Line, Naming};
-use crate::text::counted;
 
 struct Names<'a>(&'a Journal, &'a [LiveObject]);
 

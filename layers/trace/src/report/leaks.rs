@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use clmux_kit::text::counted;
 use clmux_kit::{Function, Journal, Kind};
 
 use super::objects::LiveObject;
-use crate::text::{counted, grouped, size};
+use crate::text::{grouped, size};
 
 /// How many objects of a group are named.
 const NAMED: usize = 3;

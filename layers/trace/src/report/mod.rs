@@ -6,9 +6,9 @@ mod objects;
 mod summary;
 
 use clmux_kit::Journal;
+use clmux_kit::text::counted;
 
 use crate::records::layout::Totals;
-use crate::text::counted;
 
 pub(crate) struct Report {
     pub(crate) text: String,

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
+use clmux_kit::text::counted;
 use clmux_kit::{CallCount, Function, Journal};
 
 use crate::records::layout::{Category, CommandRow, SourceRow, Totals};
-use crate::text::{counted, duration, size};
+use crate::text::{duration, size};
 
 /// The functions that block without being asked to.
 const WAITS: [Function; 3] =
