@@ -2,6 +2,7 @@
 
 mod beneath;
 mod calls;
+mod host_block;
 pub(crate) mod outcome;
 pub(crate) mod query;
 mod staging;
@@ -9,4 +10,5 @@ pub(crate) mod thread;
 
 pub(crate) use beneath::{Target, set_beneath};
 pub use calls::{Driver, Retained};
+pub use host_block::HostBlock;
 pub use staging::Staging;

@@ -35,7 +35,8 @@ pub(super) const MODULE: u32 = u32::MAX - 3;
 /// As the variable was when it was first read: a program may clear its environment.
 pub(super) fn supervisor_folder() -> Option<&'static Path> {
     static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
-    FOLDER.get_or_init(|| settings::path("CLMUX_SUPERVISOR")).as_deref()
+    let own = || settings::path(&format!("CLMUX_SUPERVISOR_{}", short_name().to_uppercase()));
+    FOLDER.get_or_init(|| own().or_else(|| settings::path("CLMUX_SUPERVISOR"))).as_deref()
 }
 
 pub(super) fn journal_ending() -> String {

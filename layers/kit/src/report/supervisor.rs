@@ -3,7 +3,8 @@
 //! That command names a private folder in `CLMUX_SUPERVISOR`. A layer leaves its [`Journal`] there,
 //! and two empty files: `NAME.started` and, once the run has failed, `NAME.failed`. `NAME` is the
 //! last word of the layer's name. When the program has ended, the command calls the layer's export
-//! `clmuxPostMortem` with the folder.
+//! `clmuxPostMortem` with the folder. `CLMUX_SUPERVISOR_NAME`, in capitals, wins over that variable, so
+//! that one such command can run another.
 
 #![forbid(unsafe_code)]
 
