@@ -10,7 +10,7 @@ use crate::Content;
 const HEADER: &[u8] = include_bytes!("../../icd/cdylib/include/clmux.h");
 
 /// The layers that a prefix has. Each is built by the package `clmux-NAME`.
-pub(crate) const LAYERS: &[&str] = &["trace", "tune"];
+pub(crate) const LAYERS: &[&str] = &["check", "trace", "tune"];
 
 /// The files that the command prints, each with the arguments that ask for it.
 const PRINTED: [(&str, &[&str]); 4] = [

@@ -5,6 +5,7 @@ mod device_facts;
 mod job;
 mod kernel;
 pub(crate) mod launch;
+pub(crate) mod output;
 pub(crate) mod probe;
 pub(crate) mod serve;
 pub(crate) mod supervisor;

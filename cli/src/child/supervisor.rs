@@ -47,7 +47,11 @@ impl Layer {
         let path = folder.as_ref().map(|folder| path::absolute(folder.path())).transpose()?;
         command
             .env("OPENCL_LAYERS", self.after_the_users()?)
-            .env("CLMUX_SUPERVISOR", path.clone().unwrap_or_default());
+            .env("CLMUX_SUPERVISOR", path.clone().unwrap_or_default())
+            .env(
+                format!("CLMUX_SUPERVISOR_{}", self.name.to_uppercase()),
+                path.clone().unwrap_or_default(),
+            );
 
         // SAFETY: the command has started no thread.
         let status = unsafe { clmux_os::stand_in_for(&mut command, os::exec) }.map_err(|error| {

@@ -1,5 +1,6 @@
 //! The subcommands. Each has a file or a folder, with its `Args` and its `run`.
 
+mod check;
 mod compile;
 mod devices;
 mod doctor;
@@ -49,6 +50,7 @@ enum Command {
     /// Writes `NAME = true` under [enabled] in clmux.toml. Your file beats the system's.
     Enable(switch::Args),
     Trace(trace::Args),
+    Check(check::Args),
     Compile(compile::Args),
     #[cfg(unix)]
     Install(install::Args),
@@ -74,6 +76,7 @@ pub(crate) fn run() -> Result<ExitCode> {
         Command::Disable(args) => switch::run(&args, false),
         Command::Enable(args) => switch::run(&args, true),
         Command::Trace(args) => trace::run(args),
+        Command::Check(args) => check::run(args),
         Command::Compile(args) => compile::run(args),
         #[cfg(unix)]
         Command::Install(args) => install::run(&args),

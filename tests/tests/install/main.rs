@@ -14,11 +14,12 @@ use clmux_tests::machine::output_of;
 use clmux_tests::{Run, Sandbox};
 
 /// What a prefix has beside its documentation.
-const PREFIX: [&str; 11] = [
+const PREFIX: [&str; 12] = [
     "bin/clmux",
     "include/clmux.h",
     "lib/libOpenCL.so",
     "lib/libOpenCL.so.1",
+    "lib/libclmux_check.so",
     "lib/libclmux_trace.so",
     "lib/libclmux_tune.so",
     "lib/pkgconfig/OpenCL.pc",

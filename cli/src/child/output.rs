@@ -1,17 +1,53 @@
-//! The files that the layer, in each traced process, will append to.
+//! The files that the layer, in each process of the program, will append to.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clmux_os::{ByteLock, expand_file_name};
 
 use crate::os;
 
-pub(super) struct Output {
+/// The outputs of one run, which are marked as in use for as long as this lives.
+pub(crate) struct Outputs {
+    _claims: Vec<Option<File>>,
+}
+
+impl Outputs {
+    /// Names a text file and a JSON file, each in its variable of `command`, and empties them.
+    /// `what` is the JSON file's noun, as in `timeline`.
+    pub(crate) fn claim(
+        command: &mut Command,
+        (text_variable, text): (&str, Option<&Path>),
+        (json_variable, json): (&str, Option<&Path>),
+        what: &str,
+    ) -> Result<Self> {
+        let text = text.map(|path| Output::new(path, check_text)).transpose()?;
+        let json = json.map(|path| Output::new(path, |path| check_json(path, what))).transpose()?;
+        if let (Some(text), Some(json)) = (&text, &json) {
+            let path = text.pattern.display();
+            ensure!(!text.is_same_as(json), "the text and the {what} cannot both go to {path}");
+        }
+        // Only now, so that a refusal empties nothing.
+        let mut claims = Vec::new();
+        for (variable, output) in [(text_variable, text), (json_variable, json)] {
+            match output {
+                Some(output) => {
+                    claims.push(output.claim()?);
+                    command.env(variable, output.pattern)
+                }
+                None => command.env_remove(variable),
+            };
+        }
+        Ok(Self { _claims: claims })
+    }
+}
+
+struct Output {
     /// As the layer is to get it: absolute, since the program may change its folder.
-    pub(super) pattern: PathBuf,
+    pattern: PathBuf,
     /// The file, unless each process has its own.
     path: Option<PathBuf>,
     /// Whether the other ranks of a parallel job write there too.
@@ -20,7 +56,7 @@ pub(super) struct Output {
 
 impl Output {
     /// Refuses a file that cannot be written or must not be, and changes none.
-    pub(super) fn new(pattern: &Path, check: fn(&Path) -> Result<()>) -> Result<Self> {
+    fn new(pattern: &Path, check: impl Fn(&Path) -> Result<()>) -> Result<Self> {
         let path = expand_file_name(pattern, 1);
         let is_per_process = path != expand_file_name(pattern, 2);
         let checked = if is_per_process { check_folder(pattern) } else { check(&path) };
@@ -33,13 +69,13 @@ impl Output {
         })
     }
 
-    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+    fn is_same_as(&self, other: &Self) -> bool {
         let real = |output: &Self| fs::canonicalize(output.path.as_ref()?).ok();
         self.pattern == other.pattern || real(self).is_some_and(|path| Some(path) == real(other))
     }
 
     /// Empties the file unless it is another run's as well. The result marks it as in use.
-    pub(super) fn claim(&self) -> Result<Option<File>> {
+    fn claim(&self) -> Result<Option<File>> {
         let Some(path) =
             self.path.as_ref().filter(|path| path.is_file() && !os::names_a_descriptor(path))
         else {
@@ -66,8 +102,8 @@ fn check_folder(pattern: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_text(path: &Path) -> Result<()> {
-    // To open and close a named pipe would tell its reader that the trace has ended.
+fn check_text(path: &Path) -> Result<()> {
+    // To open and close a named pipe would tell its reader that the output has ended.
     #[cfg(unix)]
     if fs::metadata(path)
         .is_ok_and(|file| std::os::unix::fs::FileTypeExt::is_fifo(&file.file_type()))
@@ -84,11 +120,11 @@ pub(super) fn check_text(path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_timeline(path: &Path) -> Result<()> {
+fn check_json(path: &Path, what: &str) -> Result<()> {
     let file = File::options().read(true).append(true).create(true).open(path)?;
-    ensure!(file.metadata()?.is_file(), "a timeline needs a regular file");
+    ensure!(file.metadata()?.is_file(), "a {what} needs a regular file");
     let is_json = matches!(start_of(file)?.trim_ascii_start(), [] | [b'{' | b'[', ..]);
-    ensure!(is_json, "it holds something other than a timeline");
+    ensure!(is_json, "it holds something other than a {what}");
     Ok(())
 }
 

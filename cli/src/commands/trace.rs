@@ -1,16 +1,14 @@
 //! `clmux trace`
 
-mod output;
-
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueHint;
 
-use self::output::{Output, check_text, check_timeline};
 use crate::child::launch::RunOptions;
+use crate::child::output::Outputs;
 use crate::child::supervisor::Layer;
 use crate::prefix::Prefix;
 use crate::text;
@@ -71,27 +69,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut command = args.options.command(&prefix, &args.program)?;
     command.env("CLMUX_TRACE", args.modes());
 
-    let text = args.output.as_deref().map(|path| Output::new(path, check_text)).transpose()?;
-    let timeline =
-        args.timeline.as_deref().map(|path| Output::new(path, check_timeline)).transpose()?;
-    if let (Some(text), Some(timeline)) = (&text, &timeline) {
-        ensure!(
-            !text.is_same_as(timeline),
-            "the text and the timeline cannot both go to {}",
-            text.pattern.display()
-        );
-    }
-    // Only now, so that a refusal empties nothing.
-    let mut claims = Vec::new();
-    for (variable, output) in [("CLMUX_TRACE_FILE", text), ("CLMUX_TRACE_TIMELINE", timeline)] {
-        match output {
-            Some(output) => {
-                claims.push(output.claim()?);
-                command.env(variable, output.pattern)
-            }
-            None => command.env_remove(variable),
-        };
-    }
+    let text = ("CLMUX_TRACE_FILE", args.output.as_deref());
+    let timeline = ("CLMUX_TRACE_TIMELINE", args.timeline.as_deref());
+    let _outputs = Outputs::claim(&mut command, text, timeline, "timeline")?;
     let ending = layer.supervise(command)?;
     if ending.was_unseen {
         text::remark(

@@ -1,0 +1,266 @@
+//! The way of a call through the checker.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_check_rules::Rule;
+use clmux_kit::{Call, Function, Journal, Kind, Layer, Outcome, Role, Setup, Verdict, complain};
+use smallvec::SmallVec;
+
+use crate::argument_names;
+use crate::guards::{self, Buffers, Copies, Inspector, Submission};
+use crate::model::{Model, Tracked, Value, is_adopted};
+use crate::order::{Clock, Command};
+use crate::report::{self, Reporter};
+use crate::schedule::{Schedule, stream_of};
+use crate::spec::{self, CallFindings, Given, Plan, RuleContext, UnseenObjects};
+use crate::waits::Waits;
+
+/// Its parts are never freed, since the driver's callbacks use them.
+pub(crate) struct Checker {
+    model: Model,
+    unseen: UnseenObjects,
+    reporter: &'static Reporter,
+    buffers: &'static Buffers,
+    waits: Waits,
+}
+
+/// What `before` leaves for the later hooks of a call.
+#[derive(Default)]
+struct Pending {
+    given: SmallVec<[Given; 4]>,
+    findings: CallFindings,
+    argument: Option<Value<Tracked>>,
+    plan: Option<Plan>,
+    command: Option<Arc<Command>>,
+    submission: Option<Submission>,
+    copies: Copies,
+    /// What a `clFinish` waits for.
+    awaited: Option<Clock>,
+}
+
+impl Layer for Checker {
+    fn start(setup: &mut Setup) -> Result<Self, String> {
+        let reporter = Reporter::from_environment(setup)
+            .map_err(|reason| format!("not checking: {reason}"))?;
+        Ok(Self::new(setup, reporter))
+    }
+
+    fn restart(&self, setup: &mut Setup) -> Result<Self, String> {
+        let reporter = self.reporter.for_child(setup)?;
+        Ok(Self::new(setup, reporter))
+    }
+
+    fn before(&self, call: &Call) -> Verdict {
+        let mut cx = RuleContext::new(call, &self.model);
+        let plan = spec::examine(&mut cx, &self.unseen);
+        let findings = match CallFindings::before_driver(&mut cx, self.reporter) {
+            Ok(findings) => findings,
+            Err(status) => return Verdict::Refuse(status),
+        };
+        let argument = cx.argument.take();
+        let mut pending = Box::new(Pending { findings, plan, argument, ..Pending::default() });
+        self.model.objects.before(call);
+        self.prepare(&cx, &mut pending);
+        pending.given = cx.given;
+        call.leave_note(pending);
+        Verdict::Forward
+    }
+
+    fn intercept(&self, call: &Call) -> Outcome {
+        use Function::*;
+        let Self { model, buffers, .. } = self;
+        let changed = match call.function() {
+            clBuildProgram | clCompileProgram => argument_names::build(call, model, self.reporter),
+            clGetProgramInfo | clGetProgramBuildInfo | clGetKernelArgInfo => {
+                argument_names::answer_query(call, model)
+            }
+            clSetEventCallback => self.waits.relay_callback(call, model),
+            _ => guards::intercept(call, model, buffers, self.waits.inspector),
+        };
+        changed.unwrap_or_else(|| call.forward())
+    }
+
+    fn after(&self, call: &Call, outcome: &Outcome) {
+        // A call that the layer has refused has none.
+        let Some(mut pending) = call.take_note::<Box<Pending>>() else { return };
+        let schedule = self.waits.schedule;
+        if call.function() == Function::clCreateUserEvent && !outcome.failed() {
+            pending.command = schedule.user_event();
+        }
+        for object in self.model.after(call, outcome, pending.command.as_ref()) {
+            schedule.follow(call, &object);
+            let is_new = object.references() > 0 && object.function == call.function();
+            match object.kind {
+                Kind::Context if is_new => self.unseen.note_context(object.handle),
+                Kind::Mem if is_new && !is_adopted(&object) => {
+                    self.buffers.note_created(object.handle.cast())
+                }
+                _ => {}
+            }
+        }
+        if outcome.failed()
+            && !outcome.handle().is_null()
+            && call.function() != Function::clLinkProgram
+        {
+            self.unseen.note_by_product(outcome.handle());
+        }
+        if call.function() == Function::clLinkProgram {
+            self.unseen.links_under_way.fetch_sub(1, Relaxed);
+        }
+        let mut cx = RuleContext {
+            given: std::mem::take(&mut pending.given),
+            ..RuleContext::new(call, &self.model)
+        };
+        if !outcome.failed() {
+            self.book(&cx, outcome, &mut pending);
+        }
+        pending
+            .submission
+            .take()
+            .into_iter()
+            .for_each(|submission| self.waits.inspector.leave(submission, outcome));
+        let is_past = |command: &Command| schedule.ask(|order| order.is_past(command));
+        pending.findings.after_driver(&mut cx, outcome, self.reporter, is_past);
+        self.waits.after(&cx, outcome, pending.command.as_deref(), pending.awaited.as_ref());
+    }
+
+    fn finish(&self) {
+        self.reporter.finish();
+    }
+
+    fn post_mortem(journal: &'static Journal) -> bool {
+        report::post_mortem(journal).unwrap_or_else(|reason| complain(&reason));
+        false
+    }
+}
+
+impl Checker {
+    fn new(setup: &mut Setup, reporter: Reporter) -> Self {
+        use Function::*;
+        setup.before(Function::all());
+        setup.after(Function::all());
+        setup.intercept([
+            clBuildProgram,
+            clCompileProgram,
+            clGetProgramInfo,
+            clGetProgramBuildInfo,
+            clGetKernelArgInfo,
+            clSetEventCallback,
+        ]);
+        if reporter.wants(Rule::BufferOverflow) {
+            setup.intercept(guards::INTERCEPTED);
+        }
+        let reporter = leak(reporter);
+        let schedule = leak(Schedule::new(reporter));
+        Self {
+            model: Model::new(setup),
+            unseen: UnseenObjects::default(),
+            reporter,
+            buffers: leak(Buffers::new(setup.driver(), reporter)),
+            waits: Waits {
+                schedule,
+                inspector: leak(Inspector::new(setup.driver(), reporter, schedule)),
+            },
+        }
+    }
+
+    /// Does what must come before the driver's turn, for a call that is going there.
+    fn prepare(&self, cx: &RuleContext<'_>, pending: &mut Pending) {
+        let (call, Waits { schedule, inspector }) = (cx.call, self.waits);
+        let first = cx.given.first().and_then(|given| given.object.as_ref());
+        match (call.function(), first) {
+            (function, _) if function.name().starts_with("clEnqueue") => {
+                self.prepare_command(cx, pending)
+            }
+            (Function::clFinish, Some(queue)) => {
+                pending.awaited = schedule.ask(|order| order.all_of(stream_of(queue)));
+                inspector.catch_up(queue);
+            }
+            (Function::clSetUserEventStatus, Some(event)) if !pending.findings.has_error => {
+                event.data.command().inspect(|command| schedule.set_user_event(command));
+            }
+            (Function::clSetKernelArg, _) => {
+                if let Some(Value::Object(image)) = &pending.argument
+                    && image.data.memory().is_some_and(|memory| memory.image().is_some())
+                {
+                    call.leave_note(image.handle.cast::<clmux_kit::Mem>());
+                }
+            }
+            (Function::clLinkProgram, _) => _ = self.unseen.links_under_way.fetch_add(1, Relaxed),
+            (function, Some(object))
+                if matches!(function.role(), Role::Release(_, 0)) && object.references() == 0 =>
+            {
+                match object.kind {
+                    Kind::Queue => inspector.close(object),
+                    Kind::Mem => self
+                        .buffers
+                        .release(object.handle.cast())
+                        .into_iter()
+                        .for_each(|it| call.leave_note(it)),
+                    _ => {}
+                }
+            }
+            // The callback gets the object, whether or not the program still holds it then.
+            (
+                Function::clSetEventCallback
+                | Function::clBuildProgram
+                | Function::clCompileProgram,
+                Some(object),
+            ) if call.number("pfn_notify") != Some(0) => {
+                object.data.is_lent.store(true, Relaxed);
+            }
+            _ => {}
+        }
+    }
+
+    fn prepare_command(&self, cx: &RuleContext<'_>, pending: &mut Pending) {
+        let (call, Waits { schedule, inspector }) = (cx.call, self.waits);
+        let queue = cx.first(Kind::Queue).or_else(|| cx.first(Kind::CommandBuffer)?.parent.clone());
+        pending.command = schedule.enqueue(cx, queue.as_ref(), pending.plan.as_ref());
+        let planned = pending.plan.as_ref().zip(pending.command.as_ref());
+        if let Some((plan, command)) = planned {
+            schedule.check_use(cx, plan, command, pending.findings.has_error);
+            pending.copies = plan
+                .launch
+                .as_ref()
+                .map(|_| Copies::before_launch(self.buffers, call, plan))
+                .unwrap_or_default();
+        }
+        pending.submission =
+            queue.map(|queue| inspector.enter(call, &queue, self.buffers, planned));
+        let events = pending
+            .submission
+            .as_ref()
+            .map(Submission::extra_waits)
+            .filter(|events| !events.is_empty());
+        events.into_iter().for_each(|events| call.leave_note(events));
+        let runs_kernels =
+            cx.given.iter().any(|given| matches!(given.kind, Kind::Kernel | Kind::CommandBuffer))
+                || call.function() == Function::clEnqueueNativeKernel;
+        if runs_kernels && planned.is_none() {
+            inspector.note_unchecked();
+        }
+    }
+
+    /// Takes note of what a call that has succeeded did.
+    fn book(&self, cx: &RuleContext<'_>, outcome: &Outcome, pending: &mut Pending) -> Option<()> {
+        let call = cx.call;
+        if let Some((plan, command)) = pending.plan.as_ref().zip(pending.command.as_ref()) {
+            self.waits.schedule.accepted(call, outcome, plan, command);
+            std::mem::take(&mut pending.copies).after_launch(call);
+        } else if call.function().name().starts_with("clSetKernelArg") {
+            let (kernel, index) = (cx.first(Kind::Kernel)?, call.number("arg_index")?);
+            let new = pending.argument.take().unwrap_or(Value::Other);
+            let _old = std::mem::replace(
+                kernel.data.kernel()?.values.lock().get_mut(index as usize)?,
+                new,
+            );
+        }
+        Some(())
+    }
+}
+
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}

@@ -1,0 +1,151 @@
+//! Making guarded buffers, and following them and the objects that are made from them.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_kit::args::{Args, CreateSubBuffer};
+use clmux_kit::cl::*;
+use clmux_kit::{BufferRegion, Call, Driver, Mem, Outcome, Retained};
+
+use super::entry::{Entries, Entry, Guard};
+use super::placement::Placement;
+use super::zones::{MARGIN, Zones};
+use crate::model::{BufferRequest, HOST_ACCESS, Model, widened};
+use crate::report::Reporter;
+
+/// Their zones take 128 MiB of the device's memory.
+const MOST_GUARDED: usize = 1 << 14;
+
+pub(crate) struct Buffers {
+    pub(super) driver: Driver,
+    reporter: &'static Reporter,
+    entries: Entries,
+    made: AtomicUsize,
+}
+
+/// A guarded buffer that the program is releasing. It is to be kept until the driver has done so.
+pub(crate) struct Released {
+    _guard: Entry,
+}
+
+impl Buffers {
+    pub(crate) fn new(driver: Driver, reporter: &'static Reporter) -> Self {
+        Self { driver, reporter, entries: Entries::default(), made: 0.into() }
+    }
+
+    pub(super) fn entry(&self, memory: Mem) -> Option<Entry> {
+        self.entries.get(memory)
+    }
+
+    pub(super) fn guard(&self, buffer: Mem) -> Option<Arc<Guard>> {
+        if let Entry::Guarded { guard, .. } = self.entry(buffer)? { Some(guard) } else { None }
+    }
+
+    /// The layer holds a reference to the buffer for each. It takes time, and is rarely asked.
+    pub(super) fn count_sub_buffers(&self, buffer: Mem) -> usize {
+        self.entries.count(|entry| matches!(entry, Entry::SubBuffer { of, .. } if *of == buffer))
+    }
+
+    /// `None` leaves the call to the driver, as it is.
+    pub(crate) fn create(&self, call: &Call, model: &Model, unchecked: u64) -> Option<Outcome> {
+        let request = BufferRequest::of(call)?;
+        let placement = match Placement::of(&request, model)? {
+            Ok(_) if self.entries.len() >= MOST_GUARDED => {
+                Err("16,384 buffers have guard zones, and further ones get none")
+            }
+            placement => placement,
+        };
+        let placement = placement.inspect_err(|reason| self.reporter.remark(reason)).ok()?;
+        let zones = Zones::new(self.made.fetch_add(1, Relaxed), request.size as usize);
+        let (whole, buffer) = placement.make(self.driver, &request, &zones)?;
+        // A driver that copies a buffer to its device piece by piece would leave the zones behind.
+        if placement == Placement::HostMemory {
+            zones.change(|state| (state.is_confirmed, state.sound_at) = (true, Some(unchecked)));
+        }
+        let has_empty_list = matches!(call.args(), Args::CreateBufferWithProperties(args) if !args.properties.is_null());
+        let guard =
+            Guard { whole, zones: zones.into(), placement, flags: request.flags, has_empty_list }
+                .into();
+        self.entries.insert(*buffer, Entry::Guarded { guard, has_dependents: false });
+        Some(Outcome::created(buffer.into_handle()))
+    }
+
+    /// Takes note of an object that the driver has made from a guarded buffer.
+    pub(super) fn note_made_from(&'static self, buffer: Mem, guard: &Guard, made: &Outcome) {
+        let Ok(dependent) = made.object() else { return };
+        self.note_dependents(buffer);
+        if guard.placement == Placement::HostMemory {
+            self.entries.insert(dependent, Entry::InHostMemory { flags: guard.flags });
+            self.forget_when_destroyed(dependent, None);
+        }
+    }
+
+    pub(crate) fn create_sub_buffer(
+        &'static self,
+        call: &Call,
+        args: CreateSubBuffer<'_>,
+    ) -> Option<Outcome> {
+        let guard = self.guard(args.buffer)?;
+        if guard.placement == Placement::HostMemory {
+            let made = call.forward();
+            self.note_made_from(args.buffer, &guard, &made);
+            return Some(made);
+        }
+        // The driver sees neither the buffer's real size nor its flags for the host.
+        let fits = |region: &BufferRegion| {
+            region.origin.checked_add(region.size).is_some_and(|end| end <= guard.zones.size)
+        };
+        let region = args.buffer_create_info.get(0).filter(fits);
+        let Some(region) =
+            region.filter(|_| widened(guard.flags & HOST_ACCESS, args.flags).is_none())
+        else {
+            return Some(Outcome::status(CL_INVALID_VALUE));
+        };
+        let inherited = if args.flags & HOST_ACCESS == 0 { guard.flags & HOST_ACCESS } else { 0 };
+        let made = call.forward_with(CreateSubBuffer {
+            buffer: *guard.whole,
+            flags: args.flags | inherited,
+            buffer_create_info: (&BufferRegion { origin: MARGIN + region.origin, ..region }).into(),
+            ..args
+        });
+        if let Ok(sub_buffer) = made.object() {
+            self.add_dependent(
+                args.buffer,
+                sub_buffer,
+                Entry::SubBuffer { of: args.buffer, flags: args.flags },
+            );
+        }
+        Some(made)
+    }
+
+    /// Has `dependent` keep `buffer` alive, as it would if the driver had made it from that.
+    pub(super) fn add_dependent(&'static self, buffer: Mem, dependent: Mem, entry: Entry) {
+        self.note_dependents(buffer);
+        self.entries.insert(dependent, entry);
+        self.forget_when_destroyed(dependent, self.driver.retain(buffer).ok());
+    }
+
+    /// A query may now give the buffer back to a program that has released it.
+    fn note_dependents(&'static self, buffer: Mem) {
+        if self.entries.note_dependents(buffer) {
+            self.forget_when_destroyed(buffer, None);
+        }
+    }
+
+    fn forget_when_destroyed(&'static self, memory: Mem, kept: Option<Retained<Mem>>) {
+        let Some(ticket) = self.entries.ticket(memory) else { return };
+        _ = self.driver.on_destroy(memory, move || drop((self.entries.remove(ticket), kept)));
+    }
+
+    /// Comes after each call that has made a memory object.
+    pub(crate) fn note_created(&self, memory: Mem) {
+        self.entries.note_created(memory);
+    }
+
+    /// The program is giving up its last reference. A driver may call its destructors much later,
+    /// so the memory is not left to wait for those if that can be helped.
+    pub(crate) fn release(&self, buffer: Mem) -> Option<Released> {
+        self.entries.remove_if_alone(buffer).map(|entry| Released { _guard: entry })
+    }
+}

@@ -1,0 +1,20 @@
+//! Guard zones, which show a kernel's writes past the ends of a buffer on the real device.
+//!
+//! The program's buffer lies in the middle of a larger one. The bytes on either side hold a pattern
+//! before a launch, and are read back after it.
+
+mod buffers;
+mod entry;
+mod hooks;
+mod images;
+mod inspector;
+mod launch;
+mod placement;
+mod queries;
+mod reading;
+mod zones;
+
+pub(crate) use buffers::Buffers;
+pub(crate) use hooks::{INTERCEPTED, intercept};
+pub(crate) use images::Copies;
+pub(crate) use inspector::{Inspector, Submission};

@@ -1,0 +1,29 @@
+//! `clmux check`: a layer that finds a program's OpenCL mistakes. `docs/checking.md` is the guide.
+//!
+//! Each part builds only on those above it:
+//!
+//! | part | its job |
+//! |---|---|
+//! | `region`, `order` | sets of bytes, and which commands are in order |
+//! | `report` | writing and counting findings |
+//! | `model` | what is known of each object |
+//! | `spec` | the specification's conditions, and the plan of each command |
+//! | `schedule` | races, mapped memory, and memory that was never written |
+//! | `guards`, `argument_names` | the two ways in which calls are changed, and their hiding |
+//! | `waits` | what the program has learnt |
+//! | `checker` | the hooks |
+
+#![deny(unsafe_code)]
+
+mod argument_names;
+mod checker;
+mod guards;
+mod model;
+mod order;
+mod region;
+mod report;
+mod schedule;
+mod spec;
+mod waits;
+
+clmux_kit::export_layer!(checker::Checker, "clmux check");

@@ -1,0 +1,88 @@
+//! A device's limits.
+
+use clmux_kit::cl::*;
+use clmux_kit::{Device, Driver, Platform};
+
+/// A limit that the driver does not state is `u64::MAX`, so that nothing breaks it.
+pub(crate) struct Limits {
+    pub(crate) device: Device,
+    pub(crate) name: String,
+    /// `[3, 0]` for OpenCL 3.0.
+    pub(crate) version: [u32; 2],
+    pub(crate) platform_name: String,
+    /// It works directly in the host's memory.
+    pub(crate) is_cpu: bool,
+    pub(crate) is_sub_device: bool,
+    pub(crate) allocation: u64,
+    /// In bytes.
+    pub(crate) alignment: u64,
+    pub(crate) local_memory: u64,
+    pub(crate) constant_buffer: u64,
+    pub(crate) constant_arguments: u64,
+    pub(crate) work_group: u64,
+    /// One for each dimension that a launch can have.
+    pub(crate) work_items: Vec<u64>,
+    pub(crate) largest_size: u64,
+    pub(crate) has_uneven_groups: bool,
+    pub(crate) svm: u64,
+}
+
+impl Limits {
+    pub(super) fn of(driver: Driver, device: Device) -> Self {
+        let stated = |limit: Option<u64>| limit.filter(|&limit| limit != 0).unwrap_or(u64::MAX);
+        let long = |name| driver.info::<u64>(device, name).ok();
+        let word = |name| driver.info::<u32>(device, name).ok().map(u64::from);
+        let has = |name, bit| long(name).is_some_and(|bits| bits & bit != 0);
+        let text = |name| driver.info_text(device, name).unwrap_or_default();
+        let version = version_in(&text(CL_DEVICE_VERSION));
+        let work_items = driver.info_list::<usize>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES).ok();
+        let work_items = work_items.filter(|sizes| sizes.len() >= 3).unwrap_or(vec![0; 3]);
+        Self {
+            device,
+            name: text(CL_DEVICE_NAME),
+            version,
+            platform_name: driver
+                .info::<Platform>(device, CL_DEVICE_PLATFORM)
+                .and_then(|platform| driver.info_text(platform, CL_PLATFORM_NAME))
+                .unwrap_or_default(),
+            // `CLMUX_DEVICE_TYPE` may have changed the type, but only a CPU runs native kernels.
+            is_cpu: (has(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU)
+                || has(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_NATIVE_KERNEL))
+                && word(CL_DEVICE_HOST_UNIFIED_MEMORY) != Some(0),
+            is_sub_device: driver
+                .info::<Device>(device, CL_DEVICE_PARENT_DEVICE)
+                .is_ok_and(|parent| !parent.is_null()),
+            allocation: stated(long(CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
+            alignment: word(CL_DEVICE_MEM_BASE_ADDR_ALIGN).map_or(1, |bits| (bits / 8).max(1)),
+            local_memory: stated(long(CL_DEVICE_LOCAL_MEM_SIZE)),
+            constant_buffer: stated(long(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)),
+            constant_arguments: stated(word(CL_DEVICE_MAX_CONSTANT_ARGS)),
+            work_group: stated(
+                driver
+                    .info::<usize>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)
+                    .ok()
+                    .map(|size| size as u64),
+            ),
+            work_items: work_items.into_iter().map(|size| stated(Some(size as u64))).collect(),
+            largest_size: match word(CL_DEVICE_ADDRESS_BITS) {
+                Some(32) => u32::MAX.into(),
+                _ => usize::MAX as u64,
+            },
+            has_uneven_groups: match version[0] {
+                ..2 => false,
+                2 => true,
+                _ => word(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != Some(0),
+            },
+            svm: long(CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0),
+        }
+    }
+}
+
+/// Text that is not `OpenCL MAJOR.MINOR …` counts as the newest version, which forbids least.
+fn version_in(text: &str) -> [u32; 2] {
+    let numbers = || {
+        let (major, minor) = text.split(' ').nth(1)?.split_once('.')?;
+        Some([major.parse().ok()?, minor.parse().ok()?])
+    };
+    numbers().unwrap_or([u32::MAX; 2])
+}

@@ -1,0 +1,240 @@
+//! Following the program's commands and its waits.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_check_rules::Rule;
+use clmux_kit::cl::*;
+use clmux_kit::{Call, Facts, Function, Kind, Outcome, has_unseen_functions};
+use parking_lot::Mutex;
+
+use super::memory_state::{may_fill, note_mapping, read_before_written, used_while_mapped};
+use super::{dependencies, races};
+use crate::model::{Accessor, Tracked};
+use crate::order::{Access, Clock, Command, HostMemory, Order, Race, Stream, Undecided, Upload};
+use crate::report::{Caller, Finding, Reporter};
+use crate::spec::{HostUse, Plan, RuleContext, Touch};
+
+pub(crate) struct Schedule {
+    reporter: &'static Reporter,
+    /// One lock, so that no thread goes on before another has finished with what both have learnt.
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    order: Order,
+    undecided: Undecided<Accessor>,
+    host: HostMemory<Caller>,
+}
+
+pub(crate) fn stream_of(queue: &Facts) -> Stream {
+    Stream::Queue(queue.number)
+}
+
+impl Schedule {
+    pub(crate) fn new(reporter: &'static Reporter) -> Self {
+        Self { reporter, state: Mutex::default() }
+    }
+
+    pub(crate) fn ask<R>(&self, question: impl FnOnce(&Order) -> R) -> R {
+        question(&self.state.lock().order)
+    }
+
+    /// What a new user event stands for.
+    pub(crate) fn user_event(&self) -> Option<Arc<Command>> {
+        self.state.lock().order.user_event()
+    }
+
+    /// Takes note of an object that has been made or released.
+    pub(crate) fn follow(&self, call: &Call, object: &Tracked) {
+        let is_new = object.function == call.function() && object.references() == 1;
+        match (object.kind, object.references()) {
+            (Kind::Queue, 0) => self.state.lock().order.retire(stream_of(object)),
+            (Kind::Queue, _) if is_new && object.data.queue().is_some() => {
+                self.state.lock().order.open(stream_of(object))
+            }
+            (Kind::Event, 0) if object.function == Function::clCreateUserEvent => {
+                object
+                    .data
+                    .command()
+                    .inspect(|command| self.state.lock().order.retire(command.stamp.stream));
+            }
+            (Kind::Mem | Kind::Svm, _) if is_new => {
+                let start = match object.kind {
+                    Kind::Svm => Some(object.handle.address() as u64),
+                    _ => object.argument("host_ptr").filter(|_| {
+                        object
+                            .argument("flags")
+                            .is_some_and(|flags| flags & CL_MEM_USE_HOST_PTR != 0)
+                    }),
+                };
+                // An image's pitches may spread it much further than its size.
+                let size = object.argument("size").unwrap_or(u64::MAX);
+                start.inspect(|&start| {
+                    self.change(|state| state.host.share(start..start.saturating_add(size)))
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives a command its place, just before the driver gets it. With no plan it may do anything.
+    pub(crate) fn enqueue(
+        &self,
+        cx: &RuleContext<'_>,
+        queue: Option<&Tracked>,
+        plan: Option<&Plan>,
+    ) -> Option<Arc<Command>> {
+        let waits = dependencies::of(cx, queue, plan.is_none());
+        self.change(|State { order, host, .. }| {
+            let command = queue.and_then(|queue| order.enqueue(stream_of(queue), &waits));
+            match (plan, &command) {
+                (Some(plan), Some(command)) => match plan.host {
+                    Some(HostUse::Writes(address, bytes)) => {
+                        host.expect_change(
+                            order,
+                            command.stamp,
+                            bytes.moved(address.address() as u64).span(),
+                        );
+                    }
+                    Some(HostUse::Unmaps(ref mapping)) => {
+                        host.expect_change(order, command.stamp, mapping.host.clone())
+                    }
+                    _ => {}
+                },
+                _ => {
+                    cx.model.unknown_commands.fetch_add(1, Relaxed);
+                    order.excuse_all();
+                    host.compare_past(order);
+                }
+            }
+            command
+        })
+    }
+
+    /// Looks at the state of the memory that a command uses, and notes what it writes.
+    pub(crate) fn check_use(
+        &self,
+        cx: &RuleContext<'_>,
+        plan: &Plan,
+        command: &Command,
+        is_wrong: bool,
+    ) {
+        let is_held = |command: &Command| self.ask(|order| order.is_held(command));
+        for touch in &plan.touches {
+            let found = used_while_mapped(plan, touch, is_held)
+                .or_else(|| read_before_written(cx, plan, touch));
+            if let Some(mut finding) = found.filter(|_| !is_wrong && !is_held(command)) {
+                plan.launch.as_ref().inspect(|launch| _ = finding.about(&launch.kernel));
+                self.reporter.report(Caller::of(cx.call), &finding);
+            }
+            if let Some(memory) = touch.memory.data.memory().filter(|_| may_fill(plan, touch)) {
+                memory.storage.note_written(touch.region.span());
+            }
+        }
+    }
+
+    /// The driver has taken the command.
+    pub(crate) fn accepted(
+        &self,
+        call: &Call,
+        outcome: &Outcome,
+        plan: &Plan,
+        command: &Arc<Command>,
+    ) {
+        if plan.touches.is_empty() {
+            return;
+        }
+        let (caller, Stream::Queue(queue)) = (Caller::of(call), command.stamp.stream) else {
+            return;
+        };
+        let kernel = plan.launch.as_ref().and_then(|launch| launch.kernel.label.clone());
+        let races = self.change(|State { order, undecided, host }| {
+            match plan.host {
+                Some(HostUse::Reads(address, region))
+                    if !call.is_blocking()
+                        && !has_unseen_functions()
+                        && self.reporter.wants(Rule::HostMemoryChanged) =>
+                {
+                    host.watch(
+                        order,
+                        caller.site,
+                        Upload { command: command.clone(), address, region, about: caller },
+                    );
+                }
+                Some(HostUse::Maps { flags }) => {
+                    let span = note_mapping(&plan.touches[0], outcome, flags, command, caller);
+                    span.inspect(|span| host.expect_change(order, command.stamp, span.clone()));
+                }
+                Some(HostUse::Unmaps(ref mapping)) => {
+                    _ = plan.touches[0]
+                        .memory
+                        .data
+                        .memory()
+                        .map(|memory| memory.storage.unmap(mapping))
+                }
+                _ => {}
+            }
+            let race_of = |touch: &Touch| {
+                let about = Accessor {
+                    caller,
+                    kernel: kernel.clone(),
+                    queue,
+                    memory: (touch.memory.kind.prefix(), touch.memory.number),
+                };
+                let access = Access {
+                    command: command.clone(),
+                    region: touch.region,
+                    effect: touch.effect,
+                    about,
+                };
+                let race = touch.memory.data.memory()?.storage.history.lock().add(order, access)?;
+                undecided.add(order, race)
+            };
+            Vec::from_iter(plan.touches.iter().filter_map(race_of))
+        });
+        // A launch is one mistake, however many of its arguments show it.
+        races
+            .iter()
+            .max_by_key(|race| races::is_certain(race))
+            .inspect(|race| self.report_race(race));
+    }
+
+    /// The host has learnt that these commands have ended. With `None` it is not known which.
+    pub(crate) fn note_ended(&self, clock: Option<&Clock>) {
+        self.change(|State { order, host, .. }| {
+            match clock {
+                Some(clock) => order.note_ended(clock),
+                None => order.excuse_all(),
+            }
+            host.compare_past(order);
+        });
+    }
+
+    pub(crate) fn set_user_event(&self, event: &Command) {
+        let races = self.change(|State { order, undecided, .. }| {
+            order.note_ended(&event.clock);
+            undecided.decided(order)
+        });
+        races.iter().for_each(|race| self.report_race(race));
+    }
+
+    fn change<R>(&self, work: impl FnOnce(&mut State) -> R) -> R {
+        let mut state = self.state.lock();
+        let result = work(&mut state);
+        for upload in state.host.take_changed() {
+            let message = format!(
+                "the {} bytes at {} were changed or freed before the program knew that this non-blocking write had ended",
+                upload.region.length(),
+                upload.address
+            );
+            self.reporter.report(upload.about, &Finding::new(Rule::HostMemoryChanged, message));
+        }
+        result
+    }
+
+    fn report_race(&self, race: &Race<Accessor>) {
+        self.reporter.report(race.later.about.caller, &races::finding(race));
+    }
+}

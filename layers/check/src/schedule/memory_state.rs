@@ -1,0 +1,131 @@
+//! Commands on memory that is mapped, or that nothing has written to.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_check_rules::Rule;
+use clmux_kit::cl::*;
+use clmux_kit::{Kind, Outcome, has_unseen_functions};
+
+use crate::model::{Mapping, Passing};
+use crate::order::{Command, Effect};
+use crate::region::meet;
+use crate::report::{Caller, Finding};
+use crate::spec::{HostUse, Plan, RuleContext, Touch};
+
+pub(super) fn used_while_mapped(
+    plan: &Plan,
+    touch: &Touch,
+    is_held: impl Fn(&Command) -> bool,
+) -> Option<Finding> {
+    if matches!(plan.host, Some(HostUse::Maps { .. } | HostUse::Unmaps(_))) {
+        return None;
+    }
+    let is_in_the_way = |it: &&Mapping| {
+        (it.is_for_writing || touch.effect.is_write()) && it.region.overlaps(touch.region)
+    };
+    let mapping =
+        touch.memory.data.memory()?.storage.mappings.lock().iter().find(is_in_the_way)?.clone();
+    if is_held(&mapping.command) {
+        return None;
+    }
+    let (rule, purpose) = match (mapping.is_for_writing, touch.effect) {
+        (true, _) => (Rule::MappedMemory, "writing"),
+        (false, Effect::Writes) => (Rule::MappedMemory, "reading"),
+        (false, _) => (Rule::MappedForReading, "reading"),
+    };
+    let mut finding =
+        Finding::new(rule, format!("{}, which is mapped for {purpose}", subject(plan, touch)));
+    finding.note("it was mapped", mapping.caller.site).about(&touch.memory);
+    Some(finding)
+}
+
+/// ``argument 0 of scale, `global int *a`, is mem1``, or `this reads mem1`.
+fn subject(plan: &Plan, touch: &Touch) -> String {
+    let kernel = plan.launch.as_ref().and_then(|launch| launch.kernel.data.kernel());
+    match kernel.zip(touch.argument) {
+        Some((kernel, index)) => {
+            format!("{} is {}", kernel.signature.argument(index), touch.memory)
+        }
+        None => format!("this {} {}", touch.effect.verb(), touch.memory),
+    }
+}
+
+/// Programs such as hashcat do write to `CL_MEM_READ_ONLY` buffers, and drivers let them.
+pub(super) fn may_fill(plan: &Plan, touch: &Touch) -> bool {
+    let kernel = plan.launch.as_ref().and_then(|launch| launch.kernel.data.kernel());
+    let passing = kernel.zip(touch.argument).map(|(kernel, index)| kernel.signature.passing(index));
+    touch.effect.is_write()
+        || passing.is_some_and(|passing| !passing.is_some_and(Passing::only_reads))
+}
+
+pub(super) fn read_before_written(
+    cx: &RuleContext<'_>,
+    plan: &Plan,
+    touch: &Touch,
+) -> Option<Finding> {
+    let memory = touch.memory.data.memory()?;
+    let is_read = match (&plan.host, touch.effect) {
+        // Programs map such a buffer only to get pinned memory.
+        (Some(HostUse::Maps { .. }), effect) => {
+            effect == Effect::Reads && memory.flags & CL_MEM_ALLOC_HOST_PTR == 0
+        }
+        (Some(HostUse::Writes(..)), Effect::Reads) => touch.region.length() > 0,
+        (_, effect) => effect == Effect::MayRead,
+    };
+    let is_known = || {
+        memory.storage.unknown_commands == cx.model.unknown_commands.load(Relaxed)
+            && !has_unseen_functions()
+    };
+    if !is_read || meet(&memory.storage.written.lock(), &touch.region.span()) || !is_known() {
+        return None;
+    }
+    // The kernel may fill it through another argument.
+    let shares = |other: &Touch| {
+        other.memory.data.memory().is_some_and(|other| Arc::ptr_eq(&other.storage, &memory.storage))
+    };
+    if plan.touches.iter().any(|other| other.effect.is_write() && shares(other)) {
+        return None;
+    }
+    let site = cx.call.site();
+    if *memory.storage.read_unwritten_at.get_or_init(|| site) != site {
+        return None;
+    }
+    let which = if touch.region.covers(memory.whole()) { "it" } else { "that part of it" };
+    let flag = if may_fill(plan, touch) { ", which is CL_MEM_READ_ONLY" } else { "" };
+    let mut finding = Finding::new(
+        Rule::UninitializedRead,
+        format!("{}{flag}, but nothing has written to {which}", subject(plan, touch)),
+    );
+    finding.about(&touch.memory);
+    Some(finding)
+}
+
+/// Gives the host memory that the map may fill.
+pub(super) fn note_mapping(
+    touch: &Touch,
+    outcome: &Outcome,
+    flags: u64,
+    command: &Arc<Command>,
+    caller: Caller,
+) -> Option<Range<u64>> {
+    let (memory, start) = (touch.memory.data.memory()?, outcome.address().address() as u64);
+    let (start, size) = match touch.memory.kind {
+        Kind::Svm => {
+            (touch.memory.handle.address() as u64 + touch.region.start, touch.region.length())
+        }
+        // The driver chooses an image's pitches.
+        _ => (start, memory.image().map_or(touch.region.length(), |_| u64::MAX)),
+    };
+    let host = start..start.saturating_add(size);
+    memory.storage.mappings.lock().push(Mapping {
+        memory: touch.memory.number,
+        host: host.clone(),
+        region: touch.region,
+        is_for_writing: flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) != 0,
+        command: command.clone(),
+        caller,
+    });
+    Some(host)
+}

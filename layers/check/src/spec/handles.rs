@@ -1,0 +1,217 @@
+//! Whether a handle stands for a live object of the right kind and the right context.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_check_rules::Rule;
+use clmux_kit::cl::*;
+use clmux_kit::{
+    Array, Element, Function, Handle, Kind, Length, Meaning, Role, Value, has_unseen_functions,
+};
+
+use super::context::{Given, RuleContext};
+use super::unseen::{UnseenObjects, first_word};
+use crate::model::{Tracked, is_adopted};
+
+/// Looks at each handle among the arguments, and keeps its object for the other rules.
+pub(super) fn check_all(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) {
+    let function = cx.call.function();
+    for &(parameter, meaning) in function.params() {
+        match (meaning, cx.call.number(parameter)) {
+            (Meaning::Handle(kind), Some(word)) => {
+                let Some(Value::Handle(_, handle)) = cx.call.value(parameter, None) else {
+                    continue;
+                };
+                if word != 0 || !may_be_null(function, kind) {
+                    let object =
+                        check(cx, unseen, &|| parameter.into(), kind, handle, status_for(kind));
+                    cx.given.push(Given { parameter, kind, handle, object });
+                }
+            }
+            (Meaning::In(Element::Handle(kind), Length::Param(count)), _) => {
+                check_list(cx, unseen, parameter, function.params()[count].0, kind);
+            }
+            _ => {}
+        }
+    }
+    check_contexts(cx);
+}
+
+fn may_be_null(function: Function, kind: Kind) -> bool {
+    use Function::*;
+    let is_about_kernel = matches!(
+        function,
+        clGetKernelWorkGroupInfo | clGetKernelSubGroupInfo | clGetKernelSubGroupInfoKHR
+    );
+    function.is_fetched()
+        || matches!(function.role(), Role::Release(..))
+        || kind == Kind::Platform
+        || kind == Kind::Device && is_about_kernel
+}
+
+fn check_list(
+    cx: &mut RuleContext<'_>,
+    unseen: &UnseenObjects,
+    parameter: &'static str,
+    count_name: &str,
+    kind: Kind,
+) {
+    let count = cx.call.number(count_name).unwrap_or(0);
+    let status =
+        if parameter == "event_wait_list" { CL_INVALID_EVENT_WAIT_LIST } else { status_for(kind) };
+    let Some(Value::In(Array::Handles(_, list))) = cx.call.value(parameter, None) else {
+        if count != 0 {
+            let status = if parameter == "event_wait_list" { status } else { CL_INVALID_VALUE };
+            cx.refuse(
+                Rule::BadPointer,
+                status,
+                format!("{parameter} is NULL, but {count_name} is {count}"),
+            );
+        }
+        return;
+    };
+    if count == 0 {
+        cx.flag(Rule::BadPointer, format!("{count_name} is 0, but {parameter} is not NULL"));
+    } else if let Some(object) = cx.model.objects.of_kind_at(kind, list.address().address()) {
+        let message = format!("{parameter} is {object} itself, and not its address");
+        cx.refuse(Rule::HandleForAddress, status, message).about(&object);
+    } else if let Some(handles) = list.to_vec() {
+        for (index, handle) in handles.into_iter().enumerate() {
+            let object =
+                check(cx, unseen, &|| format!("{parameter}[{index}]"), kind, handle, status);
+            cx.given.push(Given { parameter, kind, handle, object });
+        }
+    } else {
+        let message =
+            format!("{parameter} is {}, where {count} handles cannot be read", list.address());
+        cx.refuse(Rule::BadPointer, status, message);
+    }
+}
+
+/// Gives the object if it is known. If the handle cannot be one, the call is refused with `status`.
+pub(super) fn check(
+    cx: &mut RuleContext<'_>,
+    unseen: &UnseenObjects,
+    name: &dyn Fn() -> String,
+    kind: Kind,
+    handle: Handle,
+    status: cl_int,
+) -> Option<Tracked> {
+    let objects = &cx.model.objects;
+    if let Some(object) = objects.of_kind(kind, handle) {
+        return Some(object);
+    }
+    let wanted = kind.type_name();
+    if cx.refusal.is_some() || kind == Kind::MutableCommand {
+        return None;
+    } else if handle.is_null() {
+        cx.refuse(
+            Rule::InvalidHandle,
+            status,
+            format!("{} is NULL, where a {wanted} is wanted", name()),
+        );
+        return None;
+    } else if let Some(other) = objects.at(handle.address()) {
+        let message = format!(
+            "{} is {other}, a {}, where a {wanted} is wanted",
+            name(),
+            other.kind.type_name()
+        );
+        cx.refuse(Rule::WrongKind, status, message).about(&other);
+        return None;
+    }
+
+    let may_be_unseen =
+        has_unseen_functions() || kind == Kind::Program && unseen.links_under_way.load(Relaxed) > 0;
+    let released = objects.released(handle.address()).filter(|it| !is_adopted(it));
+    let is_release = matches!(cx.call.function().role(), Role::Release(..));
+    match released {
+        _ if unseen.is_by_product(handle, is_release) => None,
+        Some(_) if may_be_unseen && unseen.looks_like_object(cx, handle) => None,
+        Some(object)
+            if !is_release
+                && object.kind == kind
+                && object.data.is_lent.load(Relaxed)
+                && unseen.looks_like_object(cx, handle) =>
+        {
+            Some(object)
+        }
+        // The program gets devices from many queries, and one may lie where a released object did.
+        Some(object)
+            if object.kind != kind
+                && unseen.looks_like_object(cx, handle)
+                && matches!(kind, Kind::Platform | Kind::Device) =>
+        {
+            None
+        }
+        Some(object) => {
+            let rule = if is_release { Rule::DoubleRelease } else { Rule::UseAfterRelease };
+            let message = format!("{} is {object}, which has been released", name());
+            cx.refuse(rule, status, message)
+                .note(format!("{object} was released"), object.released_at())
+                .about(&object);
+            None
+        }
+        None if unseen.looks_like_object(cx, handle)
+            || may_be_unseen && first_word(handle).is_some() =>
+        {
+            None
+        }
+        None => {
+            let message =
+                format!("{} is {handle}, which is not a {wanted} or any other live object", name());
+            cx.refuse(Rule::InvalidHandle, status, message);
+            None
+        }
+    }
+}
+
+fn status_for(kind: Kind) -> cl_int {
+    match kind {
+        Kind::Platform => CL_INVALID_PLATFORM,
+        Kind::Device => CL_INVALID_DEVICE,
+        Kind::Context => CL_INVALID_CONTEXT,
+        Kind::Queue => CL_INVALID_COMMAND_QUEUE,
+        Kind::Mem => CL_INVALID_MEM_OBJECT,
+        Kind::Sampler => CL_INVALID_SAMPLER,
+        Kind::Program => CL_INVALID_PROGRAM,
+        Kind::Kernel => CL_INVALID_KERNEL,
+        Kind::Event => CL_INVALID_EVENT,
+        Kind::CommandBuffer => CL_INVALID_COMMAND_BUFFER_KHR,
+        Kind::Semaphore => CL_INVALID_SEMAPHORE_KHR,
+        Kind::Accelerator => CL_INVALID_ACCELERATOR_INTEL,
+        Kind::Svm | Kind::MutableCommand => CL_INVALID_VALUE,
+    }
+}
+
+fn check_contexts(cx: &mut RuleContext<'_>) {
+    // The specification does not say whose a header must be.
+    let given = cx.given.iter().filter(|given| given.parameter != "input_headers");
+    let mut objects = given
+        .filter_map(|given| given.object.as_ref())
+        .filter(|object| context_of(object).is_some());
+    let Some(first) = objects.next() else { return };
+    if let Some(other) = objects.find(|other| context_of(other) != context_of(first)) {
+        let (first, other) = (first.clone(), other.clone());
+        check_same_context(cx, &first, &other);
+    }
+}
+
+pub(super) fn check_same_context(
+    cx: &mut RuleContext<'_>,
+    one: &Tracked,
+    other: &Tracked,
+) -> Option<()> {
+    let (ones, others) = (one.ancestor(Kind::Context)?, other.ancestor(Kind::Context)?);
+    if ones.number != others.number {
+        let message = match one.kind {
+            Kind::Context => format!("{other} belongs to {others}, and not to {one}"),
+            _ => format!("{other} belongs to {others}, but {one} to {ones}"),
+        };
+        cx.flag(Rule::ContextMismatch, message).about(other).about(others).about(ones);
+    }
+    Some(())
+}
+
+fn context_of(object: &Tracked) -> Option<u64> {
+    Some(object.ancestor(Kind::Context).filter(|context| context.data.context().is_some())?.number)
+}

@@ -1,0 +1,4 @@
+//! Giving a kernel its arguments, and launching it.
+
+pub(super) mod arguments;
+pub(super) mod launches;

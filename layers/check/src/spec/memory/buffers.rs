@@ -1,0 +1,128 @@
+//! Making buffers, sub-buffers and pipes.
+
+use clmux_check_rules::Rule;
+use clmux_kit::args::{CreatePipe, CreateSubBuffer};
+use clmux_kit::cl::*;
+use clmux_kit::names;
+
+use super::flags::{self, CORE};
+use crate::model::{BufferRequest, Shape};
+use crate::spec::context::RuleContext;
+use crate::spec::plan::Plan;
+
+pub(in crate::spec) fn check(cx: &mut RuleContext<'_>, request: &BufferRequest) -> Option<()> {
+    flags::check_exclusive(cx, request.flags);
+    if request.has_properties {
+        return None;
+    }
+    if request.flags & !CORE == 0 {
+        check_size(cx, request.size);
+    }
+    flags::check_host_pointer(cx, request.flags, request.host, request.size);
+    None
+}
+
+pub(super) fn check_size(cx: &mut RuleContext<'_>, size: u64) -> Option<()> {
+    if size == 0 {
+        cx.flag(Rule::BufferSize, "size is 0");
+    }
+    let most = cx.devices()?.iter().map(|device| device.allocation).max()?;
+    if size > most {
+        cx.flag(
+            Rule::BufferSize,
+            format!("size is {size}, but CL_DEVICE_MAX_MEM_ALLOC_SIZE is {most}"),
+        );
+    }
+    None
+}
+
+pub(in crate::spec) fn check_sub_buffer(
+    cx: &mut RuleContext<'_>,
+    args: CreateSubBuffer<'_>,
+) -> Option<()> {
+    let parent = cx.object(args.buffer)?;
+    let memory = parent.data.memory()?;
+    match memory.shape {
+        Shape::Buffer => {}
+        Shape::SubBuffer => {
+            _ = cx
+                .flag(
+                    Rule::SubBuffer,
+                    format!("{parent} is a sub-buffer itself, and they do not nest"),
+                )
+                .about(&parent)
+        }
+        _ => {
+            _ = cx
+                .refuse(
+                    Rule::WrongKind,
+                    CL_INVALID_MEM_OBJECT,
+                    format!("{parent} is {}, where a buffer is wanted", memory.noun()),
+                )
+                .about(&parent)
+        }
+    }
+    flags::check_exclusive(cx, args.flags);
+    flags::check_inherited(cx, &parent, args.flags);
+    if args.buffer_create_type != CL_BUFFER_CREATE_TYPE_REGION {
+        let given = names::enumerant(args.buffer_create_type.into());
+        cx.flag(
+            Rule::InvalidValue,
+            format!("buffer_create_type is {given}, and not CL_BUFFER_CREATE_TYPE_REGION"),
+        );
+        return None;
+    }
+    let region = cx.required("buffer_create_info", args.buffer_create_info)?[0];
+    let (origin, size) = (region.origin as u64, region.size as u64);
+    let alignment = cx.devices()?.iter().map(|device| device.alignment).min()?;
+    if size == 0 {
+        cx.flag(Rule::SubBuffer, "the region's size is 0");
+    } else if origin.saturating_add(size) > memory.size {
+        let message = format!(
+            "the region has {size} bytes from {origin} on, but {parent} has {} bytes",
+            memory.size
+        );
+        cx.flag(Rule::SubBuffer, message).about(&parent);
+    } else if origin % alignment != 0 {
+        let message = format!(
+            "the origin, {origin}, is not a multiple of the {alignment} bytes that CL_DEVICE_MEM_BASE_ADDR_ALIGN requires"
+        );
+        cx.flag(Rule::SubBufferAlignment, message).about(&parent);
+    }
+    None
+}
+
+pub(in crate::spec) fn check_pipe(cx: &mut RuleContext<'_>, args: CreatePipe<'_>) -> Option<()> {
+    let others = args.flags & CORE & !(CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS);
+    if others != 0 {
+        cx.flag(
+            Rule::InvalidFlags,
+            format!("flags has {}, which a pipe cannot have", flags::named(others)),
+        );
+    } else if args.pipe_packet_size == 0 || args.pipe_max_packets == 0 {
+        let message = format!(
+            "the pipe would hold {} packets of {} bytes",
+            args.pipe_max_packets, args.pipe_packet_size
+        );
+        cx.flag(Rule::BufferSize, message);
+    }
+    None
+}
+
+/// A migration changes no byte, so its plan is empty.
+pub(in crate::spec) fn check_migration(
+    cx: &mut RuleContext<'_>,
+    count: u32,
+    flags: u64,
+) -> Option<Plan> {
+    if count == 0 {
+        cx.flag(Rule::InvalidValue, "there is nothing to migrate, since the count is 0");
+    } else if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
+        let flags = names::flags(&names::MIGRATION_FLAGS, flags);
+        cx.flag(
+            Rule::InvalidFlags,
+            format!("flags is {flags}, which are not all flags of a migration"),
+        );
+    }
+    Some(Plan::default())
+}

@@ -1,0 +1,208 @@
+//! Making images.
+
+use clmux_check_rules::Rule;
+use clmux_kit::cl::*;
+use clmux_kit::{ImageDesc, ImageFormat, Kind, names};
+
+use super::flags::{self, CORE};
+use crate::model::{Image, ImageRequest, Limits, Tracked};
+use crate::region::Region;
+use crate::spec::context::RuleContext;
+use crate::spec::handles;
+use crate::spec::unseen::UnseenObjects;
+
+pub(in crate::spec) fn format_name(format: ImageFormat) -> String {
+    let [order, kind] =
+        [format.channel_order, format.channel_data_type].map(|it| names::enumerant(it.into()));
+    format!("{order} with {kind}")
+}
+
+pub(in crate::spec) fn check(
+    cx: &mut RuleContext<'_>,
+    unseen: &UnseenObjects,
+    request: &ImageRequest,
+) -> Option<()> {
+    flags::check_exclusive(cx, request.flags);
+    for (name, is_read) in
+        [("image_format", request.format.is_some()), ("image_desc", request.desc.is_some())]
+    {
+        if !is_read {
+            cx.unreadable(name, cx.call.number(name)? as usize);
+        }
+    }
+    let (format, desc) = (request.format?, request.desc?);
+    let parent = (!desc.mem_object.is_null()).then(|| {
+        let name = || "image_desc->mem_object".into();
+        handles::check(cx, unseen, &name, Kind::Mem, *desc.mem_object, CL_INVALID_IMAGE_DESCRIPTOR)
+    });
+    if request.has_properties || request.flags & !CORE != 0 {
+        return None;
+    }
+    check_format(cx, format);
+    if !(CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&desc.image_type) {
+        cx.flag(
+            Rule::InvalidValue,
+            format!(
+                "image_type is {}, which is no type of image",
+                names::enumerant(desc.image_type.into())
+            ),
+        );
+    }
+    let image = Image::new(format, &desc)?;
+    // An image made from another takes its size from that.
+    if parent.as_ref().is_none_or(|it| {
+        it.as_ref().and_then(|it| it.data.memory()).is_some_and(|it| it.image().is_none())
+    }) {
+        check_size(cx, image);
+    }
+    let pitches = [desc.row_pitch, desc.slice_pitch].map(|pitch| pitch as u64);
+    match parent {
+        Some(parent) => check_parent(cx, &parent?, request.flags, image, &desc),
+        None if image.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER => {
+            cx.flag(
+                Rule::InvalidHandle,
+                "image_desc->mem_object is NULL, but a 1D image buffer needs a buffer",
+            );
+            None
+        }
+        None if request.host.is_null() && pitches[0] != 0 => {
+            cx.flag(
+                Rule::Pitch,
+                format!("the row pitch is {}, but with no host_ptr it must be 0", pitches[0]),
+            );
+            None
+        }
+        None => {
+            let bytes = host_region(cx, image, image.extent, pitches);
+            if bytes.length() > 0 && pitches[0] % image.pixel != 0 {
+                cx.flag(
+                    Rule::Pitch,
+                    format!(
+                        "the row pitch, {}, is not a multiple of a pixel's {} bytes",
+                        pitches[0], image.pixel
+                    ),
+                );
+            }
+            flags::check_host_pointer(cx, request.flags, request.host, bytes.span().end);
+            None
+        }
+    }
+}
+
+/// The bytes that `size` pixels take in host memory with these pitches.
+pub(super) fn host_region(
+    cx: &mut RuleContext<'_>,
+    image: Image,
+    size: [u64; 3],
+    [row, slice]: [u64; 2],
+) -> Region {
+    let width = size[0].saturating_mul(image.pixel);
+    // The images of a 1D array are its slices.
+    let size = match image.kind {
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, 1, size[1]],
+        _ => [width, size[1], size[2]],
+    };
+    let least_slice = row.max(width).saturating_mul(size[1]);
+    if row != 0 && row < width {
+        cx.flag(
+            Rule::Pitch,
+            format!(
+                "the row pitch is {row}, but a row of {} pixels takes {width} bytes",
+                width / image.pixel
+            ),
+        );
+    } else if image.has_slices() && slice != 0 && slice < least_slice {
+        cx.flag(
+            Rule::Pitch,
+            format!("the slice pitch is {slice}, but a slice takes {least_slice} bytes"),
+        );
+    }
+    Region::new([0; 3], size, [row, slice])
+}
+
+#[allow(non_upper_case_globals, reason = "these are the C names")]
+fn check_format(cx: &mut RuleContext<'_>, format: ImageFormat) {
+    let (order, kind) = (format.channel_order, format.channel_data_type);
+    let is_one_of_core = |value, other: std::ops::Range<u32>| value == 0 || other.contains(&value);
+    let is_impossible = match kind {
+        // Extensions add orders and types, so only a constant of the other sort is surely wrong.
+        _ if is_one_of_core(order, CL_SNORM_INT8..CL_MEM_OBJECT_BUFFER)
+            || is_one_of_core(kind, CL_R..CL_SNORM_INT8) =>
+        {
+            true
+        }
+        CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010 => {
+            !matches!(order, CL_RGB | CL_RGBx)
+        }
+        CL_UNORM_INT_101010_2 => order != CL_RGBA,
+        _ => false,
+    };
+    if is_impossible {
+        cx.flag(Rule::ImageFormat, format!("there is no format {}", format_name(format)));
+    }
+}
+
+fn check_size(cx: &mut RuleContext<'_>, image: Image) -> Option<()> {
+    let (width, height, array) =
+        (CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
+    let limits: &[_] = match image.kind {
+        CL_MEM_OBJECT_IMAGE1D => &[("width", width)],
+        CL_MEM_OBJECT_IMAGE1D_BUFFER => &[("width", CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)],
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => &[("width", width), ("array size", array)],
+        CL_MEM_OBJECT_IMAGE2D => &[("width", width), ("height", height)],
+        CL_MEM_OBJECT_IMAGE2D_ARRAY => {
+            &[("width", width), ("height", height), ("array size", array)]
+        }
+        _ => &[
+            ("width", CL_DEVICE_IMAGE3D_MAX_WIDTH),
+            ("height", CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+            ("depth", CL_DEVICE_IMAGE3D_MAX_DEPTH),
+        ],
+    };
+    let (devices, driver) = (cx.devices()?, cx.call.driver());
+    for (&(what, query), size) in limits.iter().zip(image.extent) {
+        let limit_of =
+            |limits: &Limits| driver.info::<usize>(limits.device, query).unwrap_or(0) as u64;
+        let most = devices.iter().map(|limits| limit_of(limits)).max()?;
+        if size == 0 {
+            cx.flag(Rule::ImageSize, format!("the {what} is 0"));
+        } else if most != 0 && size > most {
+            cx.flag(
+                Rule::ImageSize,
+                format!("the {what} is {size}, but {} is {most}", names::enumerant(query.into())),
+            );
+        }
+    }
+    None
+}
+
+fn check_parent(
+    cx: &mut RuleContext<'_>,
+    parent: &Tracked,
+    flags: u64,
+    image: Image,
+    desc: &ImageDesc,
+) -> Option<()> {
+    handles::check_same_context(cx, &cx.first(Kind::Context)?, parent);
+    flags::check_inherited(cx, parent, flags);
+    let memory = parent.data.memory().filter(|memory| memory.image().is_none())?;
+    if image.size() > memory.size {
+        let message =
+            format!("the image takes {} bytes, but {parent} has {}", image.size(), memory.size);
+        cx.flag(Rule::ImageSize, message).about(parent);
+    }
+    host_region(cx, image, image.extent, [desc.row_pitch as u64, 0]);
+    let alignment_of = |limits: &Limits| {
+        cx.call.driver().info::<u32>(limits.device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT).unwrap_or(0)
+    };
+    let pixels = cx.devices()?.iter().map(|limits| alignment_of(limits)).max()?;
+    let unit = u64::from(pixels.max(1)) * image.pixel;
+    if image.kind == CL_MEM_OBJECT_IMAGE2D && !image.row_pitch.is_multiple_of(unit) {
+        let message = format!(
+            "the row pitch, {}, is not a multiple of the {unit} bytes that CL_DEVICE_IMAGE_PITCH_ALIGNMENT requires",
+            image.row_pitch
+        );
+        cx.flag(Rule::Pitch, message);
+    }
+    None
+}

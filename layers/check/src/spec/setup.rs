@@ -1,0 +1,176 @@
+//! Contexts, queues, samplers and events.
+
+use clmux_check_rules::Rule;
+use clmux_kit::args::{CreateSampler, SetEventCallback, SetUserEventStatus};
+use clmux_kit::cl::*;
+use clmux_kit::{Device, Event, Function, Kind, Platform, Properties, names};
+
+use super::context::RuleContext;
+use crate::model::QueueRequest;
+
+pub(super) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) -> Option<()> {
+    if kind & (CL_DEVICE_TYPE_CUSTOM | (CL_DEVICE_TYPE_CUSTOM - 1)) == 0 {
+        cx.flag(
+            Rule::InvalidValue,
+            format!("device_type is {kind:#x}, which names no type of device"),
+        );
+    }
+    None
+}
+
+pub(super) fn check_context(
+    cx: &mut RuleContext<'_>,
+    properties: Properties<'_, usize>,
+    kind: Option<u64>,
+) -> Option<()> {
+    kind.and_then(|kind| check_device_type(cx, kind));
+    let driver = cx.call.driver();
+    let named = properties
+        .pairs()?
+        .into_iter()
+        .find(|pair| pair[0] == CL_CONTEXT_PLATFORM as usize)
+        .map(|pair| pair[1]);
+    // A NULL platform is left to the loader.
+    let mut platform = named.filter(|&address| address != 0);
+    if let Some(address) =
+        platform.filter(|&address| !driver.platforms().iter().any(|it| it.address() == address))
+    {
+        let (rule, what) = match cx.model.objects.at(address) {
+            Some(object) => (Rule::WrongKind, object.to_string()),
+            None => (Rule::InvalidHandle, format!("{address:#x}")),
+        };
+        cx.refuse(
+            rule,
+            CL_INVALID_PLATFORM,
+            format!("CL_CONTEXT_PLATFORM is {what}, which is not a platform"),
+        );
+        return None;
+    }
+    let name_of = |address| {
+        let found = driver.platforms().into_iter().find(|it| it.address() == address);
+        found
+            .and_then(|platform| driver.info_text(platform, CL_PLATFORM_NAME).ok())
+            .unwrap_or_default()
+    };
+    for index in 0..cx.given.len() {
+        let device: Device = cx.given[index].handle.cast();
+        let own = driver.info::<Platform>(device, CL_DEVICE_PLATFORM).ok()?.address();
+        let wanted = *platform.get_or_insert(own);
+        if own != wanted {
+            let (own, wanted) = (name_of(own), name_of(wanted));
+            let message = format!(
+                "devices[{index}] is of the platform {own:?}, but the context is to be of {wanted:?}"
+            );
+            cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message);
+        }
+    }
+    None
+}
+
+/// The devices that a call names must be those of its context.
+pub(super) fn check_devices_belong(cx: &mut RuleContext<'_>) -> Option<()> {
+    let (members, driver) = (cx.devices()?, cx.call.driver());
+    let owner = cx.given.first()?.object.clone()?;
+    let context = owner.ancestor(Kind::Context)?;
+    // Drivers differ on whether a device and its parts stand for each other.
+    let is_foreign = |&device: &Device| {
+        !members.iter().any(|member| member.device == device || member.is_sub_device)
+            && driver.info::<Device>(device, CL_DEVICE_PARENT_DEVICE).unwrap_or_default().is_null()
+    };
+    let mut devices =
+        cx.given.iter().filter(|given| given.kind == Kind::Device).map(|given| given.handle.cast());
+    let name = driver.info_text(devices.find(is_foreign)?, CL_DEVICE_NAME).unwrap_or_default();
+    let members =
+        Vec::from_iter(members.iter().map(|member| format!("{:?}", member.name))).join(", ");
+    let message = format!("the device {name:?} is not in {context}, which has {members}");
+    cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message).about(context);
+    None
+}
+
+pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) -> Option<()> {
+    let has = |flag| request.flags & flag != 0;
+    for (flag, needed) in [
+        (CL_QUEUE_ON_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        (CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_ON_DEVICE),
+    ] {
+        if has(flag) && !has(needed) {
+            let [flag, needed] = [flag, needed].map(|it| names::flags(&names::QUEUE_FLAGS, it));
+            cx.flag(Rule::InvalidFlags, format!("{flag} needs {needed}"));
+        }
+    }
+    let size = request.size?;
+    let most = cx
+        .call
+        .driver()
+        .info::<u32>(request.device, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+        .unwrap_or(0);
+    if !has(CL_QUEUE_ON_DEVICE) {
+        cx.flag(Rule::InvalidProperty, "CL_QUEUE_SIZE is only for a queue with CL_QUEUE_ON_DEVICE");
+    } else if most != 0 && size > most.into() {
+        cx.flag(
+            Rule::InvalidProperty,
+            format!("CL_QUEUE_SIZE is {size}, but the device allows {most}"),
+        );
+    }
+    None
+}
+
+pub(super) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) -> Option<()> {
+    let [addressing, filter] =
+        [args.addressing_mode, args.filter_mode].map(|it| names::enumerant(it.into()));
+    if !(CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&args.addressing_mode) {
+        cx.flag(
+            Rule::InvalidValue,
+            format!("addressing_mode is {addressing}, which is no CL_ADDRESS_… mode"),
+        );
+    } else if !matches!(args.filter_mode, CL_FILTER_NEAREST | CL_FILTER_LINEAR) {
+        cx.flag(
+            Rule::InvalidValue,
+            format!("filter_mode is {filter}, and not CL_FILTER_NEAREST or CL_FILTER_LINEAR"),
+        );
+    }
+    None
+}
+
+pub(super) fn check_user_event(cx: &mut RuleContext<'_>, args: SetUserEventStatus) -> Option<()> {
+    let (event, status) = (cx.object(args.event)?, args.execution_status);
+    event.data.command()?;
+    let message = if event.function != Function::clCreateUserEvent {
+        format!("{event} is a command's event, and not a user event")
+    } else if status > CL_COMPLETE {
+        format!("the status is {status}, but it must be CL_COMPLETE or negative")
+    } else {
+        let old = cx.call.driver().info::<i32>(args.event, CL_EVENT_COMMAND_EXECUTION_STATUS).ok();
+        format!(
+            "the status of {event} has been set already, to {}",
+            old.filter(|&old| old <= CL_COMPLETE)?
+        )
+    };
+    cx.flag(Rule::UserEvent, message).about(&event);
+    None
+}
+
+pub(super) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallback) -> Option<()> {
+    let status = args.command_exec_callback_type;
+    if !(CL_COMPLETE..=CL_SUBMITTED).contains(&status) {
+        let message = format!(
+            "command_exec_callback_type is {status}, and not CL_COMPLETE, CL_RUNNING or CL_SUBMITTED"
+        );
+        cx.flag(Rule::InvalidValue, message);
+    }
+    None
+}
+
+pub(super) fn check_profiling(cx: &mut RuleContext<'_>, event: Event) -> Option<()> {
+    let event = cx.object(event)?;
+    if event.function == Function::clCreateUserEvent {
+        cx.flag(Rule::Profiling, format!("{event} is a user event, which has no times"))
+            .about(&event);
+    }
+    let queue = event.parent.as_ref()?;
+    if queue.data.queue()?.properties() & CL_QUEUE_PROFILING_ENABLE == 0 {
+        let message = format!("{event} is from {queue}, which lacks CL_QUEUE_PROFILING_ENABLE");
+        cx.flag(Rule::Profiling, message).about(queue);
+    }
+    None
+}
