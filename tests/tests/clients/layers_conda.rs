@@ -1,4 +1,4 @@
-//! The tracer on conda-forge's PoCL 7.1 and Intel's CPU runtime, and under the Khronos loader.
+//! The tracer and the checker on conda-forge's PoCL 7.1 and Intel's CPU runtime, and under the Khronos loader.
 
 use clmux_tests::{Run, program};
 
@@ -33,9 +33,18 @@ fn traced(stage: &Stage, run: Run) -> Run {
     run.env("OPENCL_LAYERS", layer).env("CLMUX_TRACE", "calls,summary,leaks")
 }
 
-fn extensions_are_traced_and_unchanged(stage: &Stage, run: Run, verdicts: &str) {
+fn extensions_are_followed_and_unchanged(stage: &Stage, run: Run, verdicts: &str) {
     let plain = stage.output(run.clone());
     assert!(plain.starts_with(verdicts) && plain.ends_with("5 0\n9\n"), "{plain}");
+    let checker = stage.sandbox.path("prefix/lib/libclmux_check.so");
+    let checked =
+        stage.finish(run.clone().env("OPENCL_LAYERS", checker).env("CLMUX_CHECK_FILE", "findings"));
+    assert_eq!((checked.status.code(), &checked.stdout), (Some(0), &plain), "{checked}");
+    // The replays on unsuitable queues are the program's only mistakes.
+    let findings = std::fs::read_to_string(stage.sandbox.path("findings")).unwrap();
+    let mut headings = findings.lines().filter(|line| line.contains("]: "));
+    assert!(headings.all(|line| line.contains("clEnqueueCommandBufferKHR")), "{findings}");
+
     let outcome = stage.finish(traced(stage, run));
     assert_eq!((outcome.status.code(), &outcome.stdout), (Some(0), &plain), "{outcome}");
     outcome.logs(&[
@@ -52,7 +61,7 @@ fn extensions_are_traced_and_unchanged(stage: &Stage, run: Run, verdicts: &str) 
 #[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
 fn command_buffers_and_unified_memory_on_pocl() {
     let stage = Stage::ours(&[]);
-    extensions_are_traced_and_unchanged(
+    extensions_are_followed_and_unchanged(
         &stage,
         on_conda_pocl(&stage, program(EXTENSIONS).path()),
         "0 -1140 0 0 \n",
@@ -67,7 +76,7 @@ fn command_buffers_and_unified_memory_on_intels_cpu_runtime() {
         "vendors/intel.icd",
         &installed("intel").join("etc/OpenCL/vendors/intel-ocl-cpu.icd"),
     );
-    extensions_are_traced_and_unchanged(
+    extensions_are_followed_and_unchanged(
         &stage,
         stage.command(program(EXTENSIONS).path()),
         "0 0 0 0 \n",
@@ -81,5 +90,5 @@ fn under_the_khronos_loader() {
         Stage { loader: installed("khronos").join("lib/libOpenCL.so.1"), ..Stage::ours(&[]) };
     let run = on_conda_pocl(&stage, program(EXTENSIONS).path())
         .env("OCL_ICD_VENDORS", stage.sandbox.path("vendors"));
-    extensions_are_traced_and_unchanged(&stage, run, "0 -1140 0 0 \n");
+    extensions_are_followed_and_unchanged(&stage, run, "0 -1140 0 0 \n");
 }

@@ -86,18 +86,31 @@ fn clpeak_measures_the_same_device() {
     assert!(labels.iter().any(|label| label == "Kernel launch latency"), "{labels:?}");
 }
 
+const MD5_OF_CLMUX: &str = "a48e3389346cd90f797c598e6b165855";
+
+fn crack(stage: &Stage, hashcat: Run) -> String {
+    // Without XDG_DATA_HOME it writes to the real home folder, whatever HOME says.
+    let hashcat = hashcat.env("XDG_DATA_HOME", stage.sandbox.path("data"));
+    let options = "--hash-type=0 --attack-mode=3 --quiet --force --potfile-disable";
+    stage.output(hashcat.args(options.split(' ')).args([MD5_OF_CLMUX, "cl?l?l?l"]))
+}
+
 #[test]
 #[ignore = "compiles kernels for minutes; run by `cargo xtask test --clients`"]
 fn hashcat_finds_a_known_md5_and_gets_ours_from_clmux_run() {
-    const MD5_OF_CLMUX: &str = "a48e3389346cd90f797c598e6b165855";
     let found = on_both(POCL, |stage| {
         let is_ours = stage.loader == stage.sandbox.loader();
-        let hashcat = if is_ours { stage.clmux_run("hashcat") } else { stage.command("hashcat") };
-        // Without XDG_DATA_HOME it writes to the real home folder, whatever HOME says.
-        let hashcat = hashcat.env("XDG_DATA_HOME", stage.sandbox.path("data"));
-        let options = "--hash-type=0 --attack-mode=3 --quiet --force --potfile-disable";
-        stage.output(hashcat.args(options.split(' ')).args([MD5_OF_CLMUX, "cl?l?l?l"]))
+        crack(stage, if is_ours { stage.clmux_run("hashcat") } else { stage.command("hashcat") })
     });
+    assert_eq!(found.trim(), format!("{MD5_OF_CLMUX}:clmux"));
+}
+
+#[test]
+#[ignore = "compiles kernels for minutes; run by `cargo xtask test --clients`"]
+fn hashcat_finds_it_under_the_checker_with_no_error() {
+    let stage = Stage::ours(POCL);
+    let check = stage.command(stage.sandbox.path("prefix/bin/clmux"));
+    let found = crack(&stage, check.args(["check", "--error-exitcode=9", "--", "hashcat"]));
     assert_eq!(found.trim(), format!("{MD5_OF_CLMUX}:clmux"));
 }
 

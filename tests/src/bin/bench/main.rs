@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+mod checking;
+mod device;
 mod samples;
 mod tracing;
 mod waiting;
@@ -49,6 +51,7 @@ fn main() {
     loaders.counts("Stripped file, KiB", |loader| one.stripped_kib(loader));
     tracing::measure(&one, loaders.ours(), &copies.path("prefix/lib/libclmux_trace.so"));
     waiting::measure(&copies);
+    checking::measure(&copies);
 }
 
 /// The floor for any loader: it checks nothing, and knows one driver.

@@ -1,5 +1,6 @@
 //! The command.
 
 mod doctor;
+mod layers;
 mod registering;
 mod running;

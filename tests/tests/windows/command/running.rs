@@ -1,12 +1,9 @@
-//! `clmux run` and `clmux trace`.
+//! `clmux run`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use clmux_tests::{Build, Run, driver, program};
-use serde_json::Value;
 
-use crate::backend::RESULTS;
 use crate::{Windows, eventually};
 
 fn lister() -> Build {
@@ -65,34 +62,4 @@ fn killing_the_command_ends_the_program() {
     eventually(|| windows.path("alive").exists());
     command.kill().and_then(|()| command.wait()).unwrap();
     eventually(|| !windows.path("alive").exists());
-}
-
-#[test]
-#[cfg_attr(win32, ignore = "the host's PoCL is 64-bit")]
-fn a_real_kernel_on_a_plain_back_end_is_traced_in_every_mode() {
-    let windows = Windows::new();
-    let modes = ["trace", "--calls", "--errors", "--summary", "--leaks", "--timeline", "t.json"];
-    let traced = windows.clmux(&modes).arg("--").arg(windows.squares_program());
-    let outcome = windows.on_pocl(traced).prints(&RESULTS);
-    outcome.logs(&["clEnqueueNDRangeKernel(", "square", "CL_SUCCESS"]);
-    outcome.logs(&["clSetContextDestructorCallback(", "CL_INVALID_OPERATION"]);
-    outcome.logs(&["  clEnqueueReadBuffer"]).logs(&["never released"]);
-
-    let timeline: Value =
-        serde_json::from_slice(&fs::read(windows.path("t.json")).unwrap()).unwrap();
-    let events = timeline["traceEvents"].as_array().unwrap();
-    for name in ["clBuildProgram", "square"] {
-        assert!(events.iter().any(|event| event["name"] == name), "no {name}: {outcome}");
-    }
-}
-
-#[test]
-fn the_trace_goes_to_a_file_and_keeps_the_last_error() {
-    let windows = Windows::new();
-    windows.install("a", &driver("a"));
-    let source = "int main(void) { platform_count(); SetLastError(42); clFinish(NULL); return GetLastError() != 42; }";
-    let traced = windows.clmux(&["trace", "--errors", "-o", "след.txt", "--"]);
-    assert_eq!(traced.arg(program(source).path()).ok().stderr, "");
-    let trace = fs::read_to_string(windows.path("след.txt")).unwrap();
-    assert!(trace.contains("clFinish(") && trace.contains("CL_INVALID_COMMAND_QUEUE"), "{trace}");
 }

@@ -1,0 +1,57 @@
+//! Each rule, broken and kept, on real drivers.
+
+use std::collections::BTreeSet;
+
+use crate::judge::cases_in;
+use crate::support::{Machine, c_program};
+
+const FILES: [&str; 5] = ["lifetimes.c", "objects.c", "commands.c", "memory.c", "order.c"];
+
+/// Gives the rules that were broken.
+fn each_case_is_judged_rightly(machine: &Machine, files: &[&str]) -> BTreeSet<String> {
+    let (mut faults, mut rules) = (Vec::new(), BTreeSet::new());
+    for file in files.iter().copied() {
+        let program = c_program(file);
+        let right = machine.checked(&["--error-exitcode=9"], &program).arg("right").finish();
+        faults.extend(cases_in(&right.stderr).iter().filter_map(|case| case.false_alarm(file)));
+        faults.extend((!right.status.success()).then(|| format!("{file}: {right}")));
+
+        let mut first = 0;
+        loop {
+            let wrong = machine.checked(&[], &program).args(["wrong", &first.to_string()]).finish();
+            let cases = cases_in(&wrong.stderr);
+            let last = cases.last().unwrap_or_else(|| panic!("{wrong}"));
+            for case in cases.iter().filter(|case| !case.rule.is_empty()) {
+                let next =
+                    cases.iter().map(|other| other.line).filter(|&line| line > case.line).min();
+                faults.extend(case.fault(file, next.unwrap_or(u32::MAX)));
+                rules.insert(case.rule.to_owned());
+            }
+            if last.rule.is_empty() {
+                break;
+            }
+            // A driver may crash or exit on a wrong value, once that is reported, but on no wrong handle.
+            assert!(file != "lifetimes.c", "{wrong}");
+            first = last.line + 1;
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    rules
+}
+
+#[test]
+fn every_rule_has_a_case_on_pocl_or_on_a_fake() {
+    let machine = Machine::with("pocl");
+    let mut tested = each_case_is_judged_rightly(&machine, &FILES);
+    tested.extend(each_case_is_judged_rightly(&Machine::with_fake(), &["on_fakes.c"]));
+    let listed = machine.check(&["--rules"]).ok();
+    assert_eq!(
+        tested,
+        listed.lines().iter().map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+    );
+}
+
+#[test]
+fn on_rusticl() {
+    assert!(each_case_is_judged_rightly(&Machine::with("rusticl"), &FILES).len() > 40);
+}

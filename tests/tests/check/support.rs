@@ -1,0 +1,79 @@
+//! Running programs under `clmux check`.
+
+use std::fs;
+
+use clmux_tests::{Build, Run, Sandbox, library};
+use serde_json::Value;
+
+/// One of the programs in `c/`.
+pub(crate) fn c_program(name: &str) -> Build {
+    let path = clmux_tests::machine::root().join("tests/tests/check/c").join(name);
+    with_cases(name, &fs::read_to_string(path).unwrap().replace("#include \"cases.h\"", ""))
+}
+
+/// A program with the objects of `c/cases.h`. It has `body` from line 1 of `test.c` on.
+pub(crate) fn scene(body: &str) -> Build {
+    with_cases("test.c", &format!("static void cases(void) {{ make_objects(); {body}; }}"))
+}
+
+fn with_cases(name: &str, text: &str) -> Build {
+    let header = include_str!("c/cases.h").replace("#pragma once", "");
+    let source = format!("#line 1 \"cases.h\"\n{header}\n#line 1 \"{name}\"\n{text}");
+    Build::new(&source).flag("-Wno-unused").linked()
+}
+
+/// A sandbox with one of the machine's drivers.
+pub(crate) struct Machine {
+    pub(crate) sandbox: Sandbox,
+    is_rusticl: bool,
+}
+
+impl Machine {
+    pub(crate) fn with(driver: &str) -> Self {
+        let sandbox = Sandbox::new();
+        sandbox.install_real(driver);
+        Self { sandbox, is_rusticl: driver == "rusticl" }
+    }
+
+    /// With `c/driver.c`.
+    pub(crate) fn with_fake() -> Self {
+        let sandbox = Sandbox::new();
+        let source = format!("#include \"fake_driver.c\"\n{}", include_str!("c/driver.c"));
+        let driver = library(&source).flag("-O1").with("PLATFORMS=2").text("DEVICES", "cc");
+        sandbox.install("fake", &driver);
+        Self { sandbox, is_rusticl: false }
+    }
+
+    pub(crate) fn plain(&self, program: impl AsRef<std::ffi::OsStr>) -> Run {
+        let run = self.sandbox.command(program);
+        if self.is_rusticl { run.env("RUSTICL_ENABLE", "llvmpipe") } else { run }
+    }
+
+    /// `clmux check OPTIONS…`, with nothing else that leads to our loader.
+    pub(crate) fn check(&self, options: &[&str]) -> Run {
+        self.plain(self.sandbox.path("prefix/bin/clmux"))
+            .without("LD_LIBRARY_PATH")
+            .arg("check")
+            .args(options)
+    }
+
+    pub(crate) fn checked(&self, options: &[&str], program: &Build) -> Run {
+        self.check(options).arg("--").arg(program.path())
+    }
+
+    /// With the layer named in the environment, and no command.
+    pub(crate) fn layered(&self, program: &Build) -> Run {
+        let layer = self.sandbox.path("prefix/lib/libclmux_check.so");
+        self.plain(program.path()).env("OPENCL_LAYERS", layer)
+    }
+
+    pub(crate) fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.sandbox.path(name)).unwrap()
+    }
+
+    pub(crate) fn findings(&self, name: &str) -> Vec<Value> {
+        let file: Value = serde_json::from_str(&self.text(name)).unwrap();
+        assert_eq!((&file["format"], &file["version"]), (&"clmux check".into(), &1.into()));
+        file["findings"].as_array().unwrap().clone()
+    }
+}
