@@ -48,9 +48,9 @@ pub(super) fn take_all(resolver: &mut Resolver<'_>) -> Vec<Control> {
     Control::variables().filter_map(take).collect()
 }
 
-/// On one line: not every driver takes a line end for a space.
+/// With plain spaces: not every driver takes a line end for one, and none a no-break space.
 fn build_options(text: &OsStr) -> Parsed<OsString> {
-    let options = text.to_str().unwrap_or_default().trim().replace(['\r', '\n', '\t'], " ");
+    let options = text.to_str().unwrap_or_default().trim().replace(char::is_whitespace, " ");
     let quotes = options.matches('"').count() - options.matches("\\\"").count();
     if !options.starts_with('-') || options.contains(char::is_control) {
         Err("compiler options, such as -cl-std=CL1.2")

@@ -124,6 +124,12 @@ fn a_control_that_is_turned_off_hides_a_later_value() {
     assert_eq!((settings.controls, settings.complaints), (vec![control], vec![]));
 }
 
+#[test]
+fn build_options_that_were_pasted_from_a_web_page_get_plain_spaces() {
+    let control = Control::parse("CLMUX_BUILD_OPTIONS", "\u{a0}-w\u{a0}-g\t-DA\r\n".as_ref());
+    assert_eq!(control.unwrap().unwrap().value, "-w -g -DA");
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
