@@ -1,5 +1,7 @@
 //! Other people's programs, and calls that no control may change.
 
+use std::path::PathBuf;
+
 use clmux_tests::Run;
 use clmux_tests::machine::target_dir;
 
@@ -22,21 +24,41 @@ fn tuned(run: Run) -> Run {
         .env("CLMUX_HIDE_EXTENSIONS", "cl_khr_byte_*")
 }
 
-#[test]
-fn opencv_runs_a_kernel_on_pocl_once_that_is_a_gpu() {
+fn opencvs_python() -> PathBuf {
     let python = target_dir().join("clients/opencv/bin/python");
     assert!(python.exists(), "no {}: run `cargo xtask test`", python.display());
+    python
+}
+
+#[test]
+fn opencv_runs_a_kernel_on_pocl_once_that_is_a_gpu() {
     let sandbox = with_real("pocl");
     let loader = sandbox.loader();
     let launches = |device_type, expected| {
         let run = sandbox.clmux(&["trace", "-o", "calls", "--device-type", device_type, "--"]);
-        run.arg(&python).args(["-c", OPENCV]).prints(&[expected, loader.to_str().unwrap()]);
+        run.arg(opencvs_python())
+            .args(["-c", OPENCV])
+            .prints(&[expected, loader.to_str().unwrap()]);
         let is_launch =
             |line: &&str| line.contains("clEnqueueNDRangeKernel(") && line.contains("CL_SUCCESS");
         sandbox.text("calls").lines().filter(is_launch).count()
     };
     assert_eq!(launches("off", "False True"), 0);
     assert_eq!(launches("gpu", "True True"), 1);
+}
+
+/// The manual gives this advice.
+#[test]
+fn opencvs_kernel_is_saved_only_once_its_cache_of_binaries_is_off() {
+    let sandbox = with_real("pocl");
+    let run = sandbox.command(opencvs_python()).args(["-c", OPENCV]);
+    let run = run.env("CLMUX_DEVICE_TYPE", "gpu");
+    run.clone().ok();
+    let cached = run.env("CLMUX_KERNELS", "saved").logging("info");
+    cached.clone().ok().logs(&["a program is made from a binary"]);
+    assert!(!sandbox.path("saved").exists());
+    cached.env("OPENCV_OPENCL_CACHE_ENABLE", "0").ok();
+    assert!(sandbox.saved()[0].starts_with("KF-"), "{:?}", sandbox.saved());
 }
 
 #[test]
