@@ -53,7 +53,7 @@ fn start() {
     // SAFETY: the user has named these layers, as the drivers.
     let layers = unsafe { hooks::load_layers(settings) };
     clmux_dispatch::set_general_table(layers.top());
-    if layers.wraps_no_handles() && installed.sole_back_end().is_none() {
+    if layers.allows_fast_path() && installed.sole_back_end().is_none() {
         // SAFETY: no layer hands out objects, and without a plain back end every driver is an ICD.
         unsafe { clmux_dispatch::allow_fast_path() };
         if let [only] = &installed.all[..] {

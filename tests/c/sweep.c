@@ -3,6 +3,7 @@
  *   sweep forward [N]   distinct values reach the right slot, and its result comes back;
  *                       first, a context is made on each of the last N platforms
  *   sweep null          a NULL object gives its error
+ *   sweep wild          so does one that cannot be read, which takes the checker
  *   sweep lacking       a function that the driver lacks gives CL_INVALID_OPERATION
  */
 #include "client.h"
@@ -91,12 +92,14 @@ int main(int argc, char **argv) {
         int is_basic = slot <= SLOT_clCreateContextFromType || slot == SLOT_clGetContextInfo;
         if (function->routing == BY_LOADER || (mode == 'l' && is_basic)) continue;
         if (mode == 'n' && function->routing == BY_PLATFORM && slot != SLOT_clUnloadPlatformCompiler) continue;
+        if (mode == 'w' && function->routing != BY_OBJECT && function->routing != BY_EVENT_LIST) continue;
         void *fetched = function->linkage == CORE ? NULL : clGetExtensionFunctionAddress(function->name);
         void *entries[] = {function->export, fetched};
         for (size_t i = 0; i < LENGTH(entries); i++) {
             if (!entries[i]) continue;
-            aim(slot, mode == 'n' ? NULL : platform, mode == 'n' ? NULL : object);
-            int right = mode == 'f' ? forwards(slot, entries[i]) : fails(slot, entries[i], mode == 'n' ? error_for_null(function->name) : CL_INVALID_OPERATION);
+            aim(slot, mode == 'n' ? NULL : platform, mode == 'n' ? NULL : mode == 'w' ? (void *)16 : object);
+            if (mode == 'w' && function->routing == BY_EVENT_LIST) values[0] = 1;
+            int right = mode == 'f' ? forwards(slot, entries[i]) : fails(slot, entries[i], mode == 'l' ? CL_INVALID_OPERATION : error_for_null(function->name));
             if (!right) SAY("wrong: %s", function->name);
             checked++;
         }

@@ -71,6 +71,8 @@ pub struct LayerChain {
 pub struct KitLayer {
     mover: RawFn,
     functions: &'static Slots,
+    /// It exports `clmuxGuardsHandles`: it must see a handle before anything reads through it.
+    guards_handles: bool,
 }
 
 impl KitLayer {
@@ -115,6 +117,11 @@ impl LayerChain {
         self.tables.len() == 1 + self.kit_layers.len()
     }
 
+    /// Whether an export may read an object before the layers have seen the call.
+    pub fn allows_fast_path(&self) -> bool {
+        self.wraps_no_handles() && !self.kit_layers.iter().any(|layer| layer.guards_handles)
+    }
+
     /// # Safety
     /// The layer's code runs.
     unsafe fn add(
@@ -152,7 +159,9 @@ impl LayerChain {
         self.tables.push(leak(unsafe { self.top().overlaid(&functions) }));
         self.finalisers.extend(finaliser);
         let mover = library.symbol(c"clmuxMoveLayer");
-        self.kit_layers.extend(mover.map(|mover| KitLayer { mover, functions: leak(functions) }));
+        let guards_handles = library.symbol(c"clmuxGuardsHandles").is_some();
+        let layer = |mover| KitLayer { mover, functions: leak(functions), guards_handles };
+        self.kit_layers.extend(mover.map(layer));
         Ok(HookedLayer { name, finalised: finaliser.is_some() })
     }
 

@@ -27,3 +27,4 @@ mod spec;
 mod waits;
 
 clmux_kit::export_layer!(checker::Checker, "clmux check");
+clmux_kit::export_handle_guard!();

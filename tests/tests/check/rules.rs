@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use clmux_tests::Build;
+
 use crate::judge::cases_in;
 use crate::support::{Machine, c_program};
 
@@ -54,4 +56,13 @@ fn every_rule_has_a_case_on_pocl_or_on_a_fake() {
 #[test]
 fn on_rusticl() {
     assert!(each_case_is_judged_rightly(&Machine::with("rusticl"), &FILES).len() > 40);
+}
+
+#[test]
+fn no_function_reads_through_a_wild_first_handle() {
+    let sweep = Build::new(r#"#include "sweep.c""#).linked();
+    let checked = Machine::with_fake().checked(&[], &sweep).arg("wild").ok();
+    let count = checked.stdout.trim().strip_suffix(" checked").and_then(|it| it.parse().ok());
+    assert!(count > Some(130), "{checked}");
+    checked.logs(&["error[invalid-handle]: clFinish: command_queue is 0x10"]);
 }

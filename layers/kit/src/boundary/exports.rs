@@ -1,4 +1,4 @@
-//! What a layer's library exports. Only [`export_layer!`](crate::export_layer) uses this.
+//! What a layer's library exports. Only the macros here use this.
 
 use std::ffi::CStr;
 use std::path::Path;
@@ -79,6 +79,18 @@ macro_rules! export_layer {
                 // SAFETY: the supervisor passes its folder as a C string.
                 exports::post_mortem::<$layer>($name, unsafe { ::std::ffi::CStr::from_ptr(folder) })
             }
+        };
+    };
+}
+
+/// Keeps clmux's loader from reading an object before the layer has seen the call, for a layer that
+/// refuses wild handles. No call then takes the fast path, which begins with that read.
+#[macro_export]
+macro_rules! export_handle_guard {
+    () => {
+        const _: () = {
+            #[unsafe(no_mangle)]
+            extern "system" fn clmuxGuardsHandles() {}
         };
     };
 }

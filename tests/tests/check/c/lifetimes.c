@@ -79,6 +79,7 @@ static void cases(void) {
         GIVES(CL_INVALID_PLATFORM, status);
     }
     CASE("invalid-handle", "kernel is NULL, where a cl_kernel is wanted") GIVES(CL_INVALID_KERNEL, launch(queue, PICK(scale, NULL), ITEMS, NO_EVENTS));
+    CASE("invalid-handle", "command_queue is 0x10, which is not a") GIVES(CL_INVALID_COMMAND_QUEUE, clFinish(PICK(queue, (cl_command_queue)16)));
     CASE("invalid-handle", "buffer is 0x1234, which is not a cl_mem") GIVES(CL_INVALID_MEM_OBJECT, read_all(queue, PICK(a, (cl_mem)0x1234), NO_EVENTS));
     CASE("invalid-handle", "argument 0 of scale, `global int *to`, is 0x") GIVES(CL_INVALID_MEM_OBJECT, set(scale, 0, PICK(NULL, (cl_mem)numbers)));
     CASE("invalid-handle", "event_wait_list[0] is NULL") {

@@ -42,11 +42,11 @@ fn the_trace_goes_to_a_file_and_keeps_the_last_error() {
 #[cfg_attr(win32, ignore = "the host's PoCL is 64-bit")]
 fn the_checker_finds_an_overflow_in_an_edited_kernel_and_none_in_the_original() {
     let windows = Windows::new();
-    let options = ["check", "--error-exitcode=9", "--kernels=saved", "--wait=sleep", "--"];
-    let checked = windows.on_pocl(windows.clmux(&options).arg(windows.squares_program()));
-    let original = checked.clone().finish();
-    assert_eq!(original.lines(), RESULTS, "{original}");
-    assert!(!original.stderr.contains("buffer-overflow"), "{original}");
+    // The program's last call is wrong on purpose.
+    let options = ["check", "--error-exitcode=9", "--disable=bad-pointer", "--kernels=saved"];
+    let checked = windows.clmux(&options).args(["--wait=sleep", "--"]);
+    let checked = windows.on_pocl(checked.arg(windows.squares_program()));
+    checked.clone().prints(&RESULTS);
 
     let mut saved = fs::read_dir(windows.path("saved")).unwrap().map(|file| file.unwrap().path());
     let file = saved.find(|file| file.extension().unwrap() == "cl").unwrap();
