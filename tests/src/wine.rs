@@ -102,7 +102,10 @@ fn loader(prefix: &Path) -> Command {
         let unpacked = wine32_files().join("usr/lib/wine/wine");
         if cfg!(win32) { unpacked } else { packaged_file("wine64", "/wine/wine64") }
     });
-    let mut command = Command::new(&*WINE);
+    // Debian's Wine has no preloader. About once in 4,000 starts, a heap at a random address covers
+    // the page that Windows needs at 0x7ffe0000, and the process dies.
+    let mut command = Command::new("/usr/bin/setarch");
+    command.arg("--addr-no-randomize").arg(&*WINE);
     command.env_clear().env("WINEPREFIX", prefix).env("WINEDLLOVERRIDES", OVERRIDES);
     command.env("WINEARCH", ARCHITECTURE);
     if cfg!(win32) {
