@@ -58,7 +58,9 @@ impl Buffers {
         };
         let placement = placement.inspect_err(|reason| self.reporter.remark(reason)).ok()?;
         let zones = Zones::new(self.made.fetch_add(1, Relaxed), request.size as usize);
-        let (whole, buffer) = placement.make(self.driver, &request, &zones)?;
+        let Some((whole, buffer)) = placement.make(self.driver, &request, &zones) else {
+            return Some(self.create_unguarded(call));
+        };
         // A driver that copies a buffer to its device piece by piece would leave the zones behind.
         if placement == Placement::HostMemory {
             zones.change(|state| (state.is_confirmed, state.sound_at) = (true, Some(unchecked)));
@@ -69,6 +71,14 @@ impl Buffers {
                 .into();
         self.entries.insert(*buffer, Entry::Guarded { guard, has_dependents: false });
         Some(Outcome::created(buffer.into_handle()))
+    }
+
+    fn create_unguarded(&self, call: &Call) -> Outcome {
+        let made = call.forward();
+        if !made.failed() {
+            self.reporter.remark("the driver refuses guard zones, so some buffers have none");
+        }
+        made
     }
 
     /// Takes note of an object that the driver has made from a guarded buffer.

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use clmux_tests::machine::packaged_file;
 use clmux_tests::{driver, program};
 use serde_json::Value;
 
@@ -46,7 +47,14 @@ fn the_checker_finds_an_overflow_in_an_edited_kernel_and_none_in_the_original() 
     let options = ["check", "--error-exitcode=9", "--disable=bad-pointer", "--kernels=saved"];
     let checked = windows.clmux(&options).args(["--wait=sleep", "--"]);
     let checked = windows.on_pocl(checked.arg(windows.squares_program()));
-    checked.clone().prints(&RESULTS);
+    // There, guard zones need a callback, and Wine passes none on.
+    checked.clone().prints(&RESULTS).logs(&["the driver refuses guard zones"]);
+
+    let rusticl = packaged_file("mesa-opencl-icd", "/rusticl.icd");
+    let checked =
+        checked.env("HOST_OCL_ICD_VENDORS", rusticl).env("HOST_RUSTICL_ENABLE", "llvmpipe");
+    let results = ["rusticl: 65025", RESULTS[1]];
+    checked.clone().prints(&results);
 
     let mut saved = fs::read_dir(windows.path("saved")).unwrap().map(|file| file.unwrap().path());
     let file = saved.find(|file| file.extension().unwrap() == "cl").unwrap();
@@ -54,7 +62,7 @@ fn the_checker_finds_an_overflow_in_an_edited_kernel_and_none_in_the_original() 
     fs::write(file, edited).unwrap();
     let outcome = checked.finish();
     outcome.logs(&["error[buffer-overflow]", "4 bytes past the end", "1024 bytes"]);
-    assert_eq!((outcome.status.code(), outcome.lines()), (Some(9), RESULTS.to_vec()));
+    assert_eq!((outcome.status.code(), outcome.lines()), (Some(9), results.to_vec()));
 }
 
 #[test]
