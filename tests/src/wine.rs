@@ -67,7 +67,8 @@ fn reset_at(prefix: &Path) {
 fn prefix() -> &'static Path {
     static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
         let prefix = target_dir().join(if cfg!(win32) { "wine32" } else { "wine" });
-        fs::create_dir_all(&prefix).unwrap();
+        // The server puts the system's folders on this drive, but only as it starts.
+        fs::create_dir_all(prefix.join("drive_c")).unwrap();
         let server = |option| {
             let mut server = Command::new(packaged_file("wine64", "/wineserver64"));
             server.arg(option).env("WINEPREFIX", &prefix).env("WINEARCH", ARCHITECTURE);
@@ -102,7 +103,7 @@ fn loader(prefix: &Path) -> Command {
         let unpacked = wine32_files().join("usr/lib/wine/wine");
         if cfg!(win32) { unpacked } else { packaged_file("wine64", "/wine/wine64") }
     });
-    // Debian's Wine has no preloader. About once in 4,000 starts, a heap at a random address covers
+    // Debian's Wine has no preloader. Once in some thousand starts, a heap at a random address covers
     // the page that Windows needs at 0x7ffe0000, and the process dies.
     let mut command = Command::new("/usr/bin/setarch");
     command.arg("--addr-no-randomize").arg(&*WINE);
