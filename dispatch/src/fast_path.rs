@@ -5,6 +5,7 @@ use core::ptr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, fence};
 
+use crate::arguments::first_of;
 use crate::driver_table::{self, Entry};
 use crate::general_path::{general_table, routed_table, set_top};
 use crate::generated::table::{Slot, Table};
@@ -63,6 +64,16 @@ pub unsafe fn function_for(object: *mut c_void, slot: Slot) -> RawFn {
         link = &table.next;
     }
     general_table().get(slot)
+}
+
+/// The same for a call on the first object of a list, which is not read while the gate is shut.
+///
+/// # Safety
+/// `list` is NULL or holds `count` live OpenCL objects.
+#[inline(always)]
+pub unsafe fn function_for_list(count: u32, list: *const *mut c_void, slot: Slot) -> RawFn {
+    // SAFETY: the list holds that many, and each is live.
+    unsafe { function_for(first_of(count & GATE.load(Acquire), list), slot) }
 }
 
 /// Lets [`enable_fast_path`] take effect from now on.

@@ -34,7 +34,9 @@ mod generated {
 
 pub use arguments::{answer, c_string, fail, first_of, platform_among, properties};
 pub use driver_table::{DriverTable, Lifetime};
-pub use fast_path::{allow_fast_path, enable_fast_path, function_for, set_general_table};
+pub use fast_path::{
+    allow_fast_path, enable_fast_path, function_for, function_for_list, set_general_table,
+};
 pub use general_path::{general_table, routed_table};
 pub use generated::fetched::extension_entry;
 pub use generated::routed::ROUTED;

@@ -13,7 +13,7 @@ pub(super) fn emit(api: &Api) -> TokenStream {
         //! Each export relies on its caller for the OpenCL contract, and passes that on.
         #![allow(clippy::undocumented_unsafe_blocks)]
         use clmux_dispatch::types::*;
-        use clmux_dispatch::{Slot, first_of, function_for, signature};
+        use clmux_dispatch::{Slot, function_for, function_for_list, signature};
         use clmux_icd::entry;
         #(#exports)*
     }

@@ -67,8 +67,14 @@ impl Function {
     /// Passes the call on by the fast path. Choosing a function first and then making one call
     /// lets LLVM emit a jump; with a call in each branch it copies the stack arguments.
     pub(super) fn forward_by_object(&self) -> TokenStream {
-        let (name, object, arguments) = (&self.name, self.object(), self.arguments());
-        quote!(function_for(#object, Slot::#name).cast::<signature::#name>()(#arguments))
+        let (name, first, arguments) = (&self.name, &self.params[0].name, self.arguments());
+        let function = if self.routing == Routing::EventList {
+            let list = &self.params[1].name;
+            quote!(function_for_list(#first, #list, Slot::#name))
+        } else {
+            quote!(function_for(#first, Slot::#name))
+        };
+        quote!(#function.cast::<signature::#name>()(#arguments))
     }
 
     /// The object whose driver gets the call.

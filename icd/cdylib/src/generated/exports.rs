@@ -3,7 +3,7 @@
 //! Each export relies on its caller for the OpenCL contract, and passes that on.
 #![allow(clippy::undocumented_unsafe_blocks)]
 use clmux_dispatch::types::*;
-use clmux_dispatch::{Slot, first_of, function_for, signature};
+use clmux_dispatch::{Slot, function_for, function_for_list, signature};
 use clmux_icd::entry;
 #[unsafe(no_mangle)]
 unsafe extern "system" fn clGetPlatformIDs(
@@ -709,7 +709,7 @@ unsafe extern "system" fn clWaitForEvents(
     event_list: *const cl_event,
 ) -> cl_int {
     unsafe {
-        function_for(first_of(num_events, event_list), Slot::clWaitForEvents)
+        function_for_list(num_events, event_list, Slot::clWaitForEvents)
             .cast::<signature::clWaitForEvents>()(num_events, event_list)
     }
 }

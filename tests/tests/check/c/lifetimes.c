@@ -97,6 +97,10 @@ static void cases(void) {
         fill(queue, a, 0, 4, 0, NULL, &event);
         GIVES(CL_INVALID_EVENT_WAIT_LIST, read_all(queue, a, 1, PICK(&event, (cl_event *)16), NULL));
     }
+    CASE("bad-pointer", "event_list is 0x10, where 1 handles cannot be read") {
+        fill(queue, a, 0, 4, 0, NULL, &event);
+        GIVES(CL_INVALID_EVENT, clWaitForEvents(1, PICK(&event, (cl_event *)16)));
+    }
     if (!has_svm) return;
     CASE("double-release", "clSVMFree: svm_pointer is svm…, which has been freed") {
         void *memory = clSVMAlloc(context, 0, BYTES, 0);
