@@ -141,9 +141,10 @@ fn a_set_uid_program_ignores_the_environment_and_the_users_files() {
     let run = run.env("OPENCL_LAYERS", sandbox.put("layer.so", &layer("planted")));
     assert_eq!(run.clone().ok().lines().iter().filter(|line| **line == "planted").count(), 4);
 
-    let elevate =
-        r#"[ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown 65534 "$0" && $sudo chmod u+s "$0""#;
-    output_of(Command::new("sh").args(["-c", elevate]).arg(&client));
+    // The old C library lies in the work tree, which may be closed to another user.
+    let (owner, mode) = if cfg!(old_glibc) { (":65534", "g+s") } else { ("65534", "u+s") };
+    let elevate = r#"[ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown $1 "$0" && $sudo chmod $2 "$0""#;
+    output_of(Command::new("sh").args(["-c", elevate]).arg(&client).args([owner, mode]));
     let outcome = run.ok();
     assert_eq!(outcome.lines()[0], "secure 1");
     assert!(outcome.lines().contains(&"own") && !outcome.stdout.contains("planted"), "{outcome}");
