@@ -122,7 +122,7 @@ impl Build {
         }
         if cfg!(old_glibc) && !self.flags.contains(&"-shared".into()) {
             // The program runs on that C library. An RPATH serves all that it loads, too.
-            let libraries = target::old_toolchain().join("x86_64-conda-linux-gnu/sysroot/lib64");
+            let libraries = target::old_libraries();
             cc.arg(format!("-Wl,--dynamic-linker={}/ld-linux-x86-64.so.2", libraries.display()));
             cc.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", libraries.display()));
             cc.arg(format!("-Wl,-rpath,{}/lib", target::old_toolchain().display()));

@@ -1,7 +1,8 @@
 //! A temporary folder with a copy of the prefix, and the drivers and files of one test.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -82,6 +83,21 @@ impl Sandbox {
     /// Compiles `build`, and puts the result at `name`.
     pub fn put(&self, name: impl AsRef<Path>, build: &Build) -> PathBuf {
         self.copy(name, &build.path())
+    }
+
+    /// Makes `program` run as another user, and lets that user into the sandbox. Such a program
+    /// gets no library path, so it needs `prefix/lib` as its run path to find our loader.
+    pub fn make_set_uid(&self, program: &Path) {
+        if cfg!(old_glibc) {
+            // That C library lies in the work tree, which may be closed to the other user.
+            for name in ["libc.so.6", "libdl.so.2", "libpthread.so.0"] {
+                self.copy(format!("prefix/lib/{name}"), &target::old_libraries().join(name));
+            }
+        }
+        fs::set_permissions(self.path(""), Permissions::from_mode(0o755)).unwrap();
+        let elevate =
+            r#"[ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown 65534 "$0" && $sudo chmod u+s "$0""#;
+        output_of(Command::new("sh").args(["-c", elevate]).arg(program));
     }
 
     /// Installs a driver with the vendor file `NAME.icd`, and returns the library's path.

@@ -32,6 +32,11 @@ pub(crate) fn old_toolchain() -> PathBuf {
     Path::new(&dist).with_file_name("toolchain")
 }
 
+/// The folder of that C library.
+pub(crate) fn old_libraries() -> PathBuf {
+    old_toolchain().join("x86_64-conda-linux-gnu/sysroot/lib64")
+}
+
 /// The target's name for a file that has a name of its own on each system.
 pub fn file(path: impl AsRef<Path>) -> PathBuf {
     const ON_WINDOWS: [(&str, &str); 6] = [

@@ -126,10 +126,9 @@ fn where_the_loader_cannot_be_preloaded_the_program_is_not_run() {
 fn a_program_that_is_out_of_reach_is_named_and_still_runs() {
     let sandbox = Sandbox::new();
     sandbox.put("static", &Build::new("int main(void) {}").flag("-static"));
-    sandbox.put("set-uid", &Build::new("int main(void) {}"));
+    sandbox.make_set_uid(&sandbox.put("set-uid", &Build::new("int main(void) {}")));
     sandbox.write("script", "#!./static\n");
-    let elevate = r#"chmod +x script; [ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown 65534 set-uid; $sudo chmod u+s set-uid"#;
-    shell(&sandbox, elevate).ok();
+    shell(&sandbox, "chmod +x script").ok();
     for (program, cause) in
         [("./static", "statically"), ("./script", "statically"), ("./set-uid", "set-uid or")]
     {

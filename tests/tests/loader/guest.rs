@@ -1,11 +1,6 @@
 //! Life in someone else's process.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
-
 use clmux_tests::cost::system_calls;
-use clmux_tests::machine::output_of;
 use clmux_tests::{Sandbox, driver, layer, program};
 
 use crate::between_healthy_drivers;
@@ -118,7 +113,6 @@ fn the_current_directory_is_never_searched() {
 )]
 fn a_set_uid_program_ignores_the_environment_and_the_users_files() {
     let sandbox = Sandbox::new();
-    fs::set_permissions(sandbox.path(""), Permissions::from_mode(0o755)).unwrap();
     let planted = |name: &str| {
         sandbox.put(format!("lib{name}.so"), &driver(name).with(r#"ON_LOAD=SAY("planted")"#))
     };
@@ -141,10 +135,7 @@ fn a_set_uid_program_ignores_the_environment_and_the_users_files() {
     let run = run.env("OPENCL_LAYERS", sandbox.put("layer.so", &layer("planted")));
     assert_eq!(run.clone().ok().lines().iter().filter(|line| **line == "planted").count(), 4);
 
-    // The old C library lies in the work tree, which may be closed to another user.
-    let (owner, mode) = if cfg!(old_glibc) { (":65534", "g+s") } else { ("65534", "u+s") };
-    let elevate = r#"[ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown $1 "$0" && $sudo chmod $2 "$0""#;
-    output_of(Command::new("sh").args(["-c", elevate]).arg(&client).args([owner, mode]));
+    sandbox.make_set_uid(&client);
     let outcome = run.ok();
     assert_eq!(outcome.lines()[0], "secure 1");
     assert!(outcome.lines().contains(&"own") && !outcome.stdout.contains("planted"), "{outcome}");

@@ -1,10 +1,8 @@
 //! How the controls are set, and how their layer is brought in.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::fs;
 
-use clmux_tests::machine::{ocl_icd, output_of};
+use clmux_tests::machine::ocl_icd;
 use clmux_tests::{Build, Outcome, Sandbox, computing, program};
 use serde_json::{Value, json};
 
@@ -153,7 +151,6 @@ fn another_loader_is_told_that_the_layer_needs_ours() {
 #[test]
 fn a_set_uid_program_ignores_the_controls() {
     let sandbox = machine();
-    fs::set_permissions(sandbox.path(""), Permissions::from_mode(0o755)).unwrap();
     // Such a program searches only its prefix and the machine's folders, and has no library path.
     sandbox.point("prefix/etc/OpenCL/vendors/fake.icd", sandbox.path("drivers/libfake.so"));
     sandbox.write("config/OpenCL/clmux.toml", "hide_extensions = 'cl_x'");
@@ -162,9 +159,7 @@ fn a_set_uid_program_ignores_the_controls() {
     let run = sandbox.command(&client).env("CLMUX_DEVICE_TYPE", "accelerator");
     run.clone().prints(&["type 8, cl_khr_icd , loaded"]);
 
-    let elevate =
-        r#"[ "$(id -u)" = 0 ] || sudo=sudo; $sudo chown 65534 "$0" && $sudo chmod u+s "$0""#;
-    output_of(Command::new("sh").args(["-c", elevate]).arg(&client));
+    sandbox.make_set_uid(&client);
     let outcome = run.ok();
     assert!(
         outcome.stdout.ends_with("not loaded\n") && !outcome.stderr.contains("clmux"),
