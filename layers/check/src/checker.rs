@@ -8,7 +8,7 @@ use clmux_kit::{Call, Function, Journal, Kind, Layer, Outcome, Role, Setup, Verd
 use smallvec::SmallVec;
 
 use crate::argument_names;
-use crate::guards::{self, Buffers, Copies, Inspector, Submission};
+use crate::guards::{self, Buffers, Inspector, Submission};
 use crate::model::{Model, Tracked, Value, is_adopted};
 use crate::order::{Clock, Command};
 use crate::report::{self, Reporter};
@@ -34,7 +34,6 @@ struct Pending {
     plan: Option<Plan>,
     command: Option<Arc<Command>>,
     submission: Option<Submission>,
-    copies: Copies,
     /// What a `clFinish` waits for.
     awaited: Option<Clock>,
 }
@@ -71,9 +70,8 @@ impl Layer for Checker {
         use Function::*;
         let Self { model, buffers, .. } = self;
         let changed = match call.function() {
-            clBuildProgram | clCompileProgram => argument_names::build(call, model, self.reporter),
-            clGetProgramInfo | clGetProgramBuildInfo | clGetKernelArgInfo => {
-                argument_names::answer_query(call, model)
+            clBuildProgram | clCompileProgram => {
+                Some(argument_names::build(call, model, self.reporter))
             }
             clSetEventCallback => self.waits.relay_callback(call, model),
             _ => guards::intercept(call, model, buffers, self.waits.inspector),
@@ -140,14 +138,7 @@ impl Checker {
         use Function::*;
         setup.before(Function::all());
         setup.after(Function::all());
-        setup.intercept([
-            clBuildProgram,
-            clCompileProgram,
-            clGetProgramInfo,
-            clGetProgramBuildInfo,
-            clGetKernelArgInfo,
-            clSetEventCallback,
-        ]);
+        setup.intercept([clBuildProgram, clCompileProgram, clSetEventCallback]);
         if reporter.wants(Rule::BufferOverflow) {
             setup.intercept(guards::INTERCEPTED);
         }
@@ -180,13 +171,14 @@ impl Checker {
             (Function::clSetUserEventStatus, Some(event)) if !pending.findings.has_error => {
                 event.data.command().inspect(|command| schedule.set_user_event(command));
             }
-            (Function::clSetKernelArg, _) => {
-                if let Some(Value::Object(image)) = &pending.argument
-                    && image.data.memory().is_some_and(|memory| memory.image().is_some())
-                {
-                    call.leave_note(image.handle.cast::<clmux_kit::Mem>());
+            (Function::clWaitForEvents, _) => {
+                for queue in cx.given.iter().filter_map(|it| it.object.as_ref()?.parent.as_ref()) {
+                    if queue.kind == Kind::Queue {
+                        inspector.read_skipped(queue);
+                    }
                 }
             }
+            (Function::clSetContextDestructorCallback, _) => inspector.note_context_destructor(),
             (Function::clLinkProgram, _) => _ = self.unseen.links_under_way.fetch_add(1, Relaxed),
             (function, Some(object))
                 if matches!(function.role(), Role::Release(_, 0)) && object.references() == 0 =>
@@ -221,11 +213,6 @@ impl Checker {
         let planned = pending.plan.as_ref().zip(pending.command.as_ref());
         if let Some((plan, command)) = planned {
             schedule.check_use(cx, plan, command, pending.findings.has_error);
-            pending.copies = plan
-                .launch
-                .as_ref()
-                .map(|_| Copies::before_launch(self.buffers, call, plan))
-                .unwrap_or_default();
         }
         pending.submission =
             queue.map(|queue| inspector.enter(call, &queue, self.buffers, planned));
@@ -248,7 +235,6 @@ impl Checker {
         let call = cx.call;
         if let Some((plan, command)) = pending.plan.as_ref().zip(pending.command.as_ref()) {
             self.waits.schedule.accepted(call, outcome, plan, command);
-            std::mem::take(&mut pending.copies).after_launch(call);
         } else if call.function().name().starts_with("clSetKernelArg") {
             let (kernel, index) = (cx.first(Kind::Kernel)?, call.number("arg_index")?);
             let new = pending.argument.take().unwrap_or(Value::Other);

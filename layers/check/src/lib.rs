@@ -9,7 +9,8 @@
 //! | `model` | what is known of each object |
 //! | `spec` | the specification's conditions, and the plan of each command |
 //! | `schedule` | races, mapped memory, and memory that was never written |
-//! | `guards`, `argument_names` | the two ways in which calls are changed, and their hiding |
+//! | `argument_names` | a build of the layer's own, which describes kernels' arguments |
+//! | `guards` | the one way in which calls are changed, and its hiding |
 //! | `waits` | what the program has learnt |
 //! | `checker` | the hooks |
 

@@ -82,7 +82,7 @@ pub use clmux_dispatch::types as cl;
 pub use driver::outcome::Outcome;
 pub use driver::query::{ArgOf, BuildOf, ImageOf, ProfileOf, Subject, WorkGroupOf};
 pub use driver::thread::{spawn, thread_number};
-pub use driver::{Driver, HostBlock, Retained, Staging};
+pub use driver::{Driver, HostBlock, Poller, Retained, Staging};
 pub use generated::args;
 pub use generated::functions::Function;
 pub use layer::{Layer, Setup, Verdict};

@@ -2,6 +2,7 @@
 
 mod command;
 mod growth;
+mod harm;
 mod judge;
 mod rules;
 mod support;

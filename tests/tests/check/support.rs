@@ -22,6 +22,11 @@ fn with_cases(name: &str, text: &str) -> Build {
     Build::new(&source).flag("-Wno-unused").linked()
 }
 
+/// `c/driver.c`.
+pub(crate) fn fake() -> Build {
+    library(&format!("#include \"fake_driver.c\"\n{}", include_str!("c/driver.c"))).flag("-O1")
+}
+
 /// A sandbox with one of the machine's drivers.
 pub(crate) struct Machine {
     pub(crate) sandbox: Sandbox,
@@ -37,10 +42,17 @@ impl Machine {
 
     /// With `c/driver.c`.
     pub(crate) fn with_fake() -> Self {
+        Self::with_built(&fake().with("PLATFORMS=2").text("DEVICES", "cc"))
+    }
+
+    /// The same under the name of Intel's CPU runtime, where the program's buffers are sub-buffers.
+    pub(crate) fn with_fake_intel() -> Self {
+        Self::with_built(&fake().text("NAME", "Intel(R) OpenCL").text("DEVICES", "c"))
+    }
+
+    pub(crate) fn with_built(driver: &Build) -> Self {
         let sandbox = Sandbox::new();
-        let source = format!("#include \"fake_driver.c\"\n{}", include_str!("c/driver.c"));
-        let driver = library(&source).flag("-O1").with("PLATFORMS=2").text("DEVICES", "cc");
-        sandbox.install("fake", &driver);
+        sandbox.install("fake", driver);
         Self { sandbox, is_rusticl: false }
     }
 

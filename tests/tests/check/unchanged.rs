@@ -130,5 +130,5 @@ fn a_handle_that_is_used_again_before_its_destructor_has_come() {
             }
         }"#,
     );
-    Machine::with_fake().checked(&[], &program).prints(&["0 0", "0 0", "16 0", "16 0"]);
+    Machine::with_fake_intel().checked(&[], &program).prints(&["0 0", "0 0", "16 0", "16 0"]);
 }

@@ -2,8 +2,22 @@
 
 #![forbid(unsafe_code)]
 
+mod note;
+
+pub use note::Note;
+
 /// How the file of `--json` begins. The findings follow, and then two closing brackets.
 pub const JSON_HEAD: &str = r#"{"format":"clmux check","version":1,"findings":["#;
+
+/// Whether the checker's text can begin with this line.
+pub fn begins_text(line: &str) -> bool {
+    let is_heading = |rule: Rule| {
+        let heading = format!("[{}]: cl", rule.name());
+        line.split_once(&heading).is_some_and(|(start, _)| matches!(start, "error" | "warning"))
+    };
+    let is_last_word = line.starts_with("note: process ") && line.contains(" ended inside cl");
+    Rule::all().any(is_heading) || Note::is_one(line) || is_last_word
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {

@@ -4,18 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_kit::args::{Args, CreateSubBuffer};
+use clmux_check_rules::Note;
+use clmux_kit::args::{Args, CreateImage, CreateImageWithProperties, CreateSubBuffer};
 use clmux_kit::cl::*;
-use clmux_kit::{BufferRegion, Call, Driver, Mem, Outcome, Retained};
+use clmux_kit::{BufferRegion, Call, Driver, ImageDesc, Mem, Outcome, Retained};
 
 use super::entry::{Entries, Entry, Guard};
 use super::placement::Placement;
-use super::zones::{MARGIN, Zones};
-use crate::model::{BufferRequest, HOST_ACCESS, Model, widened};
+use super::zones::Zones;
+use crate::model::{BufferRequest, HOST_ACCESS, ImageRequest, Model, widened};
 use crate::report::Reporter;
 
-/// Their zones take 128 MiB of the device's memory.
-const MOST_GUARDED: usize = 1 << 14;
+/// Their zones take 32 MiB of the device's memory.
+pub(super) const MOST_GUARDED: usize = 1 << 12;
 
 pub(crate) struct Buffers {
     pub(super) driver: Driver,
@@ -43,21 +44,20 @@ impl Buffers {
     }
 
     /// The layer holds a reference to the buffer for each. It takes time, and is rarely asked.
-    pub(super) fn count_sub_buffers(&self, buffer: Mem) -> usize {
-        self.entries.count(|entry| matches!(entry, Entry::SubBuffer { of, .. } if *of == buffer))
+    pub(super) fn count_dependents(&self, buffer: Mem) -> usize {
+        self.entries.count(|entry| matches!(entry, Entry::OnWhole { of, .. } if *of == buffer))
     }
 
     /// `None` leaves the call to the driver, as it is.
     pub(crate) fn create(&self, call: &Call, model: &Model, unchecked: u64) -> Option<Outcome> {
         let request = BufferRequest::of(call)?;
         let placement = match Placement::of(&request, model)? {
-            Ok(_) if self.entries.len() >= MOST_GUARDED => {
-                Err("16,384 buffers have guard zones, and further ones get none")
-            }
+            Ok(_) if self.entries.len() >= MOST_GUARDED => Err(Note::TooManyBuffers),
             placement => placement,
         };
-        let placement = placement.inspect_err(|reason| self.reporter.remark(reason)).ok()?;
-        let zones = Zones::new(self.made.fetch_add(1, Relaxed), request.size as usize);
+        let placement = placement.inspect_err(|&note| self.reporter.note(note)).ok()?;
+        let zones =
+            Zones::new(self.made.fetch_add(1, Relaxed), placement.start(), request.size as usize);
         let Some((whole, buffer)) = placement.make(self.driver, &request, &zones) else {
             return Some(self.create_unguarded(call));
         };
@@ -66,9 +66,8 @@ impl Buffers {
             zones.change(|state| (state.is_confirmed, state.sound_at) = (true, Some(unchecked)));
         }
         let has_empty_list = matches!(call.args(), Args::CreateBufferWithProperties(args) if !args.properties.is_null());
-        let guard =
-            Guard { whole, zones: zones.into(), placement, flags: request.flags, has_empty_list }
-                .into();
+        let (zones, flags, unread) = (zones.into(), request.flags, None.into());
+        let guard = Guard { whole, zones, placement, flags, has_empty_list, unread }.into();
         self.entries.insert(*buffer, Entry::Guarded { guard, has_dependents: false });
         Some(Outcome::created(buffer.into_handle()))
     }
@@ -76,13 +75,40 @@ impl Buffers {
     fn create_unguarded(&self, call: &Call) -> Outcome {
         let made = call.forward();
         if !made.failed() {
-            self.reporter.remark("the driver refuses guard zones, so some buffers have none");
+            self.reporter.note(Note::ZonesRefused);
         }
         made
     }
 
+    /// `None` leaves the call to the driver, as it is.
+    pub(super) fn create_image(&'static self, call: &Call) -> Option<Outcome> {
+        let request = ImageRequest::of(call)?;
+        let desc = request.desc?;
+        let guard = self.guard(desc.mem_object)?;
+        let made = call.forward();
+        if guard.placement != Placement::AtStart || made.failed() {
+            self.note_made_from(desc.mem_object, &guard, &made);
+            return Some(made);
+        }
+        // That was only for the driver's verdict on the image's size and flags.
+        drop(self.driver.adopt(made.handle().cast::<Mem>()));
+        let on_whole = ImageDesc { mem_object: *guard.whole, ..desc };
+        let (image_desc, flags) = ((&on_whole).into(), guard.passed_on(request.flags));
+        let made = match call.get() {
+            Some(args) => call.forward_with(CreateImage { image_desc, flags, ..args }),
+            None => {
+                call.forward_with(CreateImageWithProperties { image_desc, flags, ..call.get()? })
+            }
+        };
+        if let Ok(image) = made.object() {
+            let entry = Entry::OnWhole { of: desc.mem_object, flags: request.flags };
+            self.add_dependent(desc.mem_object, image, entry);
+        }
+        Some(made)
+    }
+
     /// Takes note of an object that the driver has made from a guarded buffer.
-    pub(super) fn note_made_from(&'static self, buffer: Mem, guard: &Guard, made: &Outcome) {
+    fn note_made_from(&'static self, buffer: Mem, guard: &Guard, made: &Outcome) {
         let Ok(dependent) = made.object() else { return };
         self.note_dependents(buffer);
         if guard.placement == Placement::HostMemory {
@@ -112,25 +138,28 @@ impl Buffers {
         else {
             return Some(Outcome::status(CL_INVALID_VALUE));
         };
-        let inherited = if args.flags & HOST_ACCESS == 0 { guard.flags & HOST_ACCESS } else { 0 };
         let made = call.forward_with(CreateSubBuffer {
             buffer: *guard.whole,
-            flags: args.flags | inherited,
-            buffer_create_info: (&BufferRegion { origin: MARGIN + region.origin, ..region }).into(),
+            flags: guard.passed_on(args.flags),
+            buffer_create_info: (&BufferRegion {
+                origin: guard.zones.start + region.origin,
+                ..region
+            })
+                .into(),
             ..args
         });
         if let Ok(sub_buffer) = made.object() {
             self.add_dependent(
                 args.buffer,
                 sub_buffer,
-                Entry::SubBuffer { of: args.buffer, flags: args.flags },
+                Entry::OnWhole { of: args.buffer, flags: args.flags },
             );
         }
         Some(made)
     }
 
     /// Has `dependent` keep `buffer` alive, as it would if the driver had made it from that.
-    pub(super) fn add_dependent(&'static self, buffer: Mem, dependent: Mem, entry: Entry) {
+    fn add_dependent(&'static self, buffer: Mem, dependent: Mem, entry: Entry) {
         self.note_dependents(buffer);
         self.entries.insert(dependent, entry);
         self.forget_when_destroyed(dependent, self.driver.retain(buffer).ok());

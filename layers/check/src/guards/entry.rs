@@ -6,8 +6,10 @@ use clmux_kit::{Mem, Retained};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::launch::Suspects;
 use super::placement::Placement;
 use super::zones::Zones;
+use crate::model::HOST_ACCESS;
 
 pub(super) struct Guard {
     /// The program's buffer and its zones.
@@ -18,6 +20,15 @@ pub(super) struct Guard {
     pub(super) flags: u64,
     /// Whether the program gave an empty list of properties, and not NULL.
     pub(super) has_empty_list: bool,
+    /// The launches that got no reading of their own. The next reading stands for them.
+    pub(super) unread: Mutex<Option<Suspects>>,
+}
+
+impl Guard {
+    /// The flags for an object that is made from the whole, which lacks those for the host.
+    pub(super) fn passed_on(&self, flags: u64) -> u64 {
+        if flags & HOST_ACCESS == 0 { flags | self.flags & HOST_ACCESS } else { flags }
+    }
 }
 
 #[derive(Clone)]
@@ -26,8 +37,8 @@ pub(super) enum Entry {
         guard: Arc<Guard>,
         has_dependents: bool,
     },
-    /// Sub-buffers do not nest, so it is one of the whole.
-    SubBuffer {
+    /// A sub-buffer, since those do not nest, or an image, which is made from the whole instead.
+    OnWhole {
         of: Mem,
         /// As the program gave them.
         flags: u64,
@@ -36,15 +47,6 @@ pub(super) enum Entry {
     InHostMemory {
         flags: u64,
     },
-    /// An image for which kernels get another.
-    Copied(Arc<Substitute>),
-}
-
-/// An image on a buffer of its own, to and from which the guarded buffer is copied.
-pub(super) struct Substitute {
-    pub(super) image: Retained<Mem>,
-    pub(super) buffer: Retained<Mem>,
-    pub(super) guard: Arc<Guard>,
 }
 
 /// The entries by their handles. NVIDIA's driver may give a handle to a new object before it calls

@@ -6,19 +6,17 @@ use clmux_kit::{Call, Event, Outcome};
 
 use super::buffers::Buffers;
 use super::inspector::Inspector;
-use super::{images, queries};
+use super::queries;
 use crate::model::Model;
 
-pub(crate) const INTERCEPTED: [Function; 11] = [
+pub(crate) const INTERCEPTED: [Function; 9] = [
     clCreateBuffer,
     clCreateBufferWithProperties,
     clCreateSubBuffer,
     clCreateImage,
     clCreateImageWithProperties,
-    clEnqueueCopyBufferToImage,
-    clEnqueueCopyImageToBuffer,
+    clGetImageInfo,
     clGetMemObjectInfo,
-    clSetKernelArg,
     clEnqueueNDRangeKernel,
     clEnqueueTask,
 ];
@@ -35,12 +33,9 @@ pub(crate) fn intercept(
             buffers.create(call, model, inspector.unchecked())
         }
         clCreateSubBuffer => buffers.create_sub_buffer(call, call.get()?),
-        clCreateImage | clCreateImageWithProperties => images::create_image(buffers, call, model),
-        clEnqueueCopyBufferToImage | clEnqueueCopyImageToBuffer => {
-            images::copy_with_image(buffers, call, model)
-        }
+        clCreateImage | clCreateImageWithProperties => buffers.create_image(call),
+        clGetImageInfo => queries::answer_image_query(buffers, call),
         clGetMemObjectInfo => queries::answer_query(buffers, call),
-        clSetKernelArg => images::set_argument(buffers, call, call.take_note()?),
         clEnqueueNDRangeKernel | clEnqueueTask => launch_after(call, call.take_note()?),
         _ => None,
     }

@@ -2,26 +2,28 @@
 //!
 //! The readings go on the launch's own queue, directly behind it. A launch that has no event can be
 //! waited for only through its queue, so its readings are put off until that queue is next used,
-//! and a row of like launches shares them.
+//! and a row of like launches shares them. While many readings are in flight, further launches get
+//! none: the next reading of each buffer stands for them, and one is made before a wait.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 
+use clmux_check_rules::Note;
+use clmux_kit::args::EnqueueMarkerWithWaitList;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Driver, Event, Outcome};
+use clmux_kit::{Call, Driver, Event, In, Mem, Outcome, Retained};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::buffers::Buffers;
+use super::backlog::{Backlog, Check};
+use super::buffers::{Buffers, MOST_GUARDED};
 use super::entry::Guard;
-use super::launch::Launch;
-use super::placement::SEVERAL_DEVICES;
-use super::reading::{Reading, Slot};
+use super::launch::{Launch, Suspects};
+use super::reading::Reading;
 use super::zones::{Latest, Pair};
 use crate::model::{Tracked, is_in_order};
-use crate::order::{Clock, Command, Stamp, Stream};
+use crate::order::{Clock, Command, Stream};
 use crate::report::{Caller, Reporter};
 use crate::schedule::{Schedule, stream_of};
 use crate::spec::Plan;
@@ -30,21 +32,11 @@ pub(crate) struct Inspector {
     driver: Driver,
     reporter: &'static Reporter,
     schedule: &'static Schedule,
+    backlog: Backlog,
     /// Nothing that calls the driver when it is dropped may be dropped under this lock.
-    state: Mutex<State>,
-    /// Whether `State::due` has any.
-    has_due: AtomicBool,
+    queues: Mutex<FxHashMap<Stream, QueueState>>,
     /// How many commands have been enqueued that may damage zones and get no readings.
     unchecked: AtomicU64,
-}
-
-#[derive(Default)]
-struct State {
-    queues: FxHashMap<Stream, QueueState>,
-    /// By their launches, which the program does not yet know to have ended.
-    enqueued: BTreeMap<Stamp, Check>,
-    /// Those that no wait of the program's is going to cover.
-    due: VecDeque<Check>,
 }
 
 #[derive(Default)]
@@ -53,7 +45,7 @@ struct QueueState {
     entered: u64,
     under_way: u32,
     put_off: Option<Watched>,
-    free: Vec<Slot>,
+    skipped: Option<Skipped>,
 }
 
 impl QueueState {
@@ -68,12 +60,21 @@ struct Watched {
     guards: Vec<Arc<Guard>>,
 }
 
-struct Check {
-    launch: Launch,
-    /// One for each of its guards, unless the driver refused that.
-    readings: Vec<Option<Reading>>,
-    /// No other thread's command can lie between the launch and the readings.
-    is_prompt: bool,
+/// A queue's launches that got no readings.
+struct Skipped {
+    last: Arc<Command>,
+    /// As [`Submission::alone_at`], for the last.
+    alone_at: Option<u64>,
+    /// Weak, so that a buffer which the program releases is freed when it would have been.
+    guards: FxHashMap<Mem, Weak<Guard>>,
+}
+
+/// When a launch gets its readings.
+#[derive(Clone, Copy, PartialEq)]
+enum Timing {
+    AtOnce,
+    PutOff,
+    Skipped,
 }
 
 /// A command on its way to the driver.
@@ -82,7 +83,7 @@ pub(crate) struct Submission {
     /// `QueueState::entered` after it, if no other call was under way then.
     alone_at: Option<u64>,
     watched: Option<Watched>,
-    can_be_put_off: bool,
+    timing: Timing,
     /// The layer's own commands that it has to wait for.
     waits: Vec<Arc<Pair>>,
 }
@@ -99,14 +100,8 @@ impl Inspector {
         reporter: &'static Reporter,
         schedule: &'static Schedule,
     ) -> Self {
-        Self {
-            driver,
-            reporter,
-            schedule,
-            state: Mutex::default(),
-            has_due: false.into(),
-            unchecked: 0.into(),
-        }
+        let backlog = Backlog::new(driver, reporter, schedule);
+        Self { driver, reporter, schedule, backlog, queues: Mutex::default(), unchecked: 0.into() }
     }
 
     pub(crate) fn unchecked(&self) -> u64 {
@@ -126,9 +121,9 @@ impl Inspector {
         buffers: &Buffers,
         planned: Option<(&Plan, &Arc<Command>)>,
     ) -> Submission {
-        let launch = planned
-            .and_then(|(plan, command)| Launch::of(buffers, plan, command, || Caller::of(call)));
-        let mut watched = launch
+        let guard_of = |buffer: &Tracked| buffers.guard(buffer.handle.cast());
+        let mut watched = planned
+            .and_then(|(plan, command)| Launch::of(plan, command, guard_of, || Caller::of(call)))
             .filter(|_| self.has_one_device(queue))
             .map(|(launch, guards)| Watched { launch, guards });
         let can_be_put_off = is_in_order(queue) && call.number("event") == Some(0);
@@ -137,106 +132,123 @@ impl Inspector {
             new.is_some_and(|new| new.launch.is_like(&old.launch))
                 && old.guards.iter().all(|it| it.zones.is_sound(self.unchecked()))
         };
-        let (alone_at, put_off) = {
-            let mut state = self.state.lock();
-            let watch = state.queues.entry(stream_of(queue)).or_default();
-            (watch.entered, watch.under_way) = (watch.entered + 1, watch.under_way + 1);
-            (watch.alone_at(1), watch.put_off.take_if(|old| !may_join(old)))
-        };
-        put_off.into_iter().for_each(|old| self.read_zones(queue, old, None, alone_at));
+        let mut queues = self.queues.lock();
+        let state = queues.entry(stream_of(queue)).or_default();
+        (state.entered, state.under_way) = (state.entered + 1, state.under_way + 1);
+        let (alone_at, put_off) = (state.alone_at(1), state.put_off.take_if(|old| !may_join(old)));
+        let (joins, has_skipped) = (state.put_off.is_some(), state.skipped.is_some());
+        drop(queues);
+        if let Some(old) = put_off {
+            self.read_zones(queue, old, None, alone_at);
+        }
+        // A command of unknown effect must not be taken for one of those launches.
+        if has_skipped && (call.is_blocking() || planned.is_none()) {
+            self.read_skipped(queue);
+        }
 
+        let timing = if watched.is_some() && !joins && !self.backlog.has_room(stream_of(queue)) {
+            Timing::Skipped
+        } else if can_be_put_off {
+            Timing::PutOff
+        } else {
+            Timing::AtOnce
+        };
         let mut waits = Vec::new();
         watched.take_if(|Watched { launch, guards }| {
-            !guards.iter().all(|guard| self.prepare(queue, guard, &launch.command, &mut waits))
+            !guards
+                .iter()
+                .all(|guard| self.prepare(queue, guard, &launch.command, timing, &mut waits))
         });
-        if watched.is_some() && !is_in_order(queue) {
+        if watched.is_some() && timing == Timing::AtOnce && !is_in_order(queue) {
             call.request_event();
         }
-        Submission { queue: queue.clone(), alone_at, watched, can_be_put_off, waits }
+        Submission { queue: queue.clone(), alone_at, watched, timing, waits }
     }
 
     /// Comes after the driver has taken or refused that command.
     pub(crate) fn leave(&self, submission: Submission, outcome: &Outcome) {
-        let Submission { queue, alone_at, watched, can_be_put_off, .. } = submission;
-        let mut watched = watched.filter(|_| !outcome.failed());
-        if !can_be_put_off {
-            watched
-                .take()
-                .into_iter()
-                .for_each(|it| self.read_zones(&queue, it, outcome.event(), alone_at));
+        let Submission { queue, alone_at, watched, timing, .. } = submission;
+        match watched.filter(|_| !outcome.failed()) {
+            None => {}
+            Some(new) if timing == Timing::PutOff => self.put_off(&queue, new),
+            Some(new) if timing == Timing::Skipped => self.skip(&queue, new, alone_at),
+            Some(new) => self.read_zones(&queue, new, outcome.event(), alone_at),
         }
-        let mut state = self.state.lock();
-        let Some(watch) = state.queues.get_mut(&stream_of(&queue)) else { return drop(state) };
-        watch.under_way = watch.under_way.saturating_sub(1);
-        let Some(mut new) = watched else { return };
-        let is_joined = watch.put_off.as_ref().is_some_and(|old| old.launch.is_like(&new.launch));
-        new.launch.count +=
-            watch.put_off.as_ref().filter(|_| is_joined).map_or(0, |old| old.launch.count);
-        let old = watch.put_off.replace(new);
-        drop(state);
-        // Another thread has got in between.
-        old.filter(|_| !is_joined)
-            .into_iter()
-            .for_each(|old| self.read_zones(&queue, old, None, None));
+        if let Some(state) = self.queues.lock().get_mut(&stream_of(&queue)) {
+            state.under_way = state.under_way.saturating_sub(1);
+        }
     }
 
     /// Comes before a `clFinish`.
     pub(crate) fn catch_up(&self, queue: &Tracked) {
-        let take = |watch: &mut QueueState| Some((watch.put_off.take()?, watch.alone_at(0)));
-        let put_off = self.state.lock().queues.get_mut(&stream_of(queue)).and_then(take);
-        put_off.into_iter().for_each(|(old, alone_at)| self.read_zones(queue, old, None, alone_at));
+        let take = |state: &mut QueueState| Some((state.put_off.take()?, state.alone_at(0)));
+        let put_off = self.queues.lock().get_mut(&stream_of(queue)).and_then(take);
+        if let Some((old, alone_at)) = put_off {
+            self.read_zones(queue, old, None, alone_at);
+        }
+        self.read_skipped(queue);
     }
 
     /// Comes before the last release of a queue.
-    pub(crate) fn close(&self, queue: &Tracked) {
+    pub(crate) fn close(&'static self, queue: &Tracked) {
         self.catch_up(queue);
-        let (stream, mut state) = (stream_of(queue), self.state.lock());
-        let watch = state.queues.remove(&stream);
-        self.make_due(&mut state, Stamp { stream, index: 0 }..Stamp { stream, index: u64::MAX });
+        let state = self.queues.lock().remove(&stream_of(queue));
         drop(state);
-        drop(watch);
+        self.backlog.close(stream_of(queue));
     }
 
     /// The program has learnt that these commands have ended. It calls no driver.
     pub(crate) fn note_ended(&self, clock: &Clock) {
-        let mut state = self.state.lock();
-        clock.stamps().for_each(|stamps| self.make_due(&mut state, stamps));
+        self.backlog.note_ended(clock);
     }
 
-    fn make_due(&self, state: &mut State, stamps: std::ops::Range<Stamp>) {
-        state.due.extend(state.enqueued.extract_if(stamps, |_, _| true).map(|(_, check)| check));
-        self.has_due.store(!state.due.is_empty(), Relaxed);
+    pub(crate) fn note_context_destructor(&'static self) {
+        self.backlog.note_context_destructor();
     }
 
-    /// Looks at the readings that have arrived. If the program has just waited, this also waits for
-    /// those that directly follow a launch which has ended.
+    /// Comes after each call.
     pub(crate) fn settle(&self, has_waited: bool) {
-        if !self.has_due.swap(false, Relaxed) {
-            return;
+        self.backlog.settle(has_waited);
+    }
+
+    /// Reads the zones of the launches on `queue` that got no readings. It comes before a wait.
+    pub(crate) fn read_skipped(&self, queue: &Tracked) {
+        let stream = stream_of(queue);
+        let skipped = self.queues.lock().get_mut(&stream).and_then(|state| state.skipped.take());
+        let Some(Skipped { last, alone_at, guards }) = skipped else { return };
+        let marker = match is_in_order(queue) {
+            true => None,
+            false => match self.marker(queue) {
+                None => return,
+                marker => marker,
+            },
+        };
+        // Another queue's launch, or its filling of the zones, may come after this reading.
+        let is_ours = |guard: &Arc<Guard>| {
+            let state = guard.zones.state();
+            let is_filled = state.latest.is_some_and(|it| it.launch.stamp.stream == stream);
+            guard.unread.lock().as_ref().is_some_and(|suspects| suspects.stream == stream)
+                && (state.is_confirmed || is_filled)
+        };
+        if guards.values().any(|guard| guard.strong_count() == 0) {
+            self.reporter.note(Note::TooManyReadings);
         }
-        let mut due = std::mem::take(&mut self.state.lock().due);
-        if has_waited {
-            // The first launch that shows a damage gets the blame.
-            due.make_contiguous().sort_by_key(|check| check.launch.command.serial);
-            due = due.into_iter().filter_map(|check| self.look_at(check, true)).collect();
-        }
-        while let Some(check) = due.pop_front() {
-            if let Some(check) = self.look_at(check, false) {
-                due.push_front(check);
-                break;
+        let guards = Vec::from_iter(guards.values().filter_map(Weak::upgrade).filter(is_ours));
+        let is_prompt = || is_in_order(queue) && self.is_still_at(queue, alone_at);
+        let mut check = self.enqueue_readings(queue, &guards, last, marker.as_deref(), is_prompt);
+        for (guard, entry) in guards.iter().zip(&mut check.readings) {
+            if let Some((_, suspects)) = entry {
+                *suspects = guard.unread.lock().take();
             }
         }
-        let mut state = self.state.lock();
-        due.append(&mut state.due);
-        self.has_due.store(!due.is_empty(), Relaxed);
-        state.due = due;
+        self.backlog.add(check);
     }
 
     fn has_one_device(&self, queue: &Tracked) -> bool {
         let context = queue.parent.as_ref().and_then(|context| context.data.context());
         let has_one = context.is_some_and(|context| !context.uses_several_devices.load(Relaxed));
         if !has_one {
-            self.reporter.remark(SEVERAL_DEVICES);
+            self.reporter.note(Note::SeveralDevices);
         }
         has_one
     }
@@ -247,6 +259,7 @@ impl Inspector {
         queue: &Tracked,
         guard: &Guard,
         launch: &Arc<Command>,
+        timing: Timing,
         waits: &mut Vec<Arc<Pair>>,
     ) -> bool {
         let (state, unchecked) = (guard.zones.state(), self.unchecked());
@@ -262,20 +275,48 @@ impl Inspector {
             waits.extend(must_wait.then_some(latest.pair));
             must_wait || status == CL_COMPLETE
         });
-        if state.sound_at == Some(unchecked) && (state.is_confirmed || follows_latest) {
+        // With no reading to follow, a fill that comes late can only hide a damage.
+        let is_in_time = state.is_confirmed || follows_latest || timing == Timing::Skipped;
+        if state.sound_at == Some(unchecked) && is_in_time {
             return true;
         }
         let Some(fill) =
             guard.zones.fill(self.driver, queue.handle.cast(), *guard.whole, launch, unchecked)
         else {
-            self.reporter.remark(
-                "the driver refuses to fill a guard zone, so some launches are not checked",
-            );
+            self.reporter.note(Note::FillRefused);
             self.note_unchecked();
             return false;
         };
         waits.extend((!is_in_order(queue)).then_some(fill));
         true
+    }
+
+    fn put_off(&self, queue: &Tracked, mut new: Watched) {
+        let mut queues = self.queues.lock();
+        let Some(state) = queues.get_mut(&stream_of(queue)) else { return drop(queues) };
+        let joined = state.put_off.take_if(|old| old.launch.is_like(&new.launch));
+        new.launch.count += joined.as_ref().map_or(0, |old| old.launch.count);
+        let other = state.put_off.replace(new);
+        drop(queues);
+        // Another thread has got in between.
+        if let Some(other) = other {
+            self.read_zones(queue, other, None, None);
+        }
+    }
+
+    fn skip(&self, queue: &Tracked, Watched { launch, guards }: Watched, alone_at: Option<u64>) {
+        for (index, guard) in guards.iter().enumerate() {
+            let mut unread = guard.unread.lock();
+            *unread = Some(Suspects::with(unread.take(), launch.on_target(index)));
+        }
+        if let Some(state) = self.queues.lock().get_mut(&stream_of(queue)) {
+            let mut all = state.skipped.take().map(|earlier| earlier.guards).unwrap_or_default();
+            if all.len() > 2 * MOST_GUARDED {
+                all.retain(|_, guard| guard.strong_count() > 0);
+            }
+            all.extend(guards.iter().map(|guard| (*guard.whole, Arc::downgrade(guard))));
+            state.skipped = Some(Skipped { last: launch.command, alone_at, guards: all });
+        }
     }
 
     fn read_zones(
@@ -285,86 +326,66 @@ impl Inspector {
         event: Option<Event>,
         alone_at: Option<u64>,
     ) {
-        let stream = stream_of(queue);
-        let read = |guard: &Arc<Guard>| Reading::enqueue(self.slot(queue)?, queue, guard, event);
+        let command = launch.command.clone();
+        let is_prompt = || !is_in_order(queue) || self.is_still_at(queue, alone_at);
+        let mut check = self.enqueue_readings(queue, &guards, command, event.as_ref(), is_prompt);
+        for (index, (guard, entry)) in guards.iter().zip(&mut check.readings).enumerate() {
+            let earlier = guard.unread.lock().take();
+            if let Some((_, suspects)) = entry
+                && earlier.is_some()
+            {
+                *suspects = Some(Suspects::with(earlier, launch.on_target(index)));
+            }
+        }
+        self.backlog.add(Check { launch: Some(launch), ..check });
+    }
+
+    fn enqueue_readings(
+        &self,
+        queue: &Tracked,
+        guards: &[Arc<Guard>],
+        command: Arc<Command>,
+        follows: Option<&Event>,
+        is_prompt: impl FnOnce() -> bool,
+    ) -> Check {
+        let slots = &self.backlog.slots;
+        let read = |guard: &Arc<Guard>| {
+            let Some(slot) = slots.take(queue) else {
+                self.reporter.note(Note::TooManyReadings);
+                return None;
+            };
+            let reading = Reading::enqueue(self.driver, slot, queue, guard, follows.copied());
+            Some((reading.map_err(|slot| slots.give_back(slot)).ok()?, None))
+        };
         let readings = Vec::from_iter(guards.iter().map(read));
-        let is_prompt = !is_in_order(queue)
-            || alone_at.is_some()
-                && alone_at == self.state.lock().queues.get(&stream).map(|watch| watch.entered);
-        for (guard, reading) in guards.iter().zip(&readings) {
-            guard.zones.change(|state| match reading {
-                Some(reading) => {
-                    state.latest = Some(Latest {
-                        launch: launch.command.clone(),
-                        pair: reading.pair.clone(),
-                        is_prompt,
-                    })
+        let is_prompt = is_prompt();
+        for (guard, entry) in guards.iter().zip(&readings) {
+            guard.zones.change(|state| match entry {
+                Some((Reading { pair, .. }, _)) => {
+                    let (launch, pair) = (command.clone(), pair.clone());
+                    state.latest = Some(Latest { launch, pair, is_prompt });
                 }
                 None => state.sound_at = None,
             });
         }
-        self.look_at_oldest(stream);
-        self.state
-            .lock()
-            .enqueued
-            .insert(launch.command.stamp, Check { launch, readings, is_prompt });
+        Check { command, launch: None, readings, is_prompt }
     }
 
-    fn slot(&self, queue: &Tracked) -> Option<Slot> {
-        if let Some(slot) = self.state.lock().queues.get_mut(&stream_of(queue))?.free.pop() {
-            return Some(slot);
-        }
-        let mut slots = Slot::allocate(self.driver, queue)?;
-        let first = slots.pop();
-        self.state.lock().queues.get_mut(&stream_of(queue))?.free.append(&mut slots);
-        first
+    /// Whether no call has begun to enqueue since the count was `alone_at`.
+    fn is_still_at(&self, queue: &Tracked, alone_at: Option<u64>) -> bool {
+        let entered = self.queues.lock().get(&stream_of(queue)).map(|state| state.entered);
+        alone_at.is_some() && alone_at == entered
     }
 
-    /// This keeps memory bounded in a program that never waits.
-    fn look_at_oldest(&self, stream: Stream) {
-        let all = Stamp { stream, index: 0 }..Stamp { stream, index: u64::MAX };
-        loop {
-            let oldest = self.state.lock().enqueued.extract_if(all.clone(), |_, _| true).next();
-            let Some((stamp, check)) = oldest else { return };
-            if let Some(check) = self.look_at(check, false) {
-                let mut state = self.state.lock();
-                state.enqueued.insert(stamp, check);
-                return;
-            }
-        }
-    }
-
-    /// Gives the check back if its readings have not arrived.
-    fn look_at(&self, check: Check, may_wait: bool) -> Option<Check> {
-        let command = &check.launch.command;
-        let can_wait = || {
-            may_wait
-                && check.is_prompt
-                && self
-                    .schedule
-                    .ask(|order| order.has_ended(command.stamp) && !order.is_held(command))
-        };
-        let has_arrived = |reading: &Reading| {
-            !reading.is_pending(self.driver) || can_wait() && reading.wait(self.driver)
-        };
-        if !check.readings.iter().flatten().all(has_arrived) {
-            return Some(check);
-        }
-        let damage = |reading: &Option<Reading>| reading.as_ref()?.damage(self.driver);
-        let damage =
-            Vec::from_iter(check.readings.iter().map(damage).map(Option::unwrap_or_default));
-        check
-            .launch
-            .finding(&damage)
-            .inspect(|finding| _ = self.reporter.report(check.launch.caller, finding));
-        let mut slots =
-            Vec::from_iter(check.readings.into_iter().flatten().map(|reading| reading.slot));
-        self.state
-            .lock()
-            .queues
-            .get_mut(&check.launch.command.stamp.stream)
-            .into_iter()
-            .for_each(|watch| watch.free.append(&mut slots));
-        None
+    /// An event that ends with all that is on `queue` now.
+    fn marker(&self, queue: &Tracked) -> Option<Retained<Event>> {
+        let mut event = Event::NULL;
+        let made = self.driver.call(EnqueueMarkerWithWaitList {
+            command_queue: queue.handle.cast(),
+            num_events_in_wait_list: 0,
+            event_wait_list: In::NULL,
+            event: (&mut event).into(),
+        });
+        made.result().ok().map(|()| self.driver.adopt(event))
     }
 }

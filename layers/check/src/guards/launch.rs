@@ -1,19 +1,24 @@
-//! A launch that may have damaged guard zones, and what is said of it.
+//! The launches that may have damaged guard zones, and what is said of them.
 
 use std::sync::Arc;
 
 use clmux_check_rules::Rule;
 use clmux_kit::text::counted;
 
-use super::buffers::Buffers;
-use super::entry::Guard;
 use super::zones::{MARGIN, Reach};
 use crate::model::{Shape, Tracked};
-use crate::order::Command;
+use crate::order::{Command, Stream};
 use crate::report::{Caller, Finding};
 use crate::spec::Plan;
 
-/// One launch, or several in a row that are alike.
+/// So many unlike launches are named, of those that share a reading.
+const MOST_SUSPECTS: usize = 4;
+
+/// The damage before a buffer, and that after it.
+pub(super) type Damage = [Option<Reach>; 2];
+
+/// One launch, or several that are alike.
+#[derive(Clone)]
 pub(super) struct Launch {
     /// Of the last.
     pub(super) command: Arc<Command>,
@@ -25,6 +30,7 @@ pub(super) struct Launch {
 }
 
 /// A guarded buffer that the kernel can write.
+#[derive(Clone)]
 struct Target {
     buffer: Tracked,
     /// The indices of the arguments that lead to it.
@@ -33,12 +39,12 @@ struct Target {
 
 impl Launch {
     /// With the guard of each target. `None` if there is none.
-    pub(super) fn of(
-        buffers: &Buffers,
+    pub(super) fn of<G>(
         plan: &Plan,
         command: &Arc<Command>,
+        guard_of: impl Fn(&Tracked) -> Option<G>,
         caller: impl FnOnce() -> Caller,
-    ) -> Option<(Self, Vec<Arc<Guard>>)> {
+    ) -> Option<(Self, Vec<G>)> {
         let launch = plan.launch.as_ref()?;
         let signature = &launch.kernel.data.kernel()?.signature;
         let (mut targets, mut guards) = (Vec::<Target>::new(), Vec::new());
@@ -54,25 +60,17 @@ impl Launch {
             };
             if let Some(known) = targets.iter_mut().find(|it| Arc::ptr_eq(&it.buffer, buffer)) {
                 known.arguments.push(index);
-            } else if let Some(guard) = buffers.guard(buffer.handle.cast()) {
+            } else if let Some(guard) = guard_of(buffer) {
                 targets.push(Target { buffer: buffer.clone(), arguments: vec![index] });
                 guards.push(guard);
             }
         }
+        if guards.is_empty() {
+            return None;
+        }
         let (kernel, global_size) = (launch.kernel.clone(), launch.global_size.clone());
-        (!guards.is_empty()).then(|| {
-            (
-                Self {
-                    command: command.clone(),
-                    count: 1,
-                    caller: caller(),
-                    kernel,
-                    global_size,
-                    targets,
-                },
-                guards,
-            )
-        })
+        let command = command.clone();
+        Some((Self { command, count: 1, caller: caller(), kernel, global_size, targets }, guards))
     }
 
     /// Whether a report would say the same of both.
@@ -86,43 +84,86 @@ impl Launch {
             && self.targets.iter().zip(&other.targets).all(is_same)
     }
 
-    /// `damage` has, for each target, that before its buffer and that after it.
-    pub(super) fn finding(&self, damage: &[[Option<Reach>; 2]]) -> Option<Finding> {
+    /// The same launch, as far as one of its targets goes.
+    pub(super) fn on_target(&self, index: usize) -> Self {
+        Self { targets: vec![self.targets[index].clone()], ..self.clone() }
+    }
+
+    /// `damage` has that of each target.
+    pub(super) fn finding(&self, damage: &[Damage]) -> Option<Finding> {
         let signature = &self.kernel.data.kernel()?.signature;
-        let damaged = || {
-            self.targets.iter().zip(damage).filter(|(_, sides)| sides.iter().any(Option::is_some))
+        let damaged = self.targets.iter().zip(damage).filter(|(_, damage)| **damage != [None; 2]);
+        let mut clauses = Vec::new();
+        for (target, &damage) in damaged.clone() {
+            let arguments = target.arguments.iter().map(|&index| signature.argument(index));
+            let arguments = Vec::from_iter(arguments).join(" or ");
+            clauses.push(format!("{arguments} was written {}", place(&target.buffer, damage)));
+        }
+        if clauses.is_empty() {
+            return None;
+        }
+        let mut finding = Finding::new(Rule::BufferOverflow, clauses.join("; "));
+        let launches = match self.count {
+            1 => "the launch".into(),
+            count => format!("at least one of {count} launches in a row"),
         };
-        let clauses = Vec::from_iter(damaged().map(|(Target { buffer, arguments }, sides)| {
-            let sides = sides
-                .iter()
-                .zip(["before the start", "past the end"])
-                .filter_map(|(reach, side)| Some(format!("{} {side}", extent((*reach)?))));
-            let arguments =
-                Vec::from_iter(arguments.iter().map(|&index| signature.argument(index)))
-                    .join(" or ");
-            format!(
-                "{arguments} was written {} of {buffer}, which has {}",
-                Vec::from_iter(sides).join(" and "),
-                counted(buffer.size.unwrap_or(0), "byte")
-            )
-        }));
-        let mut finding = Finding::new(
-            Rule::BufferOverflow,
-            Some(clauses.join("; ")).filter(|_| !clauses.is_empty())?,
-        );
-        let launches = if self.count == 1 {
-            "the launch".into()
-        } else {
-            format!("at least one of {} launches in a row", self.count)
-        };
-        finding.detail(format!(
-            "in {launches} of {} with the global size {:?}",
-            self.kernel, self.global_size
-        ));
-        damaged().for_each(|(target, _)| _ = finding.about(&target.buffer));
+        let (kernel, size) = (&self.kernel, &self.global_size);
+        finding.detail(format!("in {launches} of {kernel} with the global size {size:?}"));
+        for (target, _) in damaged {
+            finding.about(&target.buffer);
+        }
         finding.of_kernel(self.kernel.label.clone());
         Some(finding)
     }
+}
+
+/// The launches that could write one buffer since its zones were last read.
+pub(super) struct Suspects {
+    /// Each has that buffer as its one target.
+    named: Vec<Launch>,
+    count: u64,
+    /// The queue of the last.
+    pub(super) stream: Stream,
+}
+
+impl Suspects {
+    pub(super) fn with(earlier: Option<Self>, launch: Launch) -> Self {
+        let (mut named, count) = earlier.map_or((Vec::new(), 0), |it| (it.named, it.count));
+        let (count, stream) = (count + launch.count, launch.command.stamp.stream);
+        if let Some(like) = named.iter_mut().find(|it| it.is_like(&launch)) {
+            like.count += launch.count;
+        } else if named.len() < MOST_SUSPECTS {
+            named.push(launch);
+        }
+        Self { named, count, stream }
+    }
+
+    pub(super) fn finding(&self, damage: Damage) -> Option<(Caller, Finding)> {
+        let first = self.named.first().filter(|_| damage != [None; 2])?;
+        if first.count == self.count {
+            return Some((first.caller, first.finding(&[damage])?));
+        }
+        let buffer = &first.targets[0].buffer;
+        let message = format!("a kernel wrote {}", place(buffer, damage));
+        let mut finding = Finding::new(Rule::BufferOverflow, message);
+        finding.detail(format!(
+            "in at least one of {} launches from this one on, too many in flight to tell apart",
+            self.count
+        ));
+        for launch in &self.named {
+            finding.note(format!("{} was launched", launch.kernel), launch.caller.site);
+        }
+        finding.about(buffer);
+        Some((first.caller, finding))
+    }
+}
+
+/// `up to 4 bytes past the end of mem1, which has 64 bytes`
+fn place(buffer: &Tracked, damage: Damage) -> String {
+    let sides = damage.into_iter().zip(["before the start", "past the end"]);
+    let sides = sides.filter_map(|(reach, side)| Some(format!("{} {side}", extent(reach?))));
+    let size = counted(buffer.size.unwrap_or(0), "byte");
+    format!("{} of {buffer}, which has {size}", Vec::from_iter(sides).join(" and "))
 }
 
 fn extent([nearest, furthest]: Reach) -> String {

@@ -3,18 +3,18 @@
 //! The program's buffer lies in the middle of a larger one. The bytes on either side hold a pattern
 //! before a launch, and are read back after it.
 
+mod backlog;
 mod buffers;
 mod entry;
 mod hooks;
-mod images;
 mod inspector;
 mod launch;
 mod placement;
 mod queries;
 mod reading;
+mod slots;
 mod zones;
 
 pub(crate) use buffers::Buffers;
 pub(crate) use hooks::{INTERCEPTED, intercept};
-pub(crate) use images::Copies;
 pub(crate) use inspector::{Inspector, Submission};

@@ -3,17 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clmux_check_rules::Note;
 use clmux_kit::args::{CreateBuffer, CreateSubBuffer};
 use clmux_kit::cl::*;
 use clmux_kit::{Address, BufferRegion, Driver, HostBlock, Mem, Retained};
 
 use super::zones::{MARGIN, Zones};
-use crate::model::{BufferRequest, HOST_ACCESS, KERNEL_ACCESS, Limits, Model};
+use crate::model::{BufferRequest, Family, HOST_ACCESS, KERNEL_ACCESS, Limits, Model};
 
 pub(super) const ALLOC_OR_COPY: u64 = CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
-/// A driver moves a buffer between devices without the zones around it.
-pub(super) const SEVERAL_DEVICES: &str =
-    "guard zones are off in a context that has queues on several devices";
 
 /// The whole, and the program's part of it.
 type Made = (Retained<Mem>, Retained<Mem>);
@@ -21,16 +19,20 @@ type Made = (Retained<Mem>, Retained<Mem>);
 /// How the program's buffer lies between its zones.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Placement {
+    /// Only for the drivers on which that is known to work. PoCL mishandles a sub-buffer that meets
+    /// an image or a native kernel, and none can tell beforehand whether it will.
     SubBuffer,
-    /// Both buffers are in the layer's memory. PoCL needs this, since it refuses images on a
-    /// sub-buffer, and some of its versions crash in copies of one.
+    /// A sub-buffer with no zone before it, so that the whole can bear its images. rusticl loses a
+    /// sub-buffer's origin in those, and refuses them on the host's memory.
+    AtStart,
+    /// Both buffers are in the layer's memory, and the program's is an ordinary one.
     HostMemory,
 }
 
 impl Placement {
     /// `None` for a buffer that never gets zones, or that the driver is to refuse in its own way.
     /// The error is for the user, who would expect zones here.
-    pub(super) fn of(request: &BufferRequest, model: &Model) -> Option<Result<Self, &'static str>> {
+    pub(super) fn of(request: &BufferRequest, model: &Model) -> Option<Result<Self, Note>> {
         let BufferRequest { context, flags, size, host, has_properties } = *request;
         let has_other_flags = flags & !(KERNEL_ACCESS | HOST_ACCESS | ALLOC_OR_COPY) != 0;
         let is_valid = size > 0
@@ -48,15 +50,23 @@ impl Placement {
             return None;
         }
 
+        // A driver moves a buffer between devices without the zones around it.
         Some(if context.uses_several_devices.load(Relaxed) {
-            Err(SEVERAL_DEVICES)
-        } else if !all(&|it| it.platform_name == "Portable Computing Language") {
+            Err(Note::SeveralDevices)
+        } else if all(&|it| matches!(it.family, Family::Nvidia | Family::IntelCpu)) {
             Ok(Self::SubBuffer)
-        } else if all(&|it| it.is_cpu) {
+        } else if all(&|it| it.family == Family::Rusticl) {
+            Ok(Self::AtStart)
+        } else if all(&|it| it.family == Family::Host) {
             Ok(Self::HostMemory)
         } else {
-            Err("of PoCL's devices, only the host's CPU gets guard zones")
+            Err(Note::UnknownDriver)
         })
+    }
+
+    /// Where the program's buffer begins in the whole.
+    pub(super) fn start(self) -> usize {
+        if self == Self::AtStart { 0 } else { MARGIN }
     }
 
     pub(super) fn make(
@@ -66,7 +76,7 @@ impl Placement {
         zones: &Zones,
     ) -> Option<Made> {
         match self {
-            Self::SubBuffer => as_sub_buffer(driver, request, zones),
+            Self::SubBuffer | Self::AtStart => as_sub_buffer(driver, request, zones),
             Self::HostMemory => in_host_memory(driver, request, zones),
         }
     }
@@ -90,7 +100,7 @@ fn as_sub_buffer(driver: Driver, request: &BufferRequest, zones: &Zones) -> Opti
         buffer: *whole,
         flags: request.flags & HOST_ACCESS,
         buffer_create_type: CL_BUFFER_CREATE_TYPE_REGION,
-        buffer_create_info: (&BufferRegion { origin: MARGIN, size: zones.size }).into(),
+        buffer_create_info: (&BufferRegion { origin: zones.start, size: zones.size }).into(),
     });
     Some((whole, driver.adopt(made.object().ok()?)))
 }
@@ -110,7 +120,7 @@ fn between_zones(zones: &Zones, host: Address) -> Option<HostBlock> {
     let (bytes, zone) = (block.bytes_mut(), zones.pattern().repeat(MARGIN / zones.pattern().len()));
     zones.offsets().into_iter().for_each(|offset| bytes[offset..][..MARGIN].copy_from_slice(&zone));
     if !host.is_null() {
-        host.read_into(0, &mut bytes[MARGIN..][..zones.size])?;
+        host.read_into(0, &mut bytes[zones.start..][..zones.size])?;
     }
     Some(block)
 }

@@ -1,13 +1,12 @@
 //! Answering queries as the driver would have without the guard zones.
 
-use clmux_kit::args::{CreateBuffer, GetMemObjectInfo};
+use clmux_kit::args::{CreateBuffer, GetImageInfo, GetMemObjectInfo};
 use clmux_kit::cl::*;
 use clmux_kit::{Address, Call, Driver, Mem, Outcome, Plain};
 
 use super::buffers::Buffers;
 use super::entry::{Entry, Guard};
 use super::placement::{ALLOC_OR_COPY, Placement};
-use super::zones::MARGIN;
 use crate::model::{HOST_ACCESS, KERNEL_ACCESS};
 
 /// `None` leaves the query to the driver.
@@ -39,7 +38,7 @@ pub(super) fn answer_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
             let flags = driver.info::<u64>(*guard.whole, name).ok()? | guard.flags & HOST_ACCESS;
             answer(call, flags & !needless_default(driver, &guard).unwrap_or(0))
         }
-        (Entry::SubBuffer { of, flags }, CL_MEM_FLAGS) if flags & KERNEL_ACCESS == 0 => {
+        (Entry::OnWhole { of, flags }, CL_MEM_FLAGS) if flags & KERNEL_ACCESS == 0 => {
             let needless = needless_default(driver, &*buffers.guard(of)?)?;
             answer(call, driver.info::<u64>(memobj, name).ok()? & !needless)
         }
@@ -47,15 +46,24 @@ pub(super) fn answer_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
         (Entry::Guarded { guard, has_dependents: true }, CL_MEM_REFERENCE_COUNT)
             if driver.info(*guard.whole, name) == Ok(1_u32) =>
         {
-            let held = buffers.count_sub_buffers(memobj) as u32;
+            let held = buffers.count_dependents(memobj) as u32;
             answer(call, driver.info::<u32>(memobj, name).ok()?.saturating_sub(held))
         }
-        (Entry::SubBuffer { of, .. }, CL_MEM_ASSOCIATED_MEMOBJECT) => answer(call, of),
-        (Entry::SubBuffer { .. }, CL_MEM_OFFSET) => {
-            answer(call, driver.info::<usize>(memobj, name).ok()?.checked_sub(MARGIN)?)
+        (Entry::OnWhole { of, .. }, CL_MEM_ASSOCIATED_MEMOBJECT) => answer(call, of),
+        (Entry::OnWhole { of, .. }, CL_MEM_OFFSET) => {
+            let start = buffers.guard(of)?.zones.start;
+            answer(call, driver.info::<usize>(memobj, name).ok()?.checked_sub(start)?)
         }
         _ => return None,
     })
+}
+
+/// The same for `clGetImageInfo`.
+pub(super) fn answer_image_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
+    let GetImageInfo { image, param_name, .. } = call.get()?;
+    let Entry::OnWhole { of, .. } = buffers.entry(image)? else { return None };
+    (param_name == CL_IMAGE_BUFFER)
+        .then(|| call.whole_answer().map_or_else(Outcome::status, |_| answer(call, of)))
 }
 
 /// Some drivers add `CL_MEM_READ_WRITE` only where there is no flag at all. The whole may have none

@@ -4,67 +4,47 @@ use std::sync::Arc;
 
 use clmux_kit::args::WaitForEvents;
 use clmux_kit::cl::*;
-use clmux_kit::{Driver, Event, Staging};
+use clmux_kit::{Driver, Event};
 
 use super::entry::Guard;
+use super::slots::Slot;
 use super::zones::{Filling, MARGIN, Pair, Reach, Zones};
 use crate::model::{Tracked, is_in_order};
-
-/// How many readings a piece of staging memory has room for.
-const SLOTS: usize = 32;
-
-/// The host memory for one reading.
-pub(super) struct Slot {
-    staging: Arc<Staging>,
-    at: usize,
-}
-
-impl Slot {
-    /// A GPU copies several times faster to pinned memory, which is dear to allocate.
-    pub(super) fn allocate(driver: Driver, queue: &Tracked) -> Option<Vec<Self>> {
-        let (size, context) = (SLOTS * 2 * MARGIN, queue.parent.as_ref()?.handle.cast());
-        let staging = match queue.data.queue()?.device.is_cpu {
-            true => Staging::new(driver, size),
-            false => Staging::pinned(driver, context, queue.handle.cast(), size),
-        };
-        let staging = Arc::new(staging.ok()?);
-        Some(
-            (0..size).step_by(2 * MARGIN).map(|at| Self { staging: staging.clone(), at }).collect(),
-        )
-    }
-}
 
 pub(super) struct Reading {
     zones: Arc<Zones>,
     filling: Filling,
     pub(super) slot: Slot,
     pub(super) pair: Arc<Pair>,
+    /// The driver took only the first read, which shows nothing but must be waited for.
+    is_partial: bool,
 }
 
 impl Reading {
-    /// An out-of-order queue needs the event of the `launch` that it follows.
+    /// An out-of-order queue needs the event of the command that it follows. The error gives the
+    /// slot back.
     pub(super) fn enqueue(
+        driver: Driver,
         slot: Slot,
         queue: &Tracked,
         guard: &Guard,
-        launch: Option<Event>,
-    ) -> Option<Self> {
+        follows: Option<Event>,
+    ) -> Result<Self, Slot> {
         let after = match is_in_order(queue) {
             true => Vec::new(),
-            false => launch.into_iter().chain(slot.staging.mapped()).collect(),
+            false => follows.into_iter().chain(slot.staging.mapped()).collect(),
         };
         let filling = guard.zones.state().filling;
         let read = |at, offset| {
-            slot.staging.read(at, queue.handle.cast(), (*guard.whole, offset, MARGIN), &after).ok()
+            slot.staging.read(at, queue.handle.cast(), (*guard.whole, offset, MARGIN), &after)
         };
         let [front, back] = guard.zones.offsets();
-        let first = read(slot.at, front)?;
-        let Some(second) = read(slot.at + MARGIN, back) else {
-            // The first read may still write there.
-            std::mem::forget(slot);
-            return None;
-        };
-        Some(Self { zones: guard.zones.clone(), filling, slot, pair: Pair([first, second]).into() })
+        let Ok(first) = read(slot.at, front) else { return Err(slot) };
+        let second = read(slot.at + MARGIN, back);
+        let is_partial = second.is_err();
+        let Ok(second) = second.or_else(|_| driver.retain(*first)) else { return Err(slot) };
+        let pair = Pair([first, second]).into();
+        Ok(Self { zones: guard.zones.clone(), filling, slot, pair, is_partial })
     }
 
     pub(super) fn is_pending(&self, driver: Driver) -> bool {
@@ -77,14 +57,14 @@ impl Reading {
         !self.is_pending(driver)
     }
 
-    /// What no earlier reading has shown. `None` if this one has failed.
-    pub(super) fn damage(&self, driver: Driver) -> Option<[Option<Reach>; 2]> {
-        if self.pair.status(driver) != CL_COMPLETE {
+    /// What no earlier reading has shown.
+    pub(super) fn damage(&self, driver: Driver) -> [Option<Reach>; 2] {
+        if self.is_partial || self.pair.status(driver) != CL_COMPLETE {
             self.zones.change(|state| state.sound_at = None);
-            return None;
+            return [None; 2];
         }
         let mut bytes = vec![0; 2 * MARGIN];
         self.slot.staging.copy(self.slot.at, &mut bytes);
-        Some(self.zones.judge(driver, &self.filling, &bytes))
+        self.zones.judge(driver, &self.filling, &bytes)
     }
 }

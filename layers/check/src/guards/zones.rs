@@ -24,9 +24,8 @@ impl Pair {
 
     /// `CL_COMPLETE` if both are, more than that while one has not ended, and otherwise an error.
     pub(super) fn status(&self, driver: Driver) -> cl_int {
-        let [one, other] = self.events().map(|event| {
-            driver.info::<i32>(event, CL_EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(CL_INVALID_EVENT)
-        });
+        let [one, other] =
+            self.events().map(|event| driver.event_status(event).unwrap_or(CL_INVALID_EVENT));
         if one.max(other) > CL_COMPLETE { one.max(other) } else { one.min(other) }
     }
 }
@@ -64,6 +63,8 @@ pub(super) struct State {
 pub(super) struct Zones {
     /// Of the program's buffer, which lies between them.
     pub(super) size: usize,
+    /// Where that begins. At 0, the first zone lies idle behind the second.
+    pub(super) start: usize,
     word: [u8; 4],
     /// Dropping an event calls the driver, so what is replaced here is dropped after the lock.
     state: Mutex<State>,
@@ -75,10 +76,10 @@ pub(super) type Reach = [usize; 2];
 impl Zones {
     /// Each buffer has its own pattern, so that a copy from one zone to another shows. As floats
     /// they are of similar size, so that a sum shows too, and no byte is a small number.
-    pub(super) fn new(number: usize, size: usize) -> Self {
+    pub(super) fn new(number: usize, start: usize, size: usize) -> Self {
         let byte = |least: u8, period: usize| least + (number % period) as u8;
         let word = [byte(0x81, 113), byte(0x83, 109), byte(0x85, 107), byte(0xBE, 3)];
-        Self { size, word, state: Mutex::default() }
+        Self { size, start, word, state: Mutex::default() }
     }
 
     /// A fill's pattern must divide the offset of the second zone.
@@ -87,7 +88,8 @@ impl Zones {
     }
 
     pub(super) fn offsets(&self) -> [usize; 2] {
-        [0, MARGIN + self.size]
+        let end = self.start + self.size;
+        [if self.start == 0 { end + MARGIN } else { 0 }, end]
     }
 
     pub(super) fn state(&self) -> State {
@@ -151,7 +153,8 @@ impl Zones {
         bytes: &[u8],
     ) -> [Option<Reach>; 2] {
         let zones = [&bytes[..MARGIN], &bytes[MARGIN..]];
-        let damage = zones.map(|zone| damage_in(zone, self.pattern()));
+        let mut damage = zones.map(|zone| damage_in(zone, self.pattern()));
+        damage[0].take_if(|_| self.start == 0);
         let is_whole = damage == [None; 2];
         // A failed command may have taken the fill with it.
         let was_filled =

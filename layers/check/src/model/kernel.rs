@@ -39,6 +39,7 @@ pub(crate) struct Groups {
     pub(crate) local_memory: u64,
 }
 
+#[derive(Clone)]
 pub(crate) struct Parameter {
     pub(crate) passing: Passing,
     /// As in `global const float *in`.
@@ -82,6 +83,7 @@ impl Signature {
         driver: Driver,
         kernel: clmux_kit::Kernel,
         name: Arc<str>,
+        described: Option<&[Option<Parameter>]>,
         devices: impl Iterator<Item = Device>,
     ) -> Option<Self> {
         let count = driver.info::<u32>(kernel, CL_KERNEL_NUM_ARGS).ok()?;
@@ -101,13 +103,11 @@ impl Signature {
             };
             Some((device, groups))
         };
-        Some(Self {
-            name,
-            parameters: (0..count)
-                .map(|index| Parameter::of(driver, ArgOf(kernel, index)))
-                .collect(),
-            groups: devices.filter_map(groups).collect(),
-        })
+        let parameters = match described {
+            Some(parameters) if parameters.len() == count as usize => parameters.to_vec(),
+            _ => Parameter::all_of(driver, kernel)?,
+        };
+        Some(Self { name, parameters, groups: devices.filter_map(groups).collect() })
     }
 
     pub(crate) fn groups_on(&self, device: Device) -> Option<Groups> {
@@ -130,6 +130,12 @@ impl Signature {
 }
 
 impl Parameter {
+    /// `None` for each that the driver does not describe.
+    pub(crate) fn all_of(driver: Driver, kernel: clmux_kit::Kernel) -> Option<Vec<Option<Self>>> {
+        let count = driver.info::<u32>(kernel, CL_KERNEL_NUM_ARGS).ok()?;
+        Some((0..count).map(|index| Self::of(driver, ArgOf(kernel, index))).collect())
+    }
+
     fn of(driver: Driver, argument: ArgOf) -> Option<Self> {
         let space = driver.info::<u32>(argument, CL_KERNEL_ARG_ADDRESS_QUALIFIER).ok()?;
         let access = driver.info::<u32>(argument, CL_KERNEL_ARG_ACCESS_QUALIFIER).ok()?;

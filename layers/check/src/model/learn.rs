@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_kit::args::Args;
+use clmux_kit::args::{Args, CreateProgramWithSource};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Device, Facts, Function, Kind, Outcome};
 use parking_lot::Mutex;
@@ -84,9 +84,7 @@ impl Model {
                 let program = object.parent.as_ref().and_then(|parent| parent.data.program());
                 program.inspect(|program| _ = program.kernels.fetch_sub(1, Relaxed));
             }
-            Role::Program(program) => {
-                let _released_outside_the_lock = { program.build().unaltered.lock().take() };
-            }
+            Role::Program(program) => *program.source.lock() = None,
             _ => {}
         }
     }
@@ -139,7 +137,11 @@ impl Model {
             }
             Kind::Queue => Role::Queue(self.new_queue(call)?),
             Kind::Mem | Kind::Svm => Role::Memory(self.new_memory(call)?),
-            Kind::Program => Role::Program(Program::default()),
+            Kind::Program => {
+                let source = call.get::<CreateProgramWithSource<'_>>().and_then(|it| it.source());
+                let source = source.map(Into::into).into();
+                Role::Program(Program { source, ..Program::default() })
+            }
             Kind::Kernel => Role::Kernel(self.new_kernel(call, facts)?),
             Kind::Event => Role::Event(command?.clone()),
             _ => return None,
@@ -238,8 +240,10 @@ fn signature_of(call: &Call, kernel: &Facts, program: &Tracked) -> Option<Arc<Si
     }
     let devices =
         program.parent.as_ref()?.data.context()?.devices.iter().map(|limits| limits.device);
+    let described = build.descriptions.get().and_then(|all| all.get(&*name)).map(Vec::as_slice);
     let signature =
-        Arc::new(Signature::of(call.driver(), kernel.handle.cast(), name.clone(), devices)?);
+        Signature::of(call.driver(), kernel.handle.cast(), name.clone(), described, devices);
+    let signature = Arc::new(signature?);
     build.signatures.lock().insert(name, signature.clone());
     Some(signature)
 }

@@ -7,7 +7,8 @@ use clmux_kit::cl::*;
 use clmux_kit::{ImageDesc, ImageFormat, Site};
 use parking_lot::Mutex;
 
-use crate::order::{Command, History};
+use super::mappings::Mappings;
+use crate::order::History;
 use crate::region::Region;
 use crate::report::Caller;
 
@@ -42,7 +43,7 @@ pub(crate) struct Storage {
     pub(crate) written: Mutex<Range<u64>>,
     /// The first place that read it before that. Other places would only repeat the warning.
     pub(crate) read_unwritten_at: OnceLock<Site>,
-    pub(crate) mappings: Mutex<Vec<Mapping>>,
+    pub(crate) mappings: Mutex<Mappings>,
     pub(crate) history: Mutex<History<Accessor>>,
 }
 
@@ -55,10 +56,6 @@ impl Storage {
             *written = written.start.min(bytes.start)..written.end.max(bytes.end);
         }
     }
-
-    pub(crate) fn unmap(&self, mapping: &Mapping) {
-        self.mappings.lock().retain(|other| !Arc::ptr_eq(&other.command, &mapping.command));
-    }
 }
 
 /// The command that uses a piece of memory, as a report names it.
@@ -70,18 +67,6 @@ pub(crate) struct Accessor {
     pub(crate) queue: u64,
     /// The name of the object through which it uses the memory, by its kind and number.
     pub(crate) memory: (&'static str, u64),
-}
-
-#[derive(Clone)]
-pub(crate) struct Mapping {
-    /// The number of the object that was mapped.
-    pub(crate) memory: u64,
-    /// Where the program finds it.
-    pub(crate) host: Range<u64>,
-    pub(crate) region: Region,
-    pub(crate) is_for_writing: bool,
-    pub(crate) command: Arc<Command>,
-    pub(crate) caller: Caller,
 }
 
 impl Memory {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clmux_check_rules::{Rule, RuleSet};
+use clmux_check_rules::{Note, Rule, RuleSet};
 use clmux_kit::{Journal, JsonList, Output, Setup, complain, settings, supervisor};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -29,7 +29,7 @@ pub(crate) struct Reporter {
 #[derive(Default)]
 struct Seen {
     tallies: FxHashMap<(Rule, Caller, Option<Arc<str>>), Tally>,
-    remarks: Vec<&'static str>,
+    notes: Vec<Note>,
     records: usize,
 }
 
@@ -104,12 +104,12 @@ impl Reporter {
     }
 
     /// Says, once, that a check is not being made.
-    pub(crate) fn remark(&self, text: &'static str) {
+    pub(crate) fn note(&self, note: Note) {
         let mut seen = self.seen.lock();
-        if !seen.remarks.contains(&text) {
-            seen.remarks.push(text);
+        if !seen.notes.contains(&note) {
+            seen.notes.push(note);
             seen.records += 1;
-            self.output.write(&format!("note: {text}\n"));
+            self.output.write(&format!("{}{}\n", Note::PREFIX, note.text()));
         }
     }
 

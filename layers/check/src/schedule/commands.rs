@@ -168,11 +168,9 @@ impl Schedule {
                     span.inspect(|span| host.expect_change(order, command.stamp, span.clone()));
                 }
                 Some(HostUse::Unmaps(ref mapping)) => {
-                    _ = plan.touches[0]
-                        .memory
-                        .data
-                        .memory()
-                        .map(|memory| memory.storage.unmap(mapping))
+                    if let Some(memory) = plan.touches[0].memory.data.memory() {
+                        memory.storage.mappings.lock().remove(mapping);
+                    }
                 }
                 _ => {}
             }

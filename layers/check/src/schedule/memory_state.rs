@@ -22,11 +22,13 @@ pub(super) fn used_while_mapped(
     if matches!(plan.host, Some(HostUse::Maps { .. } | HostUse::Unmaps(_))) {
         return None;
     }
-    let is_in_the_way = |it: &&Mapping| {
-        (it.is_for_writing || touch.effect.is_write()) && it.region.overlaps(touch.region)
+    let mappings = touch.memory.data.memory()?.storage.mappings.lock();
+    let mapping = match mappings.overlapping(touch.region, true) {
+        None if touch.effect.is_write() => mappings.overlapping(touch.region, false),
+        for_writing => for_writing,
     };
-    let mapping =
-        touch.memory.data.memory()?.storage.mappings.lock().iter().find(is_in_the_way)?.clone();
+    let mapping = mapping?.clone();
+    drop(mappings);
     if is_held(&mapping.command) {
         return None;
     }
@@ -119,7 +121,7 @@ pub(super) fn note_mapping(
         _ => (start, memory.image().map_or(touch.region.length(), |_| u64::MAX)),
     };
     let host = start..start.saturating_add(size);
-    memory.storage.mappings.lock().push(Mapping {
+    memory.storage.mappings.lock().insert(Mapping {
         memory: touch.memory.number,
         host: host.clone(),
         region: touch.region,

@@ -3,6 +3,7 @@
 use clmux_check_rules::Rule;
 use clmux_kit::args::{Args, GetEventProfilingInfo};
 use clmux_kit::cl::*;
+use clmux_kit::text::counted;
 use clmux_kit::{Call, Event, Function, Kind, Outcome, names};
 
 use super::context::RuleContext;
@@ -39,7 +40,7 @@ pub(super) fn check_answer(
     prefix(cx.call.function())?;
     too_small(cx.call, outcome.length()).or_else(|| {
         let event = cx.call.get::<GetEventProfilingInfo<'_>>()?.event;
-        let status = cx.call.driver().info::<i32>(event, CL_EVENT_COMMAND_EXECUTION_STATUS).ok()?;
+        let status = cx.call.driver().event_status(event).ok()?;
         // rusticl may let a wait return just before it sets the status.
         let is_early = status > CL_COMPLETE && !is_past(cx.object(event)?.data.command()?);
         is_early.then(|| without_times(cx, event, status))?
@@ -72,7 +73,7 @@ pub(super) fn explain(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
     let name = names::enumerant(number).to_string();
     match (status, call.args()) {
         (CL_PROFILING_INFO_NOT_AVAILABLE, Args::GetEventProfilingInfo(args)) => {
-            let status = call.driver().info(args.event, CL_EVENT_COMMAND_EXECUTION_STATUS).ok()?;
+            let status = call.driver().event_status(args.event).ok()?;
             cx.findings.push(without_times(cx, args.event, status)?);
         }
         (CL_KERNEL_ARG_INFO_NOT_AVAILABLE, _) => {
@@ -97,23 +98,27 @@ pub(super) fn explain(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
             )
             .about(&object);
         }
-        (CL_INVALID_VALUE, _) => match call
-            .whole_answer()
-            .ok()
-            .and_then(|answer| too_small(call, answer.len()))
-        {
-            Some(finding) => cx.findings.push(finding),
+        (CL_INVALID_VALUE, _) => {
             // Extensions name their queries as they like.
-            None if number < CL_GL_OBJECT_BUFFER.into()
-                && name.starts_with("CL_")
-                && !name.starts_with(prefix) =>
-            {
+            let is_core = number < CL_GL_OBJECT_BUFFER.into() && name.starts_with("CL_");
+            if is_core && !name.starts_with(prefix) {
                 cx.flag(Rule::InvalidValue, format!("{name} is not a query of this function"));
+            } else if call.number("param_value") == Some(0) {
+                cx.flag(Rule::QueryUnknown, format!("the driver has no answer to {name} here"));
+            } else if !is_core {
+                // To ask again would likely fail again, and drivers tell the program of each failure.
+                let room = counted(call.number("param_value_size")?, "byte");
+                let message =
+                    format!("the driver has no answer to {name} here, or none that fits in {room}");
+                cx.flag(Rule::QueryUnknown, message);
+            } else if let Ok(answer) = call.whole_answer()
+                && let Some(finding) = too_small(call, answer.len())
+            {
+                cx.findings.push(finding);
+            } else {
+                cx.flag(Rule::QueryUnknown, format!("the driver has no answer to {name} here"));
             }
-            None => {
-                _ = cx.flag(Rule::QueryUnknown, format!("the driver has no answer to {name} here"))
-            }
-        },
+        }
         _ => return None,
     }
     Some(())

@@ -69,9 +69,7 @@ fn explain_by_status(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
                 .iter()
                 .filter(|given| given.kind == Kind::Event)
                 .filter_map(|given| given.object.clone());
-            let status_of = |event: Event| {
-                driver.info::<i32>(event, CL_EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(0)
-            };
+            let status_of = |event: Event| driver.event_status(event).unwrap_or(0);
             let (event, status) = events
                 .map(|event| (event.clone(), status_of(event.handle.cast())))
                 .find(|it| it.1 < 0)?;

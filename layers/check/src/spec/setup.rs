@@ -140,7 +140,7 @@ pub(super) fn check_user_event(cx: &mut RuleContext<'_>, args: SetUserEventStatu
     } else if status > CL_COMPLETE {
         format!("the status is {status}, but it must be CL_COMPLETE or negative")
     } else {
-        let old = cx.call.driver().info::<i32>(args.event, CL_EVENT_COMMAND_EXECUTION_STATUS).ok();
+        let old = cx.call.driver().event_status(args.event).ok();
         format!(
             "the status of {event} has been set already, to {}",
             old.filter(|&old| old <= CL_COMPLETE)?

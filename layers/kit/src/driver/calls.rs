@@ -1,5 +1,6 @@
 //! Calling the driver.
 
+use std::ffi::CStr;
 use std::ops::Deref;
 
 use clmux_dispatch::types::*;
@@ -10,14 +11,14 @@ use super::thread::Thread;
 use crate::api::kind::Kind;
 use crate::api::signature::Words;
 use crate::generated::args::{
-    CreateBuffer, EnqueueReadBuffer, EnqueueWriteBuffer, SetEventCallback,
-    SetMemObjectDestructorCallback,
+    CreateBuffer, CreateKernelsInProgram, CreateProgramWithSource, EnqueueReadBuffer,
+    EnqueueWriteBuffer, SetEventCallback, SetMemObjectDestructorCallback,
 };
 use crate::generated::functions::Function;
 use crate::values::arguments::{Arguments, Packed};
-use crate::values::handle::{Context, Event, Handle, Mem, Queue, Typed};
+use crate::values::handle::{Context, Event, Handle, Kernel, Mem, Program, Queue, Typed};
 use crate::values::plain::Plain;
-use crate::values::pointer::{Address, Callback, In, Out};
+use crate::values::pointer::{Address, Callback, In, Out, Text};
 
 /// The way to the layers beneath and to the drivers. The program and this layer's hooks see none
 /// of these calls.
@@ -89,6 +90,34 @@ impl Driver {
         let host_ptr = Address(contents.as_ptr().expose_provenance());
         let made = self.call(CreateBuffer { context, flags, size: contents.len(), host_ptr });
         made.object().map(|buffer| self.adopt(buffer))
+    }
+
+    /// Makes a program of `source`, and does not build it.
+    pub fn program_from(
+        self,
+        context: Context,
+        source: &[u8],
+    ) -> Result<Retained<Program>, cl_int> {
+        let source = [source, b"\0"].concat();
+        let text = Text::from(CStr::from_bytes_until_nul(&source).unwrap_or_default());
+        let (strings, lengths) = (In::from(&text), In::NULL);
+        let made = self.call(CreateProgramWithSource { context, count: 1, strings, lengths });
+        made.object().map(|program| self.adopt(program))
+    }
+
+    /// Makes each kernel of a program that has been built.
+    pub fn kernels_in(self, program: Program) -> Result<Vec<Retained<Kernel>>, cl_int> {
+        let make = |kernels: Out<'_, Kernel>, count: &mut u32| {
+            let (num_kernels, num_kernels_ret) = (kernels.len() as u32, count.into());
+            self.call(CreateKernelsInProgram { program, num_kernels, kernels, num_kernels_ret })
+        };
+        let mut count = 0;
+        make(Out::NULL, &mut count).result()?;
+        let mut kernels = vec![Kernel::NULL; count as usize];
+        if !kernels.is_empty() {
+            make(kernels.as_mut_slice().into(), &mut count).result()?;
+        }
+        Ok(kernels.into_iter().take(count as usize).map(|kernel| self.adopt(kernel)).collect())
     }
 
     /// Reads from a buffer, and waits for that.

@@ -14,11 +14,13 @@ use crate::values::handle::{Context, Mem};
 use crate::values::pointer::Address;
 
 const PAGE: usize = 4096;
+const LARGE: usize = 32 * PAGE;
 
 /// Bytes that begin on a page, and are zero at first.
 pub struct HostBlock {
     allocation: NonNull<u8>,
     layout: Layout,
+    size: usize,
 }
 
 // SAFETY: it owns the allocation, and gives no access to it through a shared reference.
@@ -29,16 +31,20 @@ unsafe impl Sync for HostBlock {}
 impl HostBlock {
     /// `None` if there is not enough memory. Pages that are never used take none.
     pub fn new(size: usize) -> Option<Self> {
-        // With an alignment of a page, the allocator would write the zeros itself.
-        let layout = Layout::array::<u8>(size.checked_add(PAGE)?).ok()?;
+        // With an alignment of a page, the allocator writes the zeros itself, and so uses each page.
+        let layout = match size {
+            1..LARGE => Layout::from_size_align(size, PAGE).ok()?,
+            _ => Layout::array::<u8>(size.checked_add(PAGE)?).ok()?,
+        };
         // SAFETY: the layout is not empty.
-        Some(Self { allocation: NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?, layout })
+        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        Some(Self { allocation, layout, size })
     }
 
     /// Its bytes, until a driver has them.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: they lie in the allocation, and a driver gets them only with a share of `self`.
-        unsafe { slice::from_raw_parts_mut(self.start(), self.layout.size() - PAGE) }
+        unsafe { slice::from_raw_parts_mut(self.start(), self.size) }
     }
 
     /// Makes a buffer that lies in `part` of it, and keeps it for as long as that buffer lives. It
@@ -57,7 +63,7 @@ impl HostBlock {
     }
 
     pub(super) fn address(&self, part: Range<usize>) -> Address {
-        assert!(part.start <= part.end && part.end <= self.layout.size() - PAGE, "no such part");
+        assert!(part.start <= part.end && part.end <= self.size, "no such part");
         Address(self.start().expose_provenance() + part.start)
     }
 

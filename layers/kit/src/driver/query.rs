@@ -89,6 +89,21 @@ impl Driver {
         Ok(String::from_utf8_lossy(text).into_owned())
     }
 
+    /// The status of an event's command.
+    ///
+    /// Once it has shut down at exit, Intel's CPU runtime gives `CL_SUCCESS` and does nothing. That
+    /// is an error here, since the zero that it leaves would read as `CL_COMPLETE`.
+    #[inline]
+    pub fn event_status(self, event: Event) -> Result<cl_int, cl_int> {
+        const NO_ANSWER: cl_int = cl_int::MIN;
+        let mut room = NO_ANSWER.to_ne_bytes();
+        self.ask(event.question(), CL_EVENT_COMMAND_EXECUTION_STATUS, &mut room).result()?;
+        match cl_int::from_ne_bytes(room) {
+            NO_ANSWER => Err(CL_INVALID_OPERATION),
+            status => Ok(status),
+        }
+    }
+
     /// The version of an extension, as `make_version` gives it, if the device has it and says.
     pub fn extension_version(self, device: Device, extension: &str) -> Option<u32> {
         let all =

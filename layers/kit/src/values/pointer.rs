@@ -65,6 +65,13 @@ impl From<Handle> for Address {
     }
 }
 
+impl From<usize> for Address {
+    /// An address to look at, such as one in a query's answer.
+    fn from(address: usize) -> Self {
+        Self(address)
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_null() { f.write_str("NULL") } else { write!(f, "{:#x}", self.0) }

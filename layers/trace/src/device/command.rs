@@ -63,7 +63,7 @@ impl Command {
 
     /// `None` while it is unfinished.
     pub(super) fn end(&self, driver: Driver, has_ended: bool) -> Option<End> {
-        match driver.info(*self.event, CL_EVENT_COMMAND_EXECUTION_STATUS) {
+        match driver.event_status(*self.event) {
             Ok(CL_COMPLETE) => Some(self.profile(driver).map_or(End::Unknown, End::Done)),
             Ok(..0) => Some(End::Failed),
             // rusticl marks the earlier commands of a queue a moment after the one that was awaited.

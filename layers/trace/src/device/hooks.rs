@@ -144,7 +144,7 @@ impl Timer {
         let command = Command::new(call, queue, call.keep_event(outcome)?, objects);
         self.records.totals.untimed.add(1_u64);
         let number = self.backlog.lock().push(command);
-        self.wake_poller();
+        self.poller.wake();
         Some(number)
     }
 

@@ -9,7 +9,6 @@ mod command;
 mod hide_profiling;
 mod hooks;
 mod placement;
-mod poller;
 mod profiling_queue;
 mod queues;
 mod timer;

@@ -1,10 +1,9 @@
 //! Polling the commands, and recording those that have ended.
 
 use std::iter;
-use std::sync::{Arc, OnceLock};
-use std::thread::Thread;
+use std::sync::Arc;
 
-use clmux_kit::{Driver, Event, Queue, supervisor};
+use clmux_kit::{Driver, Event, Poller, Queue, supervisor};
 use parking_lot::Mutex;
 
 use super::backlog::{Backlog, Key};
@@ -20,7 +19,7 @@ pub(crate) struct Timer {
     timeline: Option<&'static Timeline>,
     pub(super) queues: Mutex<Queues>,
     pub(super) backlog: Mutex<Backlog>,
-    pub(super) poller: OnceLock<Option<Thread>>,
+    pub(super) poller: Poller,
 }
 
 impl Timer {
@@ -40,8 +39,19 @@ impl Timer {
             timeline,
             queues,
             backlog: Mutex::default(),
-            poller: OnceLock::new(),
+            poller: Poller::default(),
         }
+    }
+
+    /// For when the program sets a destructor callback, or lets go of a queue that is still busy.
+    pub(super) fn start_poller(&'static self) {
+        self.poller.start("clmux trace", || !self.backlog.lock().is_empty(), || self.sweep());
+    }
+
+    /// Lets go of every finished command's event, before a call whose result depends on that.
+    pub(super) fn settle(&self) {
+        self.sweep();
+        self.poller.await_round();
     }
 
     /// Polls one queue from its oldest command to its first unfinished one.

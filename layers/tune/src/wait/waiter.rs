@@ -190,7 +190,7 @@ impl Waiter {
         let (mut pace, mut is_patient) = (PACE.get(), true);
         pace.wait(&System, |waited| {
             while let [first, rest @ ..] = events {
-                match self.driver.info(*first, CL_EVENT_COMMAND_EXECUTION_STATUS) {
+                match self.driver.event_status(*first) {
                     Ok(CL_COMPLETE) => events = rest,
                     Ok(CL_RUNNING) => return false,
                     Ok(1..) => {

@@ -63,7 +63,7 @@ static void set_up(int argc, char **argv) {
     first_line = argc > 2 ? atoi(argv[2]) : 0;
     device = first_device(platform_at(0));
     context = context_on(platform_at(0)), other_context = context_on(platform_at(0));
-    is_pocl = strstr(platform_name(platform_at(0)), "Portable") != NULL;
+    is_pocl = strstr(platform_name(platform_at(0)), "Portable") || strstr(platform_name(platform_at(0)), "Front");
     has_svm = limit(CL_DEVICE_SVM_CAPABILITIES) != 0;
     has_out_of_order = limit(CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     queue = clCreateCommandQueue(context, device, 0, NULL), second = clCreateCommandQueue(context, device, 0, NULL);

@@ -70,13 +70,28 @@ static void image_on_a_buffer(void) {
     cl_kernel get = clCreateKernel(own, "get", NULL), put = clCreateKernel(own, "put", NULL);
     cl_mem buffer = clCreateBuffer(context, 0, BYTES, NULL, NULL), result = filled(0, 4);
     cl_mem image = clCreateImage(context, 0, &RGBA, &(cl_image_desc){CL_MEM_OBJECT_IMAGE1D_BUFFER, ITEMS, .buffer = buffer}, NULL, NULL);
-    describe(image, buffer);
+    cl_mem under;
+    describe(image, buffer), OK(clGetImageInfo(image, CL_IMAGE_BUFFER, sizeof under, &under, NULL)), SAY("on it: %d", under == buffer);
     OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, numbers, NO_EVENTS));
+    int pixels[ITEMS];
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, ZERO, SIZES(ITEMS, 1, 1), 0, 0, pixels, NO_EVENTS)), SAY("read: %x %x", pixels[1], pixels[ITEMS - 1]);
+    OK(clEnqueueWriteImage(queue, image, CL_TRUE, SIZES(3, 0, 0), SIZES(2, 1, 1), 0, 0, pixels + 9, NO_EVENTS));
     OK(set(get, 0, image)), set(get, 1, result), OK(set(put, 0, image));
     OK(launch(queue, get, 1, NO_EVENTS));
     /* PoCL 3.1 crashes in this, with the layer or without. */
-    if (!is_pocl) OK(launch(queue, put, 1, NO_EVENTS));
+    if (!is_pocl) {
+        OK(launch(queue, put, 1, 0, NULL, &event)), OK(clWaitForEvents(1, &event));
+        OK(clEnqueueReadBuffer(second, buffer, CL_TRUE, 20, 4, pixels, NO_EVENTS)), SAY("once its event is complete: %x", *pixels);
+    }
     show_bytes("pixel", result, 4), show_bytes("pixels", buffer, BYTES);
+}
+
+static void CL_CALLBACK duplicate(void *pair) { memcpy(((void **)pair)[1], ((void **)pair)[0], BYTES); }
+
+static void native_kernel(void) {
+    cl_mem pair[] = {clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, numbers, NULL), filled(0, BYTES)};
+    OK(clEnqueueNativeKernel(queue, duplicate, pair, sizeof pair, 2, pair, (const void *[]){pair, pair + 1}, NO_EVENTS));
+    show_bytes("native", pair[1], BYTES);
 }
 
 static void CL_CALLBACK on_destroy(cl_mem memory, void *name) { SAY("%s is destroyed", (char *)name), calls++; }
@@ -165,6 +180,7 @@ static void times_after_a_read(void) {
 
 static void cases(void) {
     CASE("", "") queries_on_memory(), transfers(), image_on_a_buffer(), programs(), times_after_a_read(), context_ends_with_its_objects();
+    if (limit(CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL) CASE("", "") native_kernel();
     /* Intel's runtime refuses a handle after its last release, even if another object keeps it alive. */
     if (!strstr(platform_name(platform_at(0)), "Intel")) CASE("", "") released_in_flight();
 }

@@ -39,6 +39,10 @@ static cl_int on_destroy(struct counted *object, void *call, void *data) { retur
 static void *make_queue(void *context, void *device, cl_ulong flags, cl_int *error) { return make(context, error); }
 static void *make_program(void *context, cl_uint n, void *texts, void *sizes, cl_int *error) { return make(context, error); }
 static void *make_kernel(void *program, char *name, cl_int *error) { return make(program, error); }
+static cl_int make_kernels(void *program, cl_uint room, void **kernels, cl_uint *count) {
+    if (kernels) *kernels = make(program, NULL);
+    return *count = 1, CL_SUCCESS;
+}
 
 static void *make_buffer(void *context, cl_ulong flags, size_t size, void *host, cl_int *error) {
     struct counted *buffer = make(context, error);
@@ -64,13 +68,21 @@ static cl_int fill(void *queue, struct counted *buffer, char *pattern, size_t pe
     return enqueued(queue, event);
 }
 
+/* Once Intel's CPU runtime has shut down, it does nothing and calls that success. */
 static cl_int read_from(void *queue, struct counted *buffer, cl_bool waits_for_it, size_t at, size_t size, void *to, EVENTS) {
+    if (getenv("SHUT_DOWN")) return enqueued(queue, event);
     return memcpy(to, buffer->bytes + at, size), enqueued(queue, event);
 }
 
 static cl_int write_to(void *queue, struct counted *buffer, cl_bool waits_for_it, size_t at, size_t size, void *from, EVENTS) {
     return memcpy(buffer->bytes + at, from, size), enqueued(queue, event);
 }
+
+static void *map(void *queue, struct counted *buffer, cl_bool waits_for_it, cl_ulong flags, size_t at, size_t size, EVENTS, cl_int *error) {
+    return *error = enqueued(queue, event), buffer->bytes + at;
+}
+
+static cl_int unmap(void *queue, void *buffer, void *bytes, EVENTS) { return enqueued(queue, event); }
 
 /* The program chooses the status with the variable LAUNCH_STATUS. */
 static cl_int launch(void *queue, void *kernel, cl_uint n, void *offset, void *global, void *local, EVENTS) {
@@ -94,7 +106,9 @@ static cl_int finish(void *queue) {
 }
 
 #define QUERY cl_uint query, size_t size, void *value, size_t *size_ret
-static cl_int event_info(struct counted *event, QUERY) { return VALUE_ANSWER((cl_int){event->finishes < finishes ? CL_COMPLETE : CL_QUEUED}); }
+static cl_int event_info(struct counted *event, QUERY) {
+    return getenv("SHUT_DOWN") ? CL_SUCCESS : VALUE_ANSWER((cl_int){event->finishes < finishes ? CL_COMPLETE : CL_QUEUED});
+}
 static cl_int buffer_info(struct counted *buffer, QUERY) { return VALUE_ANSWER((size_t){buffer->parent ? buffer->bytes - buffer->parent->bytes : 0}); }
 static cl_int kernel_info(void *kernel, QUERY) { return query == CL_KERNEL_NUM_ARGS ? VALUE_ANSWER((cl_uint){3}) : TEXT_ANSWER("scale"); }
 static cl_int more_device_info(void *device, QUERY) {
@@ -127,6 +141,9 @@ __attribute__((constructor(300))) static void add_objects(void) {
     behaviour[SLOT_clEnqueueFillBuffer] = fill;
     behaviour[SLOT_clEnqueueReadBuffer] = read_from;
     behaviour[SLOT_clEnqueueWriteBuffer] = write_to;
+    behaviour[SLOT_clEnqueueMapBuffer] = map;
+    behaviour[SLOT_clEnqueueUnmapMemObject] = unmap;
+    behaviour[SLOT_clCreateKernelsInProgram] = make_kernels;
     behaviour[SLOT_clEnqueueNDRangeKernel] = launch;
     behaviour[SLOT_clGetDeviceInfo] = more_device_info;
     behaviour[SLOT_clGetMemObjectInfo] = buffer_info;

@@ -9,11 +9,12 @@ static void overflows(void) {
     CASE("buffer-overflow", "argument 0 of scale, `global int *to`, was written up to 16 bytes past the end of mem…, which has 256 bytes…in the launch of kernel…<scale> with the global size [68]") {
         set(scale, 1, filled(0, 2 * BYTES)), launch(queue, scale, PICK(ITEMS, ITEMS + 4), NO_EVENTS), clFinish(queue), WAITED();
     }
-    CASE("buffer-overflow", "`global char *bytes`, was written up to 3 bytes before the start") poke_at(a, PICK(0, -3), 1), launch(queue, poke, 1, NO_EVENTS), read_all(queue, b, NO_EVENTS), WAITED();
+    /* rusticl's buffers have no zone before them. */
+    if (is_pocl) CASE("buffer-overflow", "`global char *bytes`, was written up to 3 bytes before the start") poke_at(a, PICK(0, -3), 1), launch(queue, poke, 1, NO_EVENTS), read_all(queue, b, NO_EVENTS), WAITED();
     CASE("buffer-overflow", "up to 1 byte past the end of mem…, which has 7 bytes") poke_at(fresh(0, 7), 0, PICK(7, 8)), launch(queue, poke, 1, 0, NULL, &event), clWaitForEvents(1, &event), WAITED();
     CASE("buffer-overflow", "from 101 to 104 bytes past the end") poke_at(fresh(CL_MEM_HOST_NO_ACCESS, 1002), PICK(0, 1102), PICK(4, 1106)), launch(queue, poke, 1, NO_EVENTS), clFinish(queue), WAITED();
     CASE("buffer-overflow", "up to 4096 or more bytes past the end") poke_at(fresh(CL_MEM_ALLOC_HOST_PTR, 64), 0, PICK(64, 64 + 4096)), launch(queue, poke, 1, NO_EVENTS), clFinish(queue), WAITED();
-    CASE("buffer-overflow", "up to 2 bytes before the start and up to 5 bytes past the end") poke_at(a, PICK(0, -2), BYTES + PICK(0, 5)), launch(queue, poke, 1, NO_EVENTS), clFinish(queue), WAITED();
+    if (is_pocl) CASE("buffer-overflow", "up to 2 bytes before the start and up to 5 bytes past the end") poke_at(a, PICK(0, -2), BYTES + PICK(0, 5)), launch(queue, poke, 1, NO_EVENTS), clFinish(queue), WAITED();
     CASE("buffer-overflow", "up to 8 bytes past the end") poke_at(part_of(a, 0, 0, BYTES), 0, BYTES + PICK(0, 8)), launch(queue, poke, 1, NO_EVENTS), clFinish(queue), WAITED();
     /* These two write what they have read from another buffer's zone. */
     CASE("buffer-overflow", "argument 0 of move, `global int *to`, was written") {

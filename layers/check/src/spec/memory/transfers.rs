@@ -233,10 +233,7 @@ pub(super) fn map(cx: &mut RuleContext<'_>, part: Part, flags: u64) -> Option<Pl
     let is_for_writing = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) != 0;
     operands::check_host_access(cx, &part.memory, flags & CL_MAP_READ != 0, is_for_writing);
     let mappings = part.memory.data.memory()?.storage.mappings.lock();
-    if let Some(other) = mappings
-        .iter()
-        .find(|other| is_for_writing && other.is_for_writing && other.region.overlaps(part.region))
-    {
+    if is_for_writing && let Some(other) = mappings.overlapping(part.region, true) {
         let message =
             format!("a part of this region of {} is mapped for writing already", part.memory);
         cx.flag(Rule::MapOverlap, message).note("it was mapped", other.caller.site);
@@ -259,10 +256,8 @@ pub(super) fn unmap_part(
 ) -> Option<Plan> {
     let storage = &object.data.memory()?.storage;
     let mappings = storage.mappings.lock();
-    let mut own = mappings.iter().filter(|mapping| mapping.memory == object.number);
-    let Some(mapping) = own.clone().rfind(|mapping| mapping.host.start == pointer.address() as u64)
-    else {
-        match own.next_back() {
+    let Some(mapping) = mappings.at(object.number, pointer.address() as u64) else {
+        match mappings.any_of(object.number) {
             Some(other) => cx
                 .flag(
                     Rule::NotMapped,

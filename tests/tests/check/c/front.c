@@ -1,0 +1,23 @@
+/* Hands every call on to PoCL, but gives the platform a name of its own, as ANGLE does. */
+#include "fake.h"
+#include <CL/cl_icd.h>
+
+cl_icd_dispatch gCLIcdDispatchTable;
+static cl_icd_dispatch *beneath;
+
+static cl_int platform_info(cl_platform_id platform, cl_uint query, size_t size, void *value, size_t *size_ret) {
+    if (query != CL_PLATFORM_NAME) return beneath->clGetPlatformInfo(platform, query, size, value, size_ret);
+    if (value && size < sizeof "Front") return CL_INVALID_VALUE;
+    if (value) strcpy(value, "Front");
+    if (size_ret) *size_ret = sizeof "Front";
+    return CL_SUCCESS;
+}
+
+__attribute__((constructor)) static void start(void) {
+    void *(*find)(const char *) = dlsym(dlopen("libpocl.so.2", RTLD_NOW), "clGetExtensionFunctionAddress");
+    cl_icd_dispatch **platform;
+    ((cl_int (*)(cl_uint, void *, void *))find("clIcdGetPlatformIDsKHR"))(1, &platform, NULL);
+    gCLIcdDispatchTable = *(beneath = *platform);
+    gCLIcdDispatchTable.clGetPlatformInfo = platform_info;
+    gCLIcdDispatchTable.clGetExtensionFunctionAddress = find;
+}
