@@ -9,6 +9,7 @@ use std::time::Instant;
 use clmux_dispatch::sync::leak;
 use clmux_dispatch::types::*;
 use clmux_dispatch::{NEWEST, RawFn, SLOTS, Slots, Table};
+use tracing::level_filters::LevelFilter;
 use tracing::{debug, info, warn};
 
 use clmux_os::Module;
@@ -100,7 +101,7 @@ impl LayerChain {
         for candidate in search.candidates {
             let started = Instant::now();
             // SAFETY: the caller accepts that the layers' code runs.
-            let outcome = unsafe { chain.add(&candidate, &settings.controls) };
+            let outcome = unsafe { chain.add(&candidate, settings) };
             chain.report.add(Verdict { candidate, outcome, load_time: started.elapsed() });
         }
         chain
@@ -127,7 +128,7 @@ impl LayerChain {
     unsafe fn add(
         &mut self,
         candidate: &Candidate,
-        controls: &[Control],
+        settings: &Settings,
     ) -> Result<HookedLayer, Rejection> {
         let name = candidate.library.as_ref().map_err(Clone::clone)?;
         debug!("loading {candidate}");
@@ -140,7 +141,7 @@ impl LayerChain {
             library.symbol(c"clGetLayerInfo").ok_or(Rejection::NotALayer("clGetLayerInfo"))?;
         self.libraries.insert(library.identity(), candidate.source.to_string());
         if let Some(function) = library.symbol(c"clmuxLinkLayer") {
-            link(function, controls);
+            link(function, settings);
         }
         let hooked = self.hook(&library, info);
         // Even one that failed may have left an `atexit` handler or a thread behind.
@@ -204,7 +205,7 @@ impl LayerChain {
 }
 
 /// Gives the controls and the log to a layer that exports `clmuxLinkLayer`.
-fn link(function: RawFn, controls: &[Control]) {
+fn link(function: RawFn, settings: &Settings) {
     unsafe extern "system" fn log(is_warning: bool, message: *const c_char) {
         // SAFETY: the kit passes a C string.
         let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
@@ -213,10 +214,22 @@ fn link(function: RawFn, controls: &[Control]) {
     let setting = |Control { variable, value }: &Control| {
         [variable.as_bytes(), b"=", value.as_encoded_bytes(), b"\0"].concat()
     };
-    let settings: Vec<_> = controls.iter().map(setting).collect();
-    let pointers: Vec<_> = settings.iter().map(|setting| setting.as_ptr().cast()).collect();
+    let controls: Vec<_> = settings.controls.iter().map(setting).collect();
+    let mut pointers: Vec<_> = controls.iter().map(|control| control.as_ptr().cast()).collect();
+    if hides_warnings(settings) {
+        pointers.push(c"CLMUX_LOG_HIDES_WARNINGS=1".as_ptr());
+    }
     // SAFETY: the kit gives its export this type, and copies the strings.
     unsafe { function.cast::<Link>()(pointers.as_ptr(), pointers.len(), log) };
+}
+
+/// Whether warnings do not reach stderr, though the user has not turned the log off.
+pub fn hides_warnings(settings: &Settings) -> bool {
+    match settings.log {
+        Some(LevelFilter::OFF) => false,
+        Some(level) => level < LevelFilter::WARN || settings.log_file.is_some(),
+        None => true,
+    }
 }
 
 /// Refuses a layer for another API, and otherwise gives its name.

@@ -6,6 +6,8 @@
 use std::ffi::{CStr, CString, c_char};
 use std::sync::OnceLock;
 
+use crate::report::output::complain;
+
 #[doc(hidden)]
 pub type Log = unsafe extern "system" fn(is_warning: bool, message: *const c_char);
 
@@ -55,7 +57,15 @@ pub fn warn(message: &str) {
     log(true, message);
 }
 
-/// The same at the level `info`.
+/// The same for what changes a program's results. It reaches stderr at any level but `off`.
+pub fn insist(message: &str) {
+    warn(message);
+    if setting("CLMUX_LOG_HIDES_WARNINGS").is_some() {
+        complain(&clmux_os::escaped(message));
+    }
+}
+
+/// As [`warn`], at the level `info`.
 pub fn inform(message: &str) {
     log(false, message);
 }

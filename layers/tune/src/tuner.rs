@@ -6,7 +6,7 @@ use clmux_kit::{Call, Layer, Outcome, Setup, Verdict, loader};
 
 use crate::device_type::DeviceType;
 use crate::extensions::HiddenExtensions;
-use crate::programs::{BuildOptions, Kernels, Programs};
+use crate::programs::Programs;
 use crate::wait::Waiter;
 
 pub(crate) struct Tuner {
@@ -21,10 +21,9 @@ pub(crate) struct Tuner {
 impl Tuner {
     fn new(setup: &mut Setup, folder: Option<PathBuf>) -> Self {
         let text = |name| loader::setting(name).and_then(|value| str::from_utf8(value).ok());
-        let options = text("CLMUX_BUILD_OPTIONS").map(BuildOptions::new);
         Self {
             waiter: text("CLMUX_WAIT").map(|_| Waiter::new(setup)),
-            programs: Programs::new(setup, options, folder.clone().map(Kernels::new)),
+            programs: Programs::new(setup, text("CLMUX_BUILD_OPTIONS"), folder.as_deref()),
             device_type: text("CLMUX_DEVICE_TYPE").and_then(|name| DeviceType::new(setup, name)),
             extensions: text("CLMUX_HIDE_EXTENSIONS")
                 .map(|list| HiddenExtensions::new(setup, list)),

@@ -72,3 +72,52 @@ fn options_that_the_driver_refuses_are_ignored_and_the_programs_own_still_fail()
     let outcome = with_options(&sandbox, "-no-such-option", body).prints(&["-43", "3"]);
     outcome.logs(&["CLMUX_BUILD_OPTIONS=-no-such-option is ignored: the driver refuses it"]);
 }
+
+#[test]
+fn what_is_not_built_as_asked_is_said_on_stderr_unless_the_log_is_off() {
+    let sandbox = with_real("pocl");
+    let body = r#"for (int i = 0; i < 2; i++) OK(clBuildProgram(program, 0, NULL, "-DA=1 -DB=2", say_options, NULL))"#;
+    let times_said = |run: Run| run.ok().stderr.matches(" is ignored").count();
+    let is_said_once = |run: Run| {
+        assert_eq!(times_said(run.clone().without("CLMUX_LOG")), 1);
+        assert_eq!(times_said(run.clone().logging("error")), 1);
+        assert_eq!(times_said(run.clone().env("CLMUX_LOG_FILE", "log")), 1);
+        assert_eq!(times_said(run.logging("off")), 0);
+    };
+    is_said_once(with_options(&sandbox, "-no-such-option", body));
+    is_said_once(with_options(&sandbox, "DA=1", body));
+    sandbox.write("config/OpenCL/clmux.toml", "build_options = '-no-such-option'");
+    is_said_once(with_options(&sandbox, "", body));
+    std::fs::remove_file(sandbox.path("prefix/lib/libclmux_tune.so")).unwrap();
+    is_said_once(with_options(&sandbox, "-w", body));
+}
+
+#[test]
+fn a_driver_that_remembers_refused_options_never_gets_them_for_the_program() {
+    let sandbox = Sandbox::new();
+    let spiteful = clmux_tests::library(
+        r#"#include "fake.h"
+        static void *spoilt, *programs[9][9];
+        static int count;
+        static void *make(void **context, cl_uint n, void *texts, void *sizes, cl_int *error) {
+            if (error) *error = CL_SUCCESS;
+            return memcpy(programs[count++], context, 2 * sizeof *context);
+        }
+        static cl_int build(void *program, cl_uint n, void *devices, char *options) {
+            if (options && strstr(options, "-cl-nv-")) return spoilt = program, CL_INVALID_BUILD_OPTIONS;
+            return program == spoilt ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
+        }
+        static cl_int about(void **program, cl_uint query, size_t size, void **value) { return *value = program, CL_SUCCESS; }
+        #define ON_LOAD behaviour[SLOT_clCreateProgramWithSource] = make, behaviour[SLOT_clBuildProgram] = build, behaviour[SLOT_clGetProgramInfo] = about
+        #include "fake_driver.c""#,
+    );
+    sandbox.install("fake", &spiteful);
+    let body = r#"cl_device_id device = first_device(platform_at(0));
+        cl_program program = clCreateProgramWithSource(context_on(platform_at(0)), 1, (const char *[]){""}, NULL, NULL);
+        SAY("%d", clBuildProgram(program, 1, &device, "", NULL, NULL))"#;
+    sandbox
+        .main(body)
+        .env("CLMUX_BUILD_OPTIONS", "-cl-nv-verbose")
+        .prints(&["0"])
+        .logs(&["is ignored"]);
+}

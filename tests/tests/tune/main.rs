@@ -1,6 +1,7 @@
 //! The controls, and the layer that carries them out.
 
 mod build_options;
+mod caches;
 mod kernels;
 mod presenting;
 mod real_programs;

@@ -24,7 +24,7 @@ fn tuned(run: Run) -> Run {
         .env("CLMUX_HIDE_EXTENSIONS", "cl_khr_byte_*")
 }
 
-fn opencvs_python() -> PathBuf {
+pub(crate) fn opencvs_python() -> PathBuf {
     let python = target_dir().join("clients/opencv/bin/python");
     assert!(python.exists(), "no {}: run `cargo xtask test`", python.display());
     python
@@ -47,20 +47,6 @@ fn opencv_runs_a_kernel_on_pocl_once_that_is_a_gpu() {
     assert_eq!(launches("gpu", "True True"), 1);
 }
 
-/// The manual gives this advice.
-#[test]
-fn opencvs_kernel_is_saved_only_once_its_cache_of_binaries_is_off() {
-    let sandbox = with_real("pocl");
-    let run = sandbox.command(opencvs_python()).args(["-c", OPENCV]);
-    let run = run.env("CLMUX_DEVICE_TYPE", "gpu");
-    run.clone().ok();
-    let cached = run.env("CLMUX_KERNELS", "saved").logging("info");
-    cached.clone().ok().logs(&["a program is made from a binary"]);
-    assert!(!sandbox.path("saved").exists());
-    cached.env("OPENCV_OPENCL_CACHE_ENABLE", "0").ok();
-    assert!(sandbox.saved()[0].starts_with("KF-"), "{:?}", sandbox.saved());
-}
-
 #[test]
 fn ffmpeg_computes_the_same_under_every_control() {
     const BLUR: &str = "-v error -init_hw_device opencl=d -filter_hw_device d -f lavfi \
@@ -73,7 +59,7 @@ fn ffmpeg_computes_the_same_under_every_control() {
 }
 
 #[test]
-fn clinfo_differs_only_in_the_type_and_the_hidden_extension() {
+fn clinfo_differs_only_in_the_type_the_hidden_extension_and_the_versions_tag() {
     let sandbox = with_real("pocl");
     // The memory that PoCL reports would otherwise follow what is free.
     let run = sandbox.command("clinfo").arg("--raw").env("POCL_MEMORY_LIMIT", "1");
@@ -82,7 +68,9 @@ fn clinfo_differs_only_in_the_type_and_the_hidden_extension() {
     let kept = plain.iter().filter(|word| !word.starts_with("cl_khr_byte_addressable_store"));
     let expected: Vec<_> = kept.map(|word| word.replace("TYPE_CPU", "TYPE_GPU")).collect();
     assert_eq!(expected.len(), plain.len() - 2);
-    assert_eq!(words(tuned(run)), expected);
+    let (tags, rest): (Vec<_>, Vec<_>) =
+        words(tuned(run)).into_iter().partition(|word| word.starts_with("clmux-"));
+    assert_eq!((tags.len(), rest), (3, expected));
 }
 
 #[test]

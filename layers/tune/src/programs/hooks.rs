@@ -1,35 +1,59 @@
 //! The calls that make, build, query and release programs.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
+use std::path::Path;
 
-use clmux_kit::args::{Args, BuildProgram, CompileProgram, CreateProgramWithSource};
+use clmux_kit::args::{
+    Args, BuildProgram, CompileProgram, CreateProgramWithBinary, CreateProgramWithSource,
+    GetProgramInfo,
+};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Function, Gives, In, Kind, Outcome, Program, Setup, Text, loader};
+use clmux_kit::{Call, Function, Gives, In, Kind, Outcome, Program, Setup, Text};
+use parking_lot::Mutex;
 
-use super::kernels::Kernels;
+use super::binaries::Receipts;
+use super::cache_key::CacheKey;
+use super::kernels::{Kernels, Saved};
+use super::notices::Notices;
 use super::options::{Build, BuildOptions};
 
 pub(crate) struct Programs {
     options: Option<BuildOptions>,
     kernels: Option<Kernels>,
+    /// The variables of the controls that are on.
+    names: &'static str,
+    key: CacheKey,
+    receipts: Receipts,
+    /// The programs that were made from binaries which the controls did not reach.
+    unreached: Mutex<BTreeSet<Program>>,
+    notices: Notices,
 }
 
 impl Programs {
     /// It is `None` if neither control is on.
     pub(crate) fn new(
         setup: &mut Setup,
-        options: Option<BuildOptions>,
-        kernels: Option<Kernels>,
+        added: Option<&'static str>,
+        folder: Option<&Path>,
     ) -> Option<Self> {
         use Function::*;
-        if options.is_none() && kernels.is_none() {
-            return None;
-        }
+        let names = match (added, folder) {
+            (None, None) => return None,
+            (Some(_), None) => "CLMUX_BUILD_OPTIONS",
+            (None, Some(_)) => "CLMUX_KERNELS",
+            (Some(_), Some(_)) => "CLMUX_BUILD_OPTIONS and CLMUX_KERNELS",
+        };
         setup.intercept(Function::all().filter(|&function| makes_program(function)));
-        setup.intercept([clBuildProgram, clCompileProgram]);
-        setup.intercept(options.as_ref().map(|_| clGetProgramBuildInfo));
+        setup.intercept([clBuildProgram, clCompileProgram, clGetProgramInfo]);
+        setup.intercept([clGetPlatformInfo, clGetDeviceInfo]);
+        setup.intercept(added.map(|_| clGetProgramBuildInfo));
         setup.before([clReleaseProgram]);
-        Some(Self { options, kernels })
+        let (options, kernels) = (added.map(BuildOptions::new), folder.map(Kernels::new));
+        let key = CacheKey::new(&format!("{:?}", (added, kernels.as_ref().map(Kernels::state))));
+        let (receipts, unreached, notices) =
+            (Receipts::new(&key.tag), Mutex::default(), Notices::default());
+        Some(Self { options, kernels, names, key, receipts, unreached, notices })
     }
 
     /// A program that a kernel keeps alive can still be queried, so its count is the driver's.
@@ -52,40 +76,80 @@ impl Programs {
             Args::GetProgramBuildInfo(args) if args.param_name == CL_PROGRAM_BUILD_OPTIONS => {
                 self.options.as_ref()?.answer(call, args.program, args.device)
             }
-            _ => makes_program(call.function()).then(|| self.create(call)),
+            Args::GetProgramInfo(args) if args.param_name == CL_PROGRAM_BINARIES => {
+                Some(self.give_binaries(call, args))
+            }
+            Args::CreateProgramWithBinary(args) => Some(self.take_binaries(call, args)),
+            _ if makes_program(call.function()) => Some(self.create(call)),
+            _ => self.key.answer(call),
         }
     }
 
     fn create(&self, call: &Call) -> Outcome {
-        let kernels = self.kernels.as_ref();
-        let (mut saved, mut outcome) = (None, None);
-        match call.args() {
-            Args::CreateProgramWithSource(args) => {
-                saved = kernels.and_then(|kernels| kernels.save_source(&args.source()?));
-                if let Some(edited) = saved.as_ref().and_then(|saved| saved.edited.as_deref()) {
-                    let text = Text::from(edited);
-                    let (count, strings, lengths) = (1, In::from(&text), In::NULL);
-                    let args = CreateProgramWithSource { count, strings, lengths, ..args };
-                    outcome = Some(call.forward_with(args));
-                }
+        let saved = self.save(call);
+        let outcome = match (call.get(), saved.as_ref().and_then(|it| it.edited.as_deref())) {
+            (Some(args), Some(edited)) => {
+                let text = Text::from(edited);
+                let (count, strings, lengths) = (1, In::from(&text), In::NULL);
+                call.forward_with(CreateProgramWithSource { count, strings, lengths, ..args })
             }
-            Args::CreateProgramWithIL(args) => {
-                saved = kernels.and_then(|kernels| kernels.save_il(&args.il.to_vec()?));
-            }
-            Args::CreateProgramWithILKHR(args) => {
-                saved = kernels.and_then(|kernels| kernels.save_il(&args.il.to_vec()?));
-            }
-            Args::CreateProgramWithBinary(_) => loader::inform(
-                "a program is made from a binary, as from a cache, which edits and most build options do not reach",
-            ),
-            _ => {}
-        }
-        let outcome = outcome.unwrap_or_else(|| call.forward());
+            _ => call.forward(),
+        };
         let program = outcome.handle().cast::<Program>();
         // An earlier program may have had this address, and ended with its last kernel.
         self.forget(program);
-        if let (Some(kernels), Some(saved), false) = (kernels, saved, program.is_null()) {
+        if let (Some(kernels), Some(saved), false) = (&self.kernels, saved, program.is_null()) {
             kernels.remember(program, saved);
+        }
+        outcome
+    }
+
+    fn save(&self, call: &Call) -> Option<Saved> {
+        let kernels = self.kernels.as_ref()?;
+        match call.args() {
+            Args::CreateProgramWithSource(args) => {
+                kernels.save_source(&args.source()?, &self.notices)
+            }
+            Args::CreateProgramWithIL(args) => kernels.save_il(&args.il.to_vec()?, &self.notices),
+            Args::CreateProgramWithILKHR(args) => {
+                kernels.save_il(&args.il.to_vec()?, &self.notices)
+            }
+            _ => None,
+        }
+    }
+
+    fn take_binaries(&self, call: &Call, args: CreateProgramWithBinary<'_>) -> Outcome {
+        let outcome = self.create(call);
+        if let Ok(program) = outcome.object()
+            && !self.receipts.cover(args, &self.notices)
+        {
+            self.unreached.lock().insert(program);
+            self.notices.say(format!(
+                "a program is made from a binary, which {} cannot reach; \
+                 if the program keeps a cache of binaries, empty it or turn it off",
+                self.names
+            ));
+        }
+        outcome
+    }
+
+    fn give_binaries(&self, call: &Call, args: GetProgramInfo<'_>) -> Outcome {
+        let outcome = call.forward();
+        if outcome.failed()
+            || args.param_value.is_null()
+            || self.unreached.lock().contains(&args.program)
+        {
+            return outcome;
+        }
+        self.receipts.write(call.driver(), args, &self.notices);
+        let is_altered =
+            self.options.is_some() || self.kernels.as_ref().is_some_and(Kernels::has_edits);
+        if is_altered && !self.key.is_read() {
+            self.notices.say(format!(
+                "the program takes a binary that was built under {}, and has not asked for the \
+                 driver's version; if it keeps that binary, later runs get it too, until you empty its cache",
+                self.names
+            ));
         }
         outcome
     }
@@ -100,21 +164,28 @@ impl Programs {
         let given = if given.is_null() { Default::default() } else { given.read()? };
         // Before the driver's turn, since a compiler that crashes is a reason to want them.
         let save = |options: &CStr| {
-            self.kernels.as_ref().inspect(|kernels| kernels.save_options(program, options));
+            if let Some(kernels) = &self.kernels {
+                kernels.save_options(program, options, &self.notices);
+            }
         };
         let Some(options) = &self.options else {
             save(&given);
             return None;
         };
-        Some(options.build(Build::of(call, program, given), |options| {
+        Some(options.build(Build::of(call, program, given), &self.notices, |options| {
             save(options);
             forward_with(options)
         }))
     }
 
     fn forget(&self, program: Program) {
-        self.options.as_ref().inspect(|options| options.forget(program));
-        self.kernels.as_ref().inspect(|kernels| kernels.forget(program));
+        if let Some(options) = &self.options {
+            options.forget(program);
+        }
+        if let Some(kernels) = &self.kernels {
+            kernels.forget(program);
+        }
+        self.unreached.lock().remove(&program);
     }
 }
 

@@ -6,22 +6,30 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
 
 use clmux_kit::{Program, loader, without_signals};
-use clmux_os::{escaped, without_waiting};
+use clmux_os::{escaped, file_identity, without_waiting};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
+use super::notices::Notices;
 use super::{edit, first_kernel};
 
 /// How many bytes longer than the program's own source an edited one may be.
 const MOST_GROWTH: usize = 64 << 20;
 
-pub(crate) struct Kernels {
+/// How the options of the checker's own build begin, which are none of the program's.
+const CHECKERS_OPTIONS: &[u8] = b"-cl-kernel-arg-info -w ";
+
+pub(super) struct Kernels {
     folder: PathBuf,
     /// Where each program's options go.
     options_files: Mutex<BTreeMap<Program, PathBuf>>,
     complaint: Once,
+    has_edits: AtomicBool,
 }
 
 /// A program that has its file.
@@ -32,37 +40,57 @@ pub(super) struct Saved {
 }
 
 impl Kernels {
-    pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder, options_files: Mutex::default(), complaint: Once::new() }
+    pub(super) fn new(folder: &Path) -> Self {
+        let (options_files, has_edits) = Default::default();
+        Self { folder: folder.into(), options_files, complaint: Once::new(), has_edits }
     }
 
-    pub(super) fn save_source(&self, source: &[u8]) -> Option<Saved> {
+    /// Text that changes with each edit, and whenever a file is saved or deleted. So it comes again
+    /// only after a run that found all its sources here.
+    pub(super) fn state(&self) -> String {
+        let Ok(entries) = fs::read_dir(&self.folder) else {
+            return format!("{:?}", SystemTime::now());
+        };
+        let files = entries.flatten().map(|entry| entry.path());
+        let sources = files.filter(|file| file.extension().is_some_and(|it| it == "cl"));
+        let mut identities = Vec::from_iter(sources.map(|file| file_identity(&file)));
+        identities.sort();
+        identities.concat() + &file_identity(&self.folder)
+    }
+
+    /// Whether an edited source has been given to the driver.
+    pub(super) fn has_edits(&self) -> bool {
+        self.has_edits.load(Relaxed)
+    }
+
+    pub(super) fn save_source(&self, source: &[u8], notices: &Notices) -> Option<Saved> {
         // Many programs count the final NUL in, and editors would take the file for binary.
-        let source = &source[..=source.iter().rposition(|&byte| byte != 0)?];
+        let source = without_salt(&source[..=source.iter().rposition(|&byte| byte != 0)?]);
         let file = self.file_for(first_kernel::of_source(source), source, "cl");
         let edited = match read(&file, source.len() + MOST_GROWTH) {
-            Err(_) if file.symlink_metadata().is_err() => return self.save(file, source),
+            Err(_) if file.symlink_metadata().is_err() => return self.save(file, source, notices),
             Err(error) => Err(error.to_string()),
             Ok(text) => edit::between(source, &text).map_err(String::from),
         };
+        let name = file.display();
         match &edited {
             Ok(None) => {}
             Ok(Some(_)) => {
-                loader::warn(&format!(
-                    "{} is edited, and is built in the original's place",
-                    file.display()
+                self.has_edits.store(true, Relaxed);
+                notices.say_of_build(format!(
+                    "{name} is edited, and is built in the original's place"
                 ));
             }
-            Err(reason) => loader::warn(&format!("{} is ignored: {reason}", file.display())),
+            Err(reason) => notices.say_of_build(format!("{name} is ignored: {reason}")),
         }
         Some(Saved { file, edited: edited.ok().flatten() })
     }
 
-    pub(super) fn save_il(&self, module: &[u8]) -> Option<Saved> {
+    pub(super) fn save_il(&self, module: &[u8], notices: &Notices) -> Option<Saved> {
         let file = self.file_for(first_kernel::of_spir_v(module), module, "spv");
         match file.exists() {
             true => Some(Saved { file, edited: None }),
-            false => self.save(file, Some(module).filter(|module| !module.is_empty())?),
+            false => self.save(file, Some(module).filter(|module| !module.is_empty())?, notices),
         }
     }
 
@@ -75,7 +103,10 @@ impl Kernels {
     }
 
     /// Adds a line for these options, unless the program has been built with them before.
-    pub(super) fn save_options(&self, program: Program, options: &CStr) {
+    pub(super) fn save_options(&self, program: Program, options: &CStr, notices: &Notices) {
+        if options.to_bytes().starts_with(CHECKERS_OPTIONS) {
+            return;
+        }
         let Some(path) = self.options_files.lock().get(&program).cloned() else { return };
         let line = escaped(options.to_string_lossy().replace(['\r', '\n', '\t'], " ").trim());
         let known = read(&path, MOST_GROWTH).unwrap_or_default();
@@ -84,7 +115,7 @@ impl Kernels {
         }
         let start = if known.last().is_none_or(|&last| last == b'\n') { "" } else { "\n" };
         // One write to the end, which other processes cannot split.
-        self.write(&path, || {
+        self.write(&path, notices, || {
             let mut file = regular(without_waiting().append(true).create(true).open(&path)?)?;
             file.write_all(format!("{start}{line}\n").as_bytes())
         });
@@ -98,8 +129,8 @@ impl Kernels {
     }
 
     /// The file appears whole, so no other process takes half of it for an edit.
-    fn save(&self, file: PathBuf, contents: &[u8]) -> Option<Saved> {
-        let is_saved = self.write(&file, || {
+    fn save(&self, file: PathBuf, contents: &[u8], notices: &Notices) -> Option<Saved> {
+        let is_saved = self.write(&file, notices, || {
             fs::create_dir_all(&self.folder)?;
             // With the usual permissions, which `tempfile` would not give.
             let create = |path: &Path| File::create_new(path);
@@ -118,13 +149,21 @@ impl Kernels {
     }
 
     /// Only the first failure is logged: a program may build thousands of kernels.
-    fn write(&self, file: &Path, work: impl FnOnce() -> io::Result<()>) -> bool {
+    fn write(&self, file: &Path, notices: &Notices, work: impl FnOnce() -> io::Result<()>) -> bool {
         let Err(error) = without_signals(work) else { return true };
         self.complaint.call_once(|| {
-            loader::warn(&format!("CLMUX_KERNELS: cannot write {}: {error}", file.display()));
+            notices.say(format!("CLMUX_KERNELS: cannot write {}: {error}", file.display()));
         });
         false
     }
+}
+
+/// Without the line that pyopencl adds to defeat the driver's cache, which is new in each run.
+fn without_salt(source: &[u8]) -> &[u8] {
+    const START: &[u8] = b"\n\n__constant int pyopencl_defeat_cache_";
+    let Some(rest) = source.strip_suffix(b" = 0;") else { return source };
+    let digits = rest.iter().rev().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    rest[..rest.len() - digits].strip_suffix(START).unwrap_or(source)
 }
 
 fn regular(file: File) -> io::Result<File> {

@@ -1,20 +1,27 @@
 //! `CLMUX_BUILD_OPTIONS`: adding to a build's options, and hiding that from the query.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, CString};
 
+use clmux_kit::args::{BuildProgram, CompileProgram};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Device, Kind, Outcome, Program, loader};
+use clmux_kit::{Address, Call, Callback, Device, Driver, Function, In, Kind, Outcome, Program};
 use parking_lot::Mutex;
 
-pub(crate) struct BuildOptions {
+use super::notices::Notices;
+
+pub(super) struct BuildOptions {
     added: &'static str,
     /// What the program passed. Drivers rewrite the options, so ours cannot just be cut off.
     given: Mutex<BTreeMap<Program, BTreeMap<Device, CString>>>,
+    /// Whether the driver takes the options, for each function and list of devices that was tried.
+    verdicts: Mutex<HashMap<(Function, Vec<Device>), bool>>,
 }
 
 /// A `clBuildProgram` or a `clCompileProgram`.
 pub(super) struct Build {
+    driver: Driver,
+    function: Function,
     program: Program,
     devices: Vec<Device>,
     options: CString,
@@ -28,36 +35,75 @@ impl Build {
         if devices.is_empty() {
             devices = call.driver().info_list(program, CL_PROGRAM_DEVICES).unwrap_or_default();
         }
-        Self { program, devices, options, has_callback: call.number("pfn_notify") != Some(0) }
+        let (driver, function) = (call.driver(), call.function());
+        let has_callback = call.number("pfn_notify") != Some(0);
+        Self { driver, function, program, devices, options, has_callback }
+    }
+
+    /// The same call on a program of the layer's own, with only these options. Intel's CPU runtime
+    /// remembers options that it has refused, and would fail the program's next build.
+    fn trial(&self, options: &CStr) -> Result<Outcome, cl_int> {
+        let context = self.driver.info(self.program, CL_PROGRAM_CONTEXT)?;
+        let scratch = self.driver.program_from(context, b"kernel void trial(int unused) {}")?;
+        let (program, options) = (*scratch, options.into());
+        let (num_devices, device_list) = (self.devices.len() as u32, self.devices[..].into());
+        let (pfn_notify, user_data) = (Callback::NULL, Address::NULL);
+        Ok(match self.function {
+            Function::clBuildProgram => self.driver.call(BuildProgram {
+                program,
+                num_devices,
+                device_list,
+                options,
+                pfn_notify,
+                user_data,
+            }),
+            _ => self.driver.call(CompileProgram {
+                program,
+                num_devices,
+                device_list,
+                options,
+                num_input_headers: 0,
+                input_headers: In::NULL,
+                header_include_names: In::NULL,
+                pfn_notify,
+                user_data,
+            }),
+        })
     }
 }
 
 impl BuildOptions {
-    pub(crate) fn new(added: &'static str) -> Self {
-        Self { added, given: Mutex::default() }
+    pub(super) fn new(added: &'static str) -> Self {
+        Self { added, given: Mutex::default(), verdicts: Mutex::default() }
     }
 
     /// `forward_with` makes the call with other options.
-    pub(super) fn build(&self, build: Build, forward_with: impl Fn(&CStr) -> Outcome) -> Outcome {
+    pub(super) fn build(
+        &self,
+        build: Build,
+        notices: &Notices,
+        forward_with: impl Fn(&CStr) -> Outcome,
+    ) -> Outcome {
         let (added, given) = (self.added, &*build.options);
+        let ignored = format!("CLMUX_BUILD_OPTIONS={added} is ignored: the driver refuses it");
+        if !self.are_taken(&build) {
+            notices.say_of_build(ignored);
+            return forward_with(given);
+        }
         // The build's callback may ask already.
         let earlier = self.note(&build);
 
-        let mut outcome = forward_with(&joined(given, added));
-        let is_refused = |outcome: &Outcome| {
-            matches!(outcome.status, CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS)
-        };
-        // A second attempt could run the program's callback twice.
+        let outcome = forward_with(&joined(given, added));
+        // They may clash with the program's own. A second attempt could run its callback twice.
         if is_refused(&outcome) && !build.has_callback {
-            outcome = forward_with(given);
-            if !is_refused(&outcome) {
-                loader::warn(&format!(
-                    "CLMUX_BUILD_OPTIONS={added} is ignored: the driver refuses it"
-                ));
-                return outcome;
+            let second = forward_with(given);
+            if !second.failed() {
+                notices.say_of_build(format!("{ignored} beside the program's own options"));
+                return second;
             }
-        } else if is_refused(&outcome) || has_failed_to_compile(&outcome) {
-            loader::warn(&format!("a build has failed, with CLMUX_BUILD_OPTIONS={added} added"));
+        }
+        if is_refused(&outcome) || has_failed_to_compile(&outcome) {
+            notices.say(format!("a build has failed, with CLMUX_BUILD_OPTIONS={added} added"));
         }
         // A call that was turned down leaves the last build as it was.
         if outcome.failed() && !is_refused(&outcome) && !has_failed_to_compile(&outcome) {
@@ -65,6 +111,16 @@ impl BuildOptions {
             self.given.lock().extend(earlier.map(|earlier| (build.program, earlier)));
         }
         outcome
+    }
+
+    fn are_taken(&self, build: &Build) -> bool {
+        let key = (build.function, build.devices.clone());
+        if let Some(&verdict) = self.verdicts.lock().get(&key) {
+            return verdict;
+        }
+        // Any other failure is the program's to meet.
+        let Ok(outcome) = build.trial(&joined(c"", self.added)) else { return true };
+        *self.verdicts.lock().entry(key).or_insert(!is_refused(&outcome))
     }
 
     /// Gives what was noted before.
@@ -100,6 +156,10 @@ fn joined(given: &CStr, added: &str) -> CString {
     all.extend(all.last().is_some_and(|&last| last != b' ').then_some(b' '));
     all.extend(added.as_bytes());
     CString::new(all).expect("both were C strings")
+}
+
+fn is_refused(outcome: &Outcome) -> bool {
+    matches!(outcome.status, CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS)
 }
 
 fn has_failed_to_compile(outcome: &Outcome) -> bool {

@@ -1,0 +1,60 @@
+//! Giving the builds under a control a place of their own in the program's cache of binaries.
+//!
+//! Such a cache goes by the versions of the platform, the device or the driver. Each of these gets a
+//! tag that follows from the controls, so a warm cache is passed by, and later runs pass by ours.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_kit::args::Args;
+use clmux_kit::cl::*;
+use clmux_kit::{Call, Outcome};
+use sha2::{Digest, Sha256};
+
+pub(super) struct CacheKey {
+    /// `clmux-1a2b3c4d`
+    pub(super) tag: String,
+    is_read: AtomicBool,
+}
+
+impl CacheKey {
+    /// `state` is all that decides what the controls make of a source.
+    pub(super) fn new(state: &str) -> Self {
+        Self { tag: format!("clmux-{:.8x}", Sha256::digest(state)), is_read: false.into() }
+    }
+
+    /// Whether the program has had the tag. If not, its cache cannot go by it.
+    pub(super) fn is_read(&self) -> bool {
+        self.is_read.load(Relaxed)
+    }
+
+    /// `None` for a call that asks for no version.
+    pub(super) fn answer(&self, call: &Call) -> Option<Outcome> {
+        let (query, room) = match call.args() {
+            Args::GetPlatformInfo(it) if it.param_name == CL_PLATFORM_VERSION => {
+                (it.param_name, it.param_value)
+            }
+            Args::GetDeviceInfo(it)
+                if matches!(it.param_name, CL_DEVICE_VERSION | CL_DRIVER_VERSION) =>
+            {
+                (it.param_name, it.param_value)
+            }
+            _ => return None,
+        };
+        let own = match call.whole_answer() {
+            Ok(own) => own,
+            Err(status) => return Some(Outcome::status(status)),
+        };
+        let text = own.split(|&byte| byte == 0).next().unwrap_or_default();
+        let tagged = [text, b" ", self.tag.as_bytes(), b"\0"].concat();
+        // A program whose room has a fixed size must not fail for the tag.
+        if !room.is_null() && room.len() < tagged.len() {
+            return Some(call.answer(&own));
+        }
+        // Programs, and the checker, ask for the device's only to learn what it can do.
+        if !room.is_null() && query != CL_DEVICE_VERSION {
+            self.is_read.store(true, Relaxed);
+        }
+        Some(call.answer(&tagged))
+    }
+}
