@@ -9,6 +9,8 @@ mod hardware;
 mod loaders;
 mod program;
 mod report;
+#[cfg(unix)]
+mod requests;
 mod screen;
 
 use std::ffi::OsString;

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::library::check;
-use object::read::elf::{FileHeader, ProgramHeader, SectionTable, Sym};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, ReadCache, elf};
 
 use super::{files_named, library_path_has};
@@ -91,6 +91,14 @@ pub(crate) fn dependencies(file: &Path) -> Vec<(PathBuf, PathBuf)> {
         }
     }
     found
+}
+
+/// The section in which compilers put the strings of a program's source.
+pub(crate) fn constants_of(file: &Path) -> Option<Vec<u8>> {
+    read(file, |_, sections, endian, data| {
+        let (_, section) = sections.section_by_name(endian, b".rodata")?;
+        Some(section.data(endian, data).ok()?.to_vec())
+    })
 }
 
 /// Whether the library defines this symbol version.

@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use tempfile::TempDir;
+
 use crate::os::Access;
 
 /// A path at which no loader finds a folder or a vendor file.
@@ -22,6 +24,11 @@ pub(crate) fn make_folder(folder: &Path, access: Access) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let open_up = |folder| fs::set_permissions(folder, Permissions::from_mode(0o755));
     new.into_iter().filter(|_| access == Access::Everyone).try_for_each(open_up)
+}
+
+/// A temporary folder that no other user can look into.
+pub(crate) fn private_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("clmux-").permissions(Permissions::from_mode(0o700)).tempdir()
 }
 
 /// The file whose lock stands for the folder's.

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clmux_os::LIBRARY_FOLDER;
+use tempfile::TempDir;
 
 use crate::os::Access;
 
@@ -21,6 +22,11 @@ pub(crate) fn library_folders_of(prefix: &Path) -> Vec<PathBuf> {
 /// Makes a folder and those above it. Each inherits the right access, whoever it is for.
 pub(crate) fn make_folder(folder: &Path, _access: Access) -> io::Result<()> {
     fs::create_dir_all(folder)
+}
+
+/// A temporary folder that no other user can look into: each has a `TEMP` of their own.
+pub(crate) fn private_folder() -> io::Result<TempDir> {
+    TempDir::with_prefix("clmux-")
 }
 
 /// The file whose lock stands for the folder's. A folder itself cannot be locked.

@@ -47,6 +47,9 @@ impl<'a> Discovery<'a> {
 
     /// Tries every candidate, and leaves the platforms in the order found.
     pub fn load_all(&mut self) {
+        if let Some(file) = &self.settings.transcript {
+            transcript::begin(file);
+        }
         // A plain back end stands alone, so a named one is tried before anything else is loaded.
         if self.settings.backend.is_some() {
             self.find_backing_library();

@@ -15,6 +15,8 @@ use clmux_os::path_from_bytes;
 use crate::driver::AcceptedDriver;
 use crate::rejection::Rejection;
 use crate::search::Candidate;
+use crate::settings::script_of;
+use crate::system;
 
 const FIELDS: usize = 12;
 
@@ -31,6 +33,10 @@ pub struct Record {
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
+    /// The library was in the process before any driver. It is no candidate, and has no name.
+    Mapped,
+    /// The same for the script that the process interprets.
+    Script,
     /// It is about to be loaded. If nothing follows, the process did not survive that.
     Loading,
     /// It gave platforms of these names.
@@ -69,6 +75,24 @@ impl From<&Rejection> for Refused {
     }
 }
 
+/// Notes the libraries and the script that the program itself has brought.
+#[cold]
+#[inline(never)]
+pub(super) fn begin(file: &Path) {
+    let (process, program) = (process::id(), env::current_exe().unwrap_or_default());
+    let mut bytes = Vec::new();
+    let words: Vec<_> = env::args_os().collect();
+    let script = script_of(Some(&program), &words).and_then(|it| std::path::absolute(it).ok());
+    let libraries = system::mapped_libraries().into_iter().map(|it| (it, Step::Mapped));
+    for (library, step) in libraries.chain(script.map(|it| (it, Step::Script))) {
+        let (name, source) = Default::default();
+        let (program, library) = (program.clone(), Some(library));
+        let record = Record { process, program, name, source, library, step };
+        bytes.extend(record.to_bytes());
+    }
+    write(file, &bytes);
+}
+
 /// Notes an outcome, or with `None` that the candidate is about to be loaded.
 #[cold]
 #[inline(never)]
@@ -91,9 +115,14 @@ pub(super) fn append(
             Some(Err(rejection)) => Step::Refused(rejection.into()),
         },
     };
+    write(file, &record.to_bytes());
+}
+
+/// The file is opened each time, so that the program has no descriptor that is not its own.
+fn write(file: &Path, bytes: &[u8]) {
     // The doctor makes the file, so none is left behind by a program that outlives it.
     let file = clmux_os::without_waiting().append(true).open(file);
-    _ = file.and_then(|mut file| file.write_all(&record.to_bytes()));
+    _ = file.and_then(|mut file| file.write_all(bytes));
 }
 
 impl Record {
@@ -119,6 +148,8 @@ impl Record {
             or_empty(library.as_ref()),
         ];
         match step {
+            Step::Mapped => fields.push("mapped".as_ref()),
+            Step::Script => fields.push("script".as_ref()),
             Step::Loading => fields.push("loading".as_ref()),
             Step::Accepted(platforms) => {
                 names =
@@ -145,6 +176,8 @@ impl Record {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let given = |bytes| Some(bytes).filter(|bytes: &&[u8]| !bytes.is_empty());
         let step = match (step, details) {
+            (b"mapped", _) => Step::Mapped,
+            (b"script", _) => Step::Script,
             (b"loading", _) => Step::Loading,
             (b"accepted", [names, ..]) => {
                 Step::Accepted(text(names).split_terminator('\n').map(Into::into).collect())
@@ -184,14 +217,14 @@ mod tests {
             process: u32, text in "[ -~é]{0,9}", path in "[/a-z\n]{1,9}", cut in 1..12_usize,
         ) {
             let too_old = Rejection::Unloadable(format!("{path}: version `V' not found"));
-            let steps = [Step::Loading, Step::Accepted(vec![text.clone(); 2]), Step::Refused((&too_old).into())];
+            let steps = [Step::Mapped, Step::Loading, Step::Accepted(vec![text.clone(); 2]), Step::Refused((&too_old).into())];
             let records = steps.map(|step| {
                 let (name, source, library) = (text.clone(), text.clone(), Some(path.clone().into()));
                 Record { process, program: path.clone().into(), name, source, library, step }
             });
             let file: Vec<_> = records.iter().flat_map(Record::to_bytes).collect();
             prop_assert_eq!(&Record::read_all(&file), &records);
-            prop_assert_eq!(&Record::read_all(&file[..file.len() - cut]), &records[..2]);
+            prop_assert_eq!(&Record::read_all(&file[..file.len() - cut]), &records[..3]);
         }
     }
 }

@@ -17,3 +17,4 @@ pub use controls::Control;
 pub use file::FILE_NAME;
 pub use origin::{Complaint, Malformed, Origin, SettingValue};
 pub use program::program_names;
+pub(crate) use program::script_of;

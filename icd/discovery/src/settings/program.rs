@@ -24,10 +24,15 @@ const LOCAL_RANKS: [&str; 6] = [
 /// script's, the one that it was started by, and its file's.
 pub fn program_names(executable: Option<&Path>, words: &[OsString]) -> Vec<String> {
     let started_as = words.first().map(Path::new);
-    let script = executable.into_iter().chain(started_as).find_map(interpreter);
-    let script = script.and_then(|interpreter| script_among(interpreter, words.get(1..)?));
-    let paths = script.into_iter().chain(started_as).chain(executable);
+    let paths = script_of(executable, words).into_iter().chain(started_as).chain(executable);
     paths.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())).collect()
+}
+
+/// The script that such a process runs, if it is an interpreter.
+pub(crate) fn script_of<'a>(executable: Option<&Path>, words: &'a [OsString]) -> Option<&'a Path> {
+    let (started_as, arguments) = words.split_first()?;
+    let interpreter = executable.into_iter().chain([started_as.as_ref()]).find_map(interpreter)?;
+    script_among(interpreter, arguments)
 }
 
 fn interpreter(program: &Path) -> Option<&'static str> {

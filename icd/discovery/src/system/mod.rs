@@ -27,6 +27,17 @@ pub(crate) fn displaced_loader() -> Option<PathBuf> {
     }
 }
 
+/// The libraries in this process, where the doctor can look into such files.
+pub(crate) fn mapped_libraries() -> Vec<PathBuf> {
+    cfg_select! {
+        target_os = "linux" => {
+            let libraries = clmux_os::Module::all().into_iter().filter(|it| !it.is_program);
+            libraries.filter_map(|it| std::path::absolute(it.path).ok()).collect()
+        }
+        _ => { Vec::new() }
+    }
+}
+
 /// The user's folder for `vendors/` and `clmux.toml`.
 pub fn user_folder(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
     Some(clmux_os::config_home(variable)?.join("OpenCL"))

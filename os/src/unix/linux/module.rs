@@ -22,12 +22,22 @@ impl Module {
     }
 
     pub fn containing(address: usize) -> Option<Self> {
-        find(&|mapped| mapped.segments(PT_LOAD, 0).any(|segment| segment.contains(&address)))
+        find(&mut |mapped| mapped.segments(PT_LOAD, 0).any(|segment| segment.contains(&address)))
     }
 
     /// The module that the dynamic linker would take for the bare `name` without any search.
     pub fn called(name: &Path) -> Option<Self> {
-        find(&|mapped| mapped.soname() == Some(name.as_os_str().as_encoded_bytes()))
+        find(&mut |mapped| mapped.soname() == Some(name.as_os_str().as_encoded_bytes()))
+    }
+
+    /// Every module of this process, the program first.
+    pub fn all() -> Vec<Self> {
+        let mut all = Vec::new();
+        find(&mut |mapped| {
+            all.push(mapped.to_module(all.is_empty()));
+            false
+        });
+        all
     }
 
     /// The path that it was loaded by, made absolute as of that moment: the program may have
@@ -81,9 +91,9 @@ impl Mapped<'_> {
     }
 }
 
-fn find(is_wanted: &dyn Fn(&Mapped<'_>) -> bool) -> Option<Module> {
+fn find(is_wanted: &mut dyn FnMut(&Mapped<'_>) -> bool) -> Option<Module> {
     struct Query<'a> {
-        is_wanted: &'a dyn Fn(&Mapped<'_>) -> bool,
+        is_wanted: &'a mut dyn FnMut(&Mapped<'_>) -> bool,
         /// The first module is the program.
         is_first: bool,
         found: Option<Module>,

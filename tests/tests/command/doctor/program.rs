@@ -4,8 +4,9 @@ use std::path::Path;
 
 use clmux_tests::machine::ocl_icd;
 use clmux_tests::{Build, Sandbox, driver, library};
+use serde_json::json;
 
-use crate::support::{Report, as_root, computing, old_libstdcxx, shell};
+use crate::support::{Report, as_root, computing, old_libstdcxx, shell, text_of};
 
 /// Prints the number of platforms, and fails if there is none.
 const COUNT: &str = r#"#include "fake.h"
@@ -83,6 +84,21 @@ fn another_library_that_the_program_has_its_own_copy_of_is_named_and_cured() {
     sandbox.install("a", &with_run_path(needy, &sandbox.path("good")));
     let own = sandbox.put("own/libneeded.so", &named("int other;"));
     sandbox.put("app", &with_run_path(Build::new(COUNT).linked().flag(&own), &sandbox.path("own")));
+    is_mended_by(
+        &sandbox,
+        examine(&sandbox).remedy("refused_in_program", &[own.to_str().unwrap()]),
+    );
+}
+
+#[test]
+fn a_copy_that_only_the_driver_loads_from_the_programs_run_path_is_named_and_cured() {
+    let sandbox = Sandbox::new();
+    let named = |source| library(source).flag("-Wl,-soname,libneeded.so");
+    let good = sandbox.put("prefix/lib/libneeded.so", &named("int needed = 1;"));
+    let check = "ON_LIST_PLATFORMS=extern int needed; if (!needed) abort()";
+    sandbox.install("a", &computing("a").with(check).flag(good));
+    let own = sandbox.put("own/libneeded.so", &named("int needed;"));
+    sandbox.put("app", &with_run_path(Build::new(COUNT).linked(), &sandbox.path("own")));
     is_mended_by(
         &sandbox,
         examine(&sandbox).remedy("refused_in_program", &[own.to_str().unwrap()]),
@@ -174,4 +190,69 @@ fn the_report_for_a_script_or_a_link_agrees_with_the_real_run() {
             Report::of(shell(&sandbox, &format!("clmux doctor --json --program {program}")));
         assert_eq!(report.column("order", "devices/0"), [device], "{program}");
     }
+}
+
+#[test]
+fn the_loader_of_a_script_is_named_only_if_its_text_leaves_no_doubt() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let other = sandbox.copy("other/libOpenCL.so.1", &ocl_icd());
+    let loaders = |name: &str| {
+        let call = "clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))";
+        sandbox.write("ask.py", format!("import ctypes\nctypes.CDLL({name}).{call}"));
+        let report = Report::of(shell(&sandbox, "clmux doctor --json -- env python3 ask.py"));
+        assert!(report.is_ok());
+        report.0["program"]["loaders"].clone()
+    };
+    let (script, ours) = (sandbox.path("ask.py"), sandbox.loader());
+    let named = json!([{"name": "libOpenCL.so.1", "asked_by": script, "path": ours}]);
+    assert_eq!(loaders("'libOpenCL.so.1'"), named);
+    assert_eq!(loaders("'lib%s.so.1' % 'OpenCL'"), json!([]));
+    assert_eq!(loaders(&format!("'libOpenCL.so.1' or {other:?}")), json!([]));
+}
+
+#[test]
+fn the_files_of_a_program_get_only_what_it_writes() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let closer = r#"#include "fake.h"
+        #include <fcntl.h>
+        int main(void) {
+            for (int i = 3; i < 64; i++) close(i);
+            return open("records.db", O_RDWR) < 0 || clGetPlatformIDs(0, NULL, &(cl_uint){0});
+        }"#;
+    sandbox.put("app", &Build::new(closer).linked());
+    let records = sandbox.write("records.db", "precious");
+    assert_eq!(examine(&sandbox).0["program"]["succeeded"], true);
+    assert_eq!(text_of(records), "precious");
+
+    sandbox.write("job.sh", "exec 3> results.txt\necho 42 >&3\n./app");
+    shell(&sandbox, "clmux doctor -- bash job.sh").ok();
+    assert_eq!(text_of(sandbox.path("results.txt")), "42\n");
+}
+
+#[test]
+fn a_program_has_the_same_descriptors_as_under_run() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let lister = r#"#include "fake.h"
+        #include <fcntl.h>
+        int main(void) {
+            clGetPlatformIDs(0, NULL, &(cl_uint){0});
+            for (int i = 0; i < 1024; i++) if (fcntl(i, F_GETFD) >= 0) fprintf(stderr, "%d ", i);
+        }"#;
+    sandbox.put("app", &Build::new(lister).linked());
+    let under = |tool| shell(&sandbox, &format!("clmux {tool} -- ./app 7< app")).ok().stderr;
+    assert!(under("run").starts_with("0 1 2 ") && under("run").contains(" 7 "));
+    assert_eq!(under("doctor"), under("run"));
+}
+
+#[test]
+fn no_other_user_can_look_into_the_temporary_folder_and_it_is_removed() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    sandbox.put("app", &Build::new(COUNT).linked());
+    let script = "mkdir -m 1777 tmp; umask 0
+        TMPDIR=tmp clmux doctor -- sh -c 'stat -c %a tmp/*; cd /; $OLDPWD/app' > /dev/null; ls -A tmp";
+    assert_eq!(shell(&sandbox, script).prints(&[]).stderr, "700\n1\n");
 }

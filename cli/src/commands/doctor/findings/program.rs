@@ -17,8 +17,8 @@ pub(super) fn of(report: &Report) -> Vec<Finding> {
     }
     if run.processes.is_empty() {
         let cause = "the program never asked clmux's library for a platform".into();
-        let advice = "see above whether it has a loader that `clmux run` cannot replace, and that its own \
-                      settings turn OpenCL on";
+        let advice = "see that its own settings turn OpenCL on, and that it does not open a loader by a \
+                      path, which `clmux run` cannot replace";
         findings.push(Severity::Fault.finding(
             "program_not_reached",
             cause,

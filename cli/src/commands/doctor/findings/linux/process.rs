@@ -8,7 +8,7 @@ use clmux_discovery::system::LOADER_NAME;
 use super::libraries::{Cure, by_preloading, newer_copy, preloading, too_new};
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::drivers::pattern_for;
-use crate::commands::doctor::program::{OwnLoader, ProgramRun, Verdict};
+use crate::commands::doctor::program::{OwnLoader, Process, ProgramRun, Verdict};
 use crate::commands::doctor::report::{Finding, Report, Severity};
 use crate::drivers::refusal::{Code, Refusal};
 use crate::os::{self, Remedy};
@@ -29,11 +29,11 @@ pub(crate) fn cure(verdict: &Verdict, refusal: &Refusal, run: &ProgramRun) -> Op
     }
     // Of the libraries that the driver needs, those that the program has other copies of.
     let library = os::files_named(Path::new(verdict.library.as_ref()?)).into_iter().next()?;
-    let replaced = os::dependencies(&library).into_iter().filter_map(|(name, usual)| {
-        let mut namesakes = run.linker_log.libraries.iter().filter(|it| it.ends_with(&name));
-        Some((namesakes.find(|own| !is_same_file(own, &usual))?, usual))
-    });
-    let (own, usual): (Vec<&PathBuf>, Vec<_>) = replaced.unzip();
+    let process = run.processes.iter().find(|it| it.drivers.contains(verdict))?;
+    let replaced = os::dependencies(&library)
+        .into_iter()
+        .filter_map(|(name, usual)| Some((own_copy(process, &library, &name, &usual)?, usual)));
+    let (own, usual): (Vec<_>, Vec<_>) = replaced.unzip();
     if !own.is_empty() {
         let own: Vec<_> = own.iter().map(|file| file.display().to_string()).collect();
         let detail =
@@ -47,6 +47,17 @@ pub(crate) fn cure(verdict: &Verdict, refusal: &Refusal, run: &ProgramRun) -> Op
             bind_deeply(&[&verdict.name]),
         )
     })
+}
+
+/// What `driver` gets for `name` in this process, unless that is the `usual` file.
+fn own_copy(process: &Process, driver: &Path, name: &Path, usual: &Path) -> Option<PathBuf> {
+    let mapped = process.libraries.iter().find(|it| it.ends_with(name)).cloned();
+    // One that is not there yet is looked for on the program's run path too.
+    let searched = || {
+        let links = os::Links::of(driver).filter(|it| it.needed.iter().any(|it| it == name))?;
+        links.files_for(name, &os::Links::of(&process.executable)?).into_iter().next()
+    };
+    mapped.or_else(searched).filter(|own| !is_same_file(own, usual))
 }
 
 /// A driver's calls into its LLVM then land in the program's, which is of another version.
@@ -104,7 +115,7 @@ fn own_loader(
     let remedy =
         Remedy::new("run it on clmux", format!("{} run -- {}", os::own_name(), words.join(" ")));
     let Some(path) = path else {
-        // Many programs try both names.
+        // Many programs try both names, and not every compiler keeps its strings apart.
         let has_both =
             |file: Vec<u8>| memchr::memmem::find(&file, LOADER_NAME.as_bytes()).is_some();
         let falls_back = name != LOADER_NAME

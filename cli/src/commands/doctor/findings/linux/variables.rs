@@ -76,7 +76,7 @@ fn pocl_without_cache(driver: &Driver, trials: &Trials<'_>) -> Option<Finding> {
 
 /// The remedy of a new cache folder for PoCL, if it `works`. A container's user often has no home.
 fn with_new_cache(trials: &Trials<'_>, works: impl Fn(&Trials<'_>) -> bool) -> Option<Remedy> {
-    let folder = tempfile::tempdir().ok()?;
+    let folder = os::private_folder().ok()?;
     works(&trials.with("POCL_CACHE_DIR", folder.path())).then(|| {
         Remedy::new(
             "give PoCL a cache folder that it can write to",
