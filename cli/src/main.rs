@@ -6,6 +6,7 @@ mod drivers;
 mod ocloc;
 mod os;
 mod prefix;
+mod supervisor;
 mod text;
 
 use std::process::ExitCode;

@@ -3,6 +3,7 @@
 
 mod byte_lock;
 mod child;
+pub mod mailbox;
 mod memory;
 mod names;
 mod output_name;
@@ -18,7 +19,7 @@ pub use byte_lock::ByteLock;
 pub use child::{ChildFailure, end_with_the_parent, supervise};
 pub use memory::readable_length;
 pub use names::is_bare;
-pub use output_name::{expand_file_name, rank};
+pub use output_name::{Launch, expand_file_name, expansions_of, rank};
 pub use system::*;
 pub use text::{escaped, push_escaped};
 pub use types::{Binding, Invocation, LoadError, Module};

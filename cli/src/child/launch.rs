@@ -1,15 +1,16 @@
 //! Running another program on our library.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clmux_discovery::choice::{DeviceChoice, DriverChoice};
 use clmux_discovery::settings::Control;
+use clmux_os::StandIn;
 
 use crate::drivers::installed::Program;
 use crate::prefix::Prefix;
@@ -119,4 +120,17 @@ pub(crate) fn exec(mut command: Command) -> Result<ExitCode> {
         // As shells do, so that scripts can tell this from the program's own failure.
         Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
     })
+}
+
+/// Runs `command` to its end, with its signals, and goes on. Ctrl-C so ends the program alone. If
+/// this process is told to end meanwhile, it drops `cleared` after the program's end, and follows.
+pub(crate) fn outlive<T>(command: &mut Command, cleared: T) -> io::Result<(ExitStatus, T)> {
+    // SAFETY: the command has started no thread.
+    let mut program = unsafe { StandIn::start(command, os::exec) }?;
+    let status = program.wait()?;
+    if let Some(ending) = program.step_down() {
+        drop(cleared);
+        clmux_os::end_as(ending);
+    }
+    Ok((status, cleared))
 }

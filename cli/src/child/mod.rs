@@ -5,10 +5,8 @@ mod device_facts;
 mod job;
 mod kernel;
 pub(crate) mod launch;
-pub(crate) mod output;
 pub(crate) mod probe;
 pub(crate) mod serve;
-pub(crate) mod supervisor;
 mod trials;
 
 pub(crate) use answers::*;

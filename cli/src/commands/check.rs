@@ -1,20 +1,17 @@
 //! `clmux check`
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::ValueHint;
-use clmux_check_rules::{JSON_HEAD, Rule, RuleSet};
+use clmux_check_rules::{JSON_HEAD, Rule, RuleSet, begins_text};
 
 use crate::child::launch::RunOptions;
-use crate::child::output::Outputs;
-use crate::child::supervisor::Layer;
 use crate::prefix::Prefix;
-use crate::text;
+use crate::supervisor::{Format, Tool};
 
 /// Find a program's OpenCL mistakes on the real device, and name their lines
 #[derive(clap::Args)]
@@ -26,7 +23,7 @@ pub(crate) struct Args {
     /// Also write the findings to this file, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Exit with this status if there is an error; warnings do not count
+    /// Exit with this status if there is an error, or no verdict; warnings do not count
     #[arg(long, value_name = "N")]
     error_exitcode: Option<u8>,
     /// Turn these rules off, as in `possible-race,kernel-limit`
@@ -47,7 +44,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         return list_rules();
     }
     let prefix = Prefix::locate()?;
-    let layer = Layer::find(&prefix, "check")?;
     let mut command = args.options.command(&prefix, &args.program)?;
     // A layer that does not start would let every mistake pass.
     let inherited = std::env::var_os("CLMUX_CHECK_DISABLE").unwrap_or_default();
@@ -55,21 +51,23 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     RuleSet::parse(&disabled).map_err(|reason| anyhow::anyhow!("CLMUX_CHECK_DISABLE: {reason}"))?;
     command.env("CLMUX_CHECK_DISABLE", disabled.trim_matches(','));
 
-    let text = ("CLMUX_CHECK_FILE", args.output.as_deref());
-    let json = ("CLMUX_CHECK_JSON", args.json.as_deref());
-    let _outputs = Outputs::claim(&mut command, text, json, "list of findings")?;
-    let ending = layer.supervise(command)?;
-    if ending.was_unseen {
-        text::remark(
-            "nothing was checked: the program did not start OpenCL, or not on a loader that took the layer",
-        );
-    }
-    // Whoever reads the file next expects JSON, even if no process has written any.
-    let json = args.json.map(|pattern| clmux_os::expand_file_name(&pattern, 0));
-    if let Some(path) = json.filter(|path| fs::metadata(path).is_ok_and(|file| file.len() == 0)) {
-        fs::write(path, format!("{JSON_HEAD}\n]}}\n"))?;
-    }
-    Ok(ending.exit(args.error_exitcode))
+    let text = Format {
+        variable: "CLMUX_CHECK_FILE",
+        noun: "the checker's text",
+        begins_with: begins_text,
+        is_edited: false,
+        blank: String::new(),
+    };
+    let json = Format {
+        variable: "CLMUX_CHECK_JSON",
+        noun: "a list of findings",
+        begins_with: |line| line.starts_with(JSON_HEAD),
+        is_edited: true,
+        blank: format!("{JSON_HEAD}\n]}}\n"),
+    };
+    let outputs = vec![(text, args.output), (json, args.json)];
+    let (name, participle, error_code) = ("check", "checked", args.error_exitcode);
+    Tool { name, participle, error_code, needs_reports: false }.run(&prefix, command, outputs)
 }
 
 fn list_rules() -> Result<ExitCode> {

@@ -8,10 +8,8 @@ use anyhow::Result;
 use clap::ValueHint;
 
 use crate::child::launch::RunOptions;
-use crate::child::output::Outputs;
-use crate::child::supervisor::Layer;
 use crate::prefix::Prefix;
-use crate::text;
+use crate::supervisor::{Format, Tool};
 
 /// Show a program's OpenCL calls, failures, times and leaks
 #[derive(clap::Args)]
@@ -37,7 +35,7 @@ pub(crate) struct Args {
     /// Print to this file instead of stderr
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Exit with this status if the chosen modes show a failure or a leak
+    /// Exit with this status if the chosen modes show a failure or a leak, or there is no verdict
     #[arg(long, value_name = "N")]
     error_exitcode: Option<u8>,
     #[command(flatten)]
@@ -65,18 +63,39 @@ impl Args {
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let prefix = Prefix::locate()?;
-    let layer = Layer::find(&prefix, "trace")?;
     let mut command = args.options.command(&prefix, &args.program)?;
     command.env("CLMUX_TRACE", args.modes());
 
-    let text = ("CLMUX_TRACE_FILE", args.output.as_deref());
-    let timeline = ("CLMUX_TRACE_TIMELINE", args.timeline.as_deref());
-    let _outputs = Outputs::claim(&mut command, text, timeline, "timeline")?;
-    let ending = layer.supervise(command)?;
-    if ending.was_unseen {
-        text::remark(
-            "nothing was traced: the program did not start OpenCL, or not on a loader that took the layer",
-        );
+    let text = Format {
+        variable: "CLMUX_TRACE_FILE",
+        noun: "a trace",
+        begins_with: begins_text,
+        is_edited: false,
+        blank: String::new(),
+    };
+    let timeline = Format {
+        variable: "CLMUX_TRACE_TIMELINE",
+        noun: "a timeline",
+        begins_with: |line| line.starts_with(r#"{"otherData":{"format":"clmux trace","#),
+        is_edited: true,
+        blank: String::new(),
+    };
+    let outputs = vec![(text, args.output), (timeline, args.timeline)];
+    let (name, participle, error_code) = ("trace", "traced", args.error_exitcode);
+    Tool { name, participle, error_code, needs_reports: args.leaks }.run(&prefix, command, outputs)
+}
+
+/// Whether this is a call, as in `[41 t1] clFinish(`, or a report's title, as in `[41] summary: `.
+fn begins_text(line: &str) -> bool {
+    const TITLES: [&str; 4] = ["summary: ", "leaks: ", "ended with ", "no device time "];
+    let Some((who, rest)) = line.strip_prefix('[').and_then(|line| line.split_once("] ")) else {
+        return false;
+    };
+    let is_number = |text: &str| text.parse::<u32>().is_ok();
+    match who.split_once(" t") {
+        Some((process, thread)) => {
+            is_number(process) && is_number(thread) && rest.starts_with("cl")
+        }
+        None => is_number(who) && TITLES.iter().any(|title| rest.starts_with(title)),
     }
-    Ok(ending.exit(args.error_exitcode))
 }

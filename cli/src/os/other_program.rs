@@ -3,9 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
 
 /// The executable for `words`, as far as its name goes, and the words that it sees.
 pub(crate) fn executed(words: &[OsString]) -> Option<(PathBuf, Vec<OsString>)> {
@@ -20,9 +18,4 @@ pub(crate) fn out_of_reach(_executable: &Path) -> Option<String> {
 /// No loader here has drivers of its own.
 pub(crate) fn own_loader(_executable: &Path, _ours: &Path) -> Option<PathBuf> {
     None
-}
-
-/// Runs `command` to its end.
-pub(crate) fn outlive(command: &mut Command) -> io::Result<ExitStatus> {
-    command.status()
 }

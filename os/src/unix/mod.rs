@@ -9,7 +9,6 @@ mod kernel;
 mod library;
 mod library_path;
 mod process;
-mod stand_in;
 
 pub use child::*;
 pub use files::*;
@@ -18,7 +17,6 @@ pub use kernel::*;
 pub use library::*;
 pub use library_path::*;
 pub use process::*;
-pub use stand_in::*;
 
 /// No system maps memory in smaller units.
 pub(crate) const PAGE: usize = 4096;

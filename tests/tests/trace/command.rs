@@ -39,7 +39,8 @@ fn a_second_run_replaces_the_files() {
 #[test]
 fn an_output_that_cannot_be_written_stops_everything_and_loses_nothing() {
     let sandbox = with_fake();
-    sandbox.write("earlier", "{kept}");
+    const KEPT: &str = "[1] summary: kept";
+    sandbox.write("earlier", KEPT);
     sandbox.write("program", "#!/bin/sh");
     for (options, words) in [
         (["-o", "no/out", "--timeline", "earlier"], ["cannot write no/out", "No such file"]),
@@ -51,12 +52,15 @@ fn an_output_that_cannot_be_written_stops_everything_and_loses_nothing() {
             ["-o", "earlier", "--timeline", "program"],
             ["cannot write program", "other than a timeline"],
         ),
-        (["-o", "program", "--timeline", "earlier"], ["cannot write program", "is a program"]),
+        (
+            ["-o", "program", "--timeline", "earlier"],
+            ["cannot write program", "other than a trace"],
+        ),
         (["-o", "earlier", "--timeline", "./earlier"], ["cannot both", "earlier"]),
     ] {
         let outcome = sandbox.clmux_trace(&options).args(["--", "echo", "started"]).finish();
         assert!(!outcome.logs(&words).status.success() && outcome.stdout.is_empty(), "{outcome}");
-        assert_eq!([sandbox.text("earlier"), sandbox.text("program")], ["{kept}", "#!/bin/sh"]);
+        assert_eq!([sandbox.text("earlier"), sandbox.text("program")], [KEPT, "#!/bin/sh"]);
     }
 }
 
@@ -167,7 +171,9 @@ fn runs_that_overlap_and_ranks_share_their_files() {
     sandbox.clmux_trace(&options).arg(again).ok();
     assert_eq!(launches(), [2, 2]);
     sandbox.clmux_trace(&options).env("OMPI_COMM_WORLD_RANK", "0").ok();
-    assert_eq!(launches(), [3, 3]);
+    assert_eq!(launches(), [1, 1]);
+    sandbox.clmux_trace(&options).env("OMPI_COMM_WORLD_RANK", "1").ok();
+    assert_eq!(launches(), [2, 2]);
 }
 
 #[test]

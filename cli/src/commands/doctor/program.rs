@@ -75,7 +75,8 @@ pub(super) fn run(prefix: &Prefix, words: &[OsString]) -> Result<ProgramRun> {
     File::create(&transcript)?;
     let mut command = launch::on_our_loader(prefix, words)?;
     command.env("CLMUX_TRANSCRIPT", &transcript).stdout(io::stderr());
-    let status = os::outlive(&mut command).with_context(|| format!("cannot run {:?}", words[0]))?;
+    let (status, _folder) = launch::outlive(&mut command, folder)
+        .with_context(|| format!("cannot run {:?}", words[0]))?;
 
     let processes = processes(Record::read_all(&fs::read(transcript)?));
     Ok(ProgramRun {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -52,4 +52,8 @@ pub(crate) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathB
     let mut paths: Vec<_> = chosen.map(|entry| entry.path()).collect();
     paths.sort_unstable();
     paths
+}
+
+pub(crate) fn is_pipe(file: &Metadata) -> bool {
+    file.file_type().is_fifo()
 }

@@ -3,11 +3,10 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
 
 use clmux_discovery::files::binary::{Architecture, Headers};
 use clmux_discovery::system::LOADER_NAME;
@@ -63,19 +62,6 @@ pub(crate) fn own_loader(executable: &Path, ours: &Path) -> Option<PathBuf> {
     let (links, ours) = (Links::of(executable)?, ours.canonicalize().ok());
     let mut files = links.files_for(LOADER_NAME.as_ref(), &links).into_iter();
     files.find(|file| file.canonicalize().ok() != ours)
-}
-
-/// Runs `command` to its end. Ctrl-C ends the program alone, so that we can still report on it.
-pub(crate) fn outlive(command: &mut Command) -> io::Result<ExitStatus> {
-    // Unlike plain ignoring, a handler is not inherited.
-    extern "C" fn ignore(_: libc::c_int) {}
-    // SAFETY: the handler does nothing, and what is put back was there before.
-    unsafe {
-        let before = libc::signal(libc::SIGINT, ignore as *const () as libc::sighandler_t);
-        let status = command.status();
-        libc::signal(libc::SIGINT, before);
-        status
-    }
 }
 
 fn gains_privileges(executable: &Path) -> bool {

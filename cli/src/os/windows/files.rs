@@ -38,3 +38,8 @@ pub(crate) fn open_for_locking(folder: &Path) -> io::Result<File> {
 pub(crate) fn give_access(_file: &File, _old: Option<&Metadata>) -> io::Result<()> {
     Ok(())
 }
+
+/// A pipe here has no name among the files.
+pub(crate) fn is_pipe(_file: &Metadata) -> bool {
+    false
+}

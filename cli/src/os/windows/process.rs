@@ -13,7 +13,7 @@ use windows_sys::Win32::System::Diagnostics::Debug::{
 /// Runs `command` and exits as it did, and so returns only if that cannot be run.
 pub(crate) fn exec(command: &mut Command) -> io::Result<ExitCode> {
     // SAFETY: on Windows it requires nothing.
-    clmux_os::end_as(unsafe { clmux_os::stand_in_for(command, exec) }?)
+    clmux_os::end_as(unsafe { clmux_os::StandIn::start(command, exec) }?.wait()?)
 }
 
 /// Sees to it that a crash shows no dialog, and gives a stdout that no driver can redirect.

@@ -1,12 +1,12 @@
 //! What a layer's library exports. Only the macros here use this.
 
 use std::ffi::CStr;
-use std::path::Path;
 use std::sync::OnceLock;
 
 use clmux_dispatch::types::*;
 pub use clmux_dispatch::{RawFn, Slots, Table};
 use clmux_dispatch::{SLOTS, STUBS, answer};
+use clmux_os::mailbox::Message;
 
 use super::entries;
 use super::process::Process;
@@ -14,7 +14,8 @@ use crate::driver::thread::Thread;
 use crate::driver::{Driver, set_beneath};
 use crate::layer::Layer;
 use crate::os;
-use crate::report::output::{complain, note_stderr, set_layer_name};
+use crate::report::commands::{self, set_layer_name};
+use crate::report::output::{complain, note_stderr};
 use crate::report::supervisor;
 
 /// The table that the layer was put on, and its own.
@@ -75,9 +76,11 @@ macro_rules! export_layer {
             }
 
             #[unsafe(no_mangle)]
-            unsafe extern "system" fn clmuxPostMortem(folder: *const c_char) {
-                // SAFETY: the supervisor passes its folder as a C string.
-                exports::post_mortem::<$layer>($name, unsafe { ::std::ffi::CStr::from_ptr(folder) })
+            unsafe extern "system" fn clmuxPostMortem(mailbox: *const c_char) {
+                // SAFETY: the supervisor passes its mailbox's address as a C string.
+                exports::post_mortem::<$layer>($name, unsafe {
+                    ::std::ffi::CStr::from_ptr(mailbox)
+                })
             }
         };
     };
@@ -157,7 +160,8 @@ fn start<L: Layer>(beneath: Table) -> Result<&'static Slots, String> {
     note_stderr();
     set_beneath(&beneath);
     // SAFETY: the table beneath has just been set.
-    Process::start::<L>(unsafe { Driver::new() })?;
+    Process::start::<L>(unsafe { Driver::new() })
+        .inspect_err(|_| commands::tell(Message::Blind))?;
     Ok(&TABLES.get_or_init(|| (beneath, entries::table())).1)
 }
 
@@ -182,9 +186,9 @@ unsafe fn completed(slots: cl_uint, table: *const Option<RawFn>) -> Table {
     }
 }
 
-/// `folder` is in UTF-8, or on Unix in any bytes.
-pub fn post_mortem<L: Layer>(name: &'static str, folder: &CStr) {
+/// `mailbox` is in UTF-8, or on Unix in any bytes.
+pub fn post_mortem<L: Layer>(name: &'static str, mailbox: &CStr) {
     set_layer_name(name);
-    let folder = os::path_from(folder.to_bytes());
-    Thread::current().guarded(|| supervisor::examine(Path::new(&folder), L::post_mortem));
+    let mailbox = os::path_from(mailbox.to_bytes());
+    Thread::current().guarded(|| supervisor::examine(&mailbox, L::post_mortem));
 }

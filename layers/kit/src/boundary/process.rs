@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use clmux_dispatch::sync::{AtomicRef, leak};
+use clmux_os::mailbox::Message;
 
 use crate::driver::Driver;
 use crate::driver::thread::Thread;
@@ -15,7 +16,7 @@ use crate::os;
 use crate::report::in_flight::{Record, Records};
 use crate::report::journal::Journal;
 use crate::report::output::{complain, complain_at_once};
-use crate::report::{site, supervisor};
+use crate::report::{commands, site};
 
 /// For each function, the bits of [`crate::layer::hook`].
 pub(super) static HOOKS: [AtomicU8; Function::COUNT] =
@@ -55,7 +56,7 @@ impl Process {
         CURRENT.set(leak(Self::new(Some(layer), &setup)));
         os::in_forked_child(note_fork);
         os::at_very_end(finish);
-        supervisor::note_start();
+        commands::tell(Message::Started);
         Ok(())
     }
 
@@ -86,7 +87,10 @@ impl Process {
         }
         let mut setup = Setup::new(parent.driver);
         let layer = parent.layer?.restarted(&mut setup);
-        let layer = layer.inspect_err(|reason| complain(&format!("not in this child: {reason}")));
+        if let Err(reason) = &layer {
+            complain(&format!("not in this child: {reason}"));
+            commands::tell(Message::Blind);
+        }
         let child = Self { times_calls: parent.times_calls, ..Self::new(layer.ok(), &setup) };
         CURRENT.offer(Some(parent), child).or_else(|| {
             setup.journal.inspect(|journal| journal.discard());

@@ -6,9 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{io, ptr};
 
+use clmux_os::mailbox::Message;
 use clmux_os::{SavedErrno, uncancelled};
 
 use crate::os::{self, race_detector};
+use crate::report::commands;
 use crate::report::counts::Counts;
 use crate::report::in_flight::Record;
 use crate::report::output::complain;
@@ -110,6 +112,7 @@ impl Thread {
 fn give_up() {
     if !HAS_PANICKED.swap(true, Relaxed) {
         complain("the layer has failed, and the program goes on without it");
+        commands::tell(Message::Blind);
     }
 }
 

@@ -10,15 +10,15 @@ use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use clmux_dispatch::sync::leak;
+use clmux_os::mailbox::Message;
 use parking_lot::Mutex;
 
-use super::output::{complain, short_name};
-use super::settings;
+use super::commands::{self, short_name};
+use super::output::complain;
 use crate::os;
 
 /// In words.
@@ -31,13 +31,6 @@ const TEXT: u32 = u32::MAX - 1;
 const PROCESS: u32 = u32::MAX - 2;
 pub(super) const COUNTS: u32 = u32::MAX - 4;
 pub(super) const MODULE: u32 = u32::MAX - 3;
-
-/// As the variable was when it was first read: a program may clear its environment.
-pub(super) fn supervisor_folder() -> Option<&'static Path> {
-    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
-    let own = || settings::path(&format!("CLMUX_SUPERVISOR_{}", short_name().to_uppercase()));
-    FOLDER.get_or_init(|| own().or_else(|| settings::path("CLMUX_SUPERVISOR"))).as_deref()
-}
 
 pub(super) fn journal_ending() -> String {
     format!(".{}.journal", short_name())
@@ -101,8 +94,9 @@ impl Journal {
     pub(crate) fn create() -> &'static Self {
         // The time tells apart the programs that one process runs in turn.
         let name = format!("{:020}-{}{}", os::now(), process::id(), journal_ending());
-        let file = supervisor_folder().map(|folder| folder.join(name));
+        let file = commands::folder().map(|folder| folder.join(name));
         let journal = leak(Self { file, chunks: Mutex::default() });
+        commands::tell(Message::Opened);
         journal.allocate(PROCESS, 2).store(&[process::id().into()]);
         journal
     }
@@ -223,6 +217,7 @@ impl Journal {
     /// Tells the supervisor that this journal needs no examining.
     pub(crate) fn discard(&self) {
         self.discard_chunks(&self.chunks.lock());
+        commands::tell(Message::Closed);
     }
 
     /// Windows keeps a file that is mapped, and a program may have lost the right to remove it.

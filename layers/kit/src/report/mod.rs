@@ -1,5 +1,6 @@
 //! How a layer learns what is wanted, and says what it has found.
 
+pub(crate) mod commands;
 pub(crate) mod counts;
 pub(crate) mod in_flight;
 pub(crate) mod journal;

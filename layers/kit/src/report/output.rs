@@ -15,18 +15,8 @@ use clmux_dispatch::sync::{AtomicRef, leak};
 use clmux_os::{ByteLock, expand_file_name};
 use parking_lot::Mutex;
 
+use super::commands;
 use crate::os;
-
-static LAYER_NAME: OnceLock<&str> = OnceLock::new();
-
-pub(crate) fn set_layer_name(name: &'static str) {
-    LAYER_NAME.get_or_init(|| name);
-}
-
-/// The last word of the layer's name.
-pub(super) fn short_name() -> &'static str {
-    LAYER_NAME.get().and_then(|name| name.rsplit(' ').next()).unwrap_or("layer")
-}
 
 /// The stderr that the program had when the layer started.
 static STDERR: OnceLock<Option<os::FileId>> = OnceLock::new();
@@ -48,7 +38,7 @@ pub(crate) fn note_stderr() {
 
 /// Tells the user, on stderr, of a trouble with the layer itself.
 pub fn complain(message: &str) {
-    let name = LAYER_NAME.get().unwrap_or(&"layer").replacen("clmux ", "clmux: ", 1);
+    let name = commands::layer_name().replacen("clmux ", "clmux: ", 1);
     if let Ok(stderr) = original_stderr() {
         _ = os::without_signals(|| write_all(&stderr, format!("{name}: {message}\n").as_bytes()));
     }
@@ -121,6 +111,9 @@ impl Output {
                 .map_or_else(original_stderr, |path| options.clone().create(true).open(path))?;
             let absolute = |path: Option<&Path>| path.map(path::absolute).transpose();
             let kind = (os::file_id(&file)?, file.metadata().is_ok_and(|it| it.is_file()));
+            if let Some(path) = path.as_deref().filter(|_| kind.1) {
+                await_command(&file, path)?;
+            }
             Ok((kind, os::out_of_the_way(file), absolute(pattern)?, absolute(path.as_deref())?))
         };
         let ((id, is_regular), file, pattern, path) =
@@ -224,6 +217,18 @@ impl Output {
     fn failure(&self, error: &io::Error) -> String {
         format!("cannot write {}: {error}", self.name)
     }
+}
+
+/// The command empties a file only once the program has started, and holds this lock until then.
+fn await_command(file: &File, path: &Path) -> io::Result<()> {
+    ByteLock::EDITING.lock(file);
+    let emptied = match commands::take_stale_mark(path) {
+        // On Windows, a file that is open for appending cannot be cut.
+        true => File::create(path).map(drop),
+        false => Ok(()),
+    };
+    ByteLock::EDITING.unlock(file);
+    emptied
 }
 
 /// Unlike `Write::write_all`, it bears with a program that has made stderr non-blocking.

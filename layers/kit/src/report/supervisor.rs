@@ -1,22 +1,23 @@
 //! Talking to the command that started the program and waits for its end.
 //!
-//! That command names a private folder in `CLMUX_SUPERVISOR`. A layer leaves its [`Journal`] there,
-//! and two empty files: `NAME.started` and, once the run has failed, `NAME.failed`. `NAME` is the
-//! last word of the layer's name. When the program has ended, the command calls the layer's export
-//! `clmuxPostMortem` with the folder. `CLMUX_SUPERVISOR_NAME`, in capitals, wins over that variable, so
-//! that one such command can run another.
+//! That command names a private folder in `CLMUX_SUPERVISOR`, where a layer leaves its [`Journal`].
+//! `CLMUX_SUPERVISOR_NAME` wins over that variable, so that one such command can run another. `NAME`
+//! is the last word of the layer's name, in capitals. When the program has ended, the command calls
+//! the layer's export `clmuxPostMortem`. The verdict goes another way, to each command's mailbox.
 
 #![forbid(unsafe_code)]
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::journal::{Journal, journal_ending, supervisor_folder};
-use super::output::short_name;
+use clmux_os::mailbox::Message;
+
+use super::commands;
+use super::journal::{Journal, journal_ending};
 
 /// How long the processes that were signalled with the program may take to follow it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -25,21 +26,15 @@ const GRACE: Duration = Duration::from_secs(1);
 pub fn note_failure() {
     static IS_NOTED: AtomicBool = AtomicBool::new(false);
     if !IS_NOTED.swap(true, Relaxed) {
-        supervisor_folder().inspect(|folder| mark(folder, "failed"));
+        commands::tell(Message::Failed);
     }
-}
-
-pub(crate) fn note_start() {
-    supervisor_folder().inspect(|folder| mark(folder, "started"));
-}
-
-fn mark(folder: &Path, what: &str) {
-    _ = File::create(folder.join(format!("{}.{what}", short_name())));
 }
 
 /// Shows `post_mortem` the journal of each process that has ended. One that lives on, as a daemon
 /// does, reports for itself.
-pub(crate) fn examine(folder: &Path, post_mortem: fn(&'static Journal) -> bool) {
+pub(crate) fn examine(mailbox: &Path, post_mortem: fn(&'static Journal) -> bool) {
+    commands::add_mailbox(mailbox);
+    let Some(folder) = mailbox.parent() else { return };
     let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let ending = journal_ending();
     let mut journals: Vec<_> =
@@ -49,8 +44,11 @@ pub(crate) fn examine(folder: &Path, post_mortem: fn(&'static Journal) -> bool) 
     while !journals.is_empty() && Instant::now() < deadline {
         journals.retain(|path| match Journal::of_ended_process(path) {
             Some(journal) => {
-                if !journal.is_discarded() && post_mortem(journal) {
-                    mark(folder, "failed");
+                if !journal.is_discarded() {
+                    if post_mortem(journal) {
+                        note_failure();
+                    }
+                    commands::tell(Message::Closed);
                 }
                 false
             }

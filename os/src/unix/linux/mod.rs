@@ -8,9 +8,11 @@ mod memory_file;
 mod module;
 #[cfg(target_env = "gnu")]
 mod search;
+mod stand_in;
 
 pub(crate) use linker::*;
 pub(crate) use memory::*;
 pub use memory_file::*;
 #[cfg(target_env = "gnu")]
 pub use search::*;
+pub use stand_in::*;

@@ -1,0 +1,125 @@
+//! How the layers in a program's processes tell the command how the run went.
+//!
+//! A mailbox's address is the path of a file in the command's private folder. A program may remove
+//! that folder, or become a user who cannot enter it. So on Linux a message first goes to an abstract
+//! socket, which has the folder's name. Anyone can find that, so the file's name is the password.
+
+#![forbid(unsafe_code)]
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+/// It has the address of each command that the process runs under, one a line.
+pub const VARIABLE: &str = "CLMUX_MAILBOXES";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Message {
+    Started,
+    Failed,
+    /// The layer could not start, or has given up.
+    Blind,
+    /// A process has a journal, and so owes a report.
+    Opened,
+    /// That report has been given.
+    Closed,
+}
+
+const MESSAGES: [Message; 5] =
+    [Message::Started, Message::Failed, Message::Blind, Message::Opened, Message::Closed];
+
+impl Message {
+    /// The layer's name and the message in a line that [`send`] wrote.
+    pub fn parse(line: &str) -> Option<(&str, Self)> {
+        let (number, layer) = line.trim_end().split_once(' ')?;
+        Some((layer, *MESSAGES.get(number.parse::<usize>().ok()?)?))
+    }
+}
+
+pub fn inherited() -> Vec<PathBuf> {
+    let list = env::var_os(VARIABLE).unwrap_or_default();
+    let lines = list.as_encoded_bytes().split(|&byte| byte == b'\n');
+    lines.filter(|line| !line.is_empty()).map(crate::path_from_bytes).collect()
+}
+
+/// The file by which a command says that `output` is an earlier run's, should a process choose that name.
+pub fn stale_mark(folder: &Path, output: &Path) -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    output.hash(&mut hasher);
+    folder.join(format!("{:016x}.stale", hasher.finish()))
+}
+
+pub fn send(address: &Path, layer: &str, message: Message) -> io::Result<()> {
+    let line = format!("{} {layer}\n", message as usize);
+    #[cfg(target_os = "linux")]
+    if socket::send(address, &line).is_ok() {
+        return Ok(());
+    }
+    fs::File::options().append(true).open(address)?.write_all(line.as_bytes())
+}
+
+#[cfg(target_os = "linux")]
+pub mod socket {
+    use std::io;
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::net::{SocketAddr, UnixDatagram};
+    use std::path::{Path, PathBuf};
+    use std::time::Duration;
+
+    /// The command may be stopped, with its queue full.
+    const PATIENCE: Duration = Duration::from_secs(1);
+
+    fn name_of(address: &Path) -> io::Result<SocketAddr> {
+        let folder = address.parent().and_then(Path::file_name).unwrap_or_default();
+        SocketAddr::from_abstract_name(folder.as_bytes())
+    }
+
+    fn password_of(address: &Path) -> &[u8] {
+        address.file_name().unwrap_or_default().as_bytes()
+    }
+
+    pub(super) fn send(address: &Path, line: &str) -> io::Result<()> {
+        let socket = UnixDatagram::unbound()?;
+        socket.set_write_timeout(Some(PATIENCE))?;
+        let datagram = [password_of(address), line.as_bytes()].concat();
+        socket.send_to_addr(&datagram, &name_of(address)?).map(drop)
+    }
+
+    /// The command's end.
+    pub struct Receiver {
+        socket: UnixDatagram,
+        address: PathBuf,
+    }
+
+    impl Receiver {
+        pub fn bind(address: &Path) -> io::Result<Self> {
+            Ok(Self {
+                socket: UnixDatagram::bind_addr(&name_of(address)?)?,
+                address: address.into(),
+            })
+        }
+
+        /// Waits for the next line that has the password. `None` for the mark of [`Self::end`].
+        pub fn next_line(&self) -> Option<String> {
+            let mut datagram = [0; 512];
+            loop {
+                let length = match self.socket.recv(&mut datagram) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                    result => result.ok()?,
+                };
+                match datagram[..length].strip_prefix(password_of(&self.address)) {
+                    Some([]) => return None,
+                    Some(line) => return Some(String::from_utf8_lossy(line).into_owned()),
+                    None => {}
+                }
+            }
+        }
+
+        /// Puts a mark behind all that has been sent so far.
+        pub fn end(address: &Path) -> io::Result<()> {
+            send(address, "")
+        }
+    }
+}
