@@ -60,9 +60,6 @@ impl<T> AtomicRef<T> {
 /// A list that only grows.
 pub struct GrowingList<T: 'static>(AtomicRef<Link<T>>);
 
-#[doc(hidden)]
-pub use GrowingList as Chain;
-
 struct Link<T: 'static> {
     next: GrowingList<T>,
     value: T,

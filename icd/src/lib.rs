@@ -1,6 +1,7 @@
 //! The running loader: start-up, the calls that it answers itself, and embedded drivers.
 //!
-//! [`Image`] is for anyone who loads a library from memory. [`entry`] serves the shared library.
+//! [`Image`], with its error [`Rejection`], is for anyone who loads a library from memory, and
+//! [`os::LOADER_NAME`] for anyone who opens the loader. [`entry`] serves the shared library.
 
 mod api;
 mod embedded;
@@ -8,7 +9,6 @@ pub mod entry;
 mod hooks;
 mod host;
 mod listing;
-mod released;
 mod startup;
 
 #[rustfmt::skip]
@@ -17,5 +17,10 @@ mod generated {
     pub(crate) mod platform_calls;
 }
 
+/// What differs between systems.
+pub mod os {
+    pub use clmux_discovery::system::LOADER_NAME;
+}
+
+pub use clmux_discovery::Rejection;
 pub use embedded::Image;
-pub use released::*;

@@ -4,8 +4,8 @@ use std::ffi::{CString, OsStr};
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
 use std::{env, iter};
 
@@ -130,17 +130,6 @@ fn spawn(_: &[CString], _: &[CString], _: RawFd, _: RawFd) -> io::Result<libc::p
 fn kill_group(leader: libc::pid_t) {
     // SAFETY: it takes numbers. A group's number is not reused while the group has a member.
     unsafe { libc::killpg(leader, libc::SIGKILL) };
-}
-
-/// Starts a child as the leader of a new process group, to which its descendants belong.
-pub fn start_process_group(command: &mut Command) -> io::Result<Child> {
-    command.process_group(0).spawn()
-}
-
-/// Ends such a child and its descendants. The status is unknown if the program reaps all children.
-pub fn end_process_group(mut leader: Child) -> Option<ExitStatus> {
-    kill_group(leader.id().cast_signed());
-    leader.wait().ok()
 }
 
 /// Ends this process at once, with its descendants if it leads a process group.

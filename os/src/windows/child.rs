@@ -51,14 +51,15 @@ impl ProcessGroup {
     }
 
     /// Ends all members, and gives the leader's status.
-    pub(crate) fn end(self) -> Option<ExitStatus> {
-        end_process_group(self.0)
+    pub(crate) fn end(mut self) -> Option<ExitStatus> {
+        _ = self.0.kill();
+        self.0.wait().ok()
     }
 }
 
 /// Starts a child in a new job, to which its descendants belong. The job ends, with all members,
 /// when the child does. A member that crashes shows no dialog.
-pub fn start_process_group(command: &mut Command) -> io::Result<Child> {
+fn start_process_group(command: &mut Command) -> io::Result<Child> {
     let leader = command.creation_flags(DETACHED_PROCESS).spawn()?;
     // Where jobs are forbidden, the child alone can still be ended.
     if let Ok(job) = new_job(&leader, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION) {
@@ -84,12 +85,6 @@ pub(super) fn new_job(member: &Child, flags: JOB_OBJECT_LIMIT) -> io::Result<Own
         checked(AssignProcessToJobObject(job, member.as_raw_handle()))?;
     }
     Ok(job)
-}
-
-/// Ends such a child and its descendants.
-pub fn end_process_group(mut leader: Child) -> Option<ExitStatus> {
-    _ = leader.kill();
-    leader.wait().ok()
 }
 
 /// Ends this process at once, with its descendants if it was started as such a child.

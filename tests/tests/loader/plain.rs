@@ -1,6 +1,6 @@
 //! A plain library as the back end. The fake's objects begin with a word that is no pointer.
 
-use clmux_icd::{Discovery, Home, Settings};
+use clmux_discovery::{Discovery, Location, Settings};
 use clmux_tests::{Build, Run, Sandbox, driver, layer, library};
 
 use crate::between_healthy_drivers;
@@ -74,7 +74,7 @@ fn a_last_resort_is_used_only_if_no_driver_gives_a_platform() {
         |name: &str| (name == "OPENCL_VENDOR_PATH").then(|| sandbox.path("vendors").into());
     let last_resort = Some(sandbox.put("vendor/libOpenCL.so", &plain()));
     let settings = Settings { last_resort, ..Settings::from_sources(&variable, None, &Vec::new) };
-    let home = Home::default();
+    let home = Location::default();
     let platforms = || -> Vec<_> {
         // SAFETY: the libraries are this test's fakes.
         let mut discovery = unsafe { Discovery::new(&settings, &home) };

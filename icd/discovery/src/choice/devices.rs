@@ -37,26 +37,10 @@ impl DeviceChoice {
             platform.devices.iter().enumerate().map(|(index, device)| Offer {
                 device,
                 identity: platform.identities.get(index).copied().unwrap_or_default(),
-                driver: Some(&platform.driver),
+                driver: &platform.driver,
             })
         });
         Selection { choice: self, offers: offers.collect() }
-    }
-
-    /// The choice among devices of which only the type and the name are known.
-    pub fn among_devices<'a>(&'a self, all: &[&'a Device]) -> Selection<'a> {
-        let offer = |&device| Offer { device, identity: DeviceIdentity::default(), driver: None };
-        Selection { choice: self, offers: all.iter().map(offer).collect() }
-    }
-
-    /// As [`Selection::takes`], among `all`.
-    pub fn takes(&self, device: &Device, all: &[&Device]) -> bool {
-        self.among_devices(all).takes(device)
-    }
-
-    /// As [`Selection::unmatched`], among `all`.
-    pub fn unmatched<'a>(&'a self, all: &'a [&Device]) -> impl Iterator<Item = &'a str> {
-        self.among_devices(all).unmatched().into_iter()
     }
 }
 
@@ -71,25 +55,22 @@ pub struct Selection<'a> {
 struct Offer<'a> {
     device: &'a Device,
     identity: DeviceIdentity,
-    driver: Option<&'a DriverName>,
+    driver: &'a DriverName,
 }
 
 impl<'a> Selection<'a> {
     /// Whether programs see `device`.
     pub fn takes(&self, device: &Device) -> bool {
         let known = self.offers.iter().find(|offer| offer.device.handle == device.handle);
-        let offer = Offer {
-            device,
-            identity: known.map(|it| it.identity).unwrap_or_default(),
-            driver: None,
-        };
-        rank(&self.choice.terms, |selector| self.matches(selector, &offer)).is_some()
+        let identity = known.map(|offer| offer.identity).unwrap_or_default();
+        rank(&self.choice.terms, |selector| self.matches(selector, device, &identity)).is_some()
     }
 
     /// The terms that match no device.
     pub fn unmatched(&self) -> Vec<&'a str> {
-        let is_idle =
-            |term: &&Term<_>| !self.offers.iter().any(|it| self.matches(&term.selector, it));
+        let is_idle = |term: &&Term<_>| {
+            !self.offers.iter().any(|it| self.matches(&term.selector, it.device, &it.identity))
+        };
         self.choice.terms.iter().filter(is_idle).map(|term| term.text.as_str()).collect()
     }
 
@@ -97,8 +78,7 @@ impl<'a> Selection<'a> {
         self.offers.iter().map(|offer| offer.device)
     }
 
-    fn matches(&self, selector: &Selector, offer: &Offer<'_>) -> bool {
-        let Offer { device, identity, .. } = offer;
+    fn matches(&self, selector: &Selector, device: &Device, identity: &DeviceIdentity) -> bool {
         match selector {
             Selector::Type(wanted, None) => device.counts_as(*wanted),
             Selector::Type(wanted, Some(index)) => {
@@ -147,12 +127,11 @@ mod tests {
             Device::example(3, CL_DEVICE_TYPE_GPU, "gfx90a:xnack-"),
             Device::example(4, CL_DEVICE_TYPE_CPU, "llvmpipe (LLVM 15, 256 bits)"),
         ];
-        let all: Vec<_> = devices.iter().collect();
-        let choice = DeviceChoice::parse(list).unwrap();
-        all.iter()
-            .filter(|device| choice.takes(device, &all))
-            .map(|d| d.name[..3].to_owned())
-            .collect()
+        let (choice, driver) = (&DeviceChoice::parse(list).unwrap(), &DriverName::new("fake"));
+        let offer = |device| Offer { device, identity: DeviceIdentity::default(), driver };
+        let selection = Selection { choice, offers: devices.iter().map(offer).collect() };
+        let taken = devices.iter().filter(|device| selection.takes(device));
+        taken.map(|device| device.name[..3].to_owned()).collect()
     }
 
     #[test]

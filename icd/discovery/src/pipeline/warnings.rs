@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use crate::choice::Selection;
-use crate::platform::{Device, DriverName};
+use crate::platform::DriverName;
 use crate::settings::Settings;
 
 /// One sentence for each such pattern of `CLMUX_DRIVERS`, with the names there are.
@@ -15,11 +15,6 @@ pub fn about_drivers(settings: &Settings, names: &[&DriverName]) -> Vec<String> 
 }
 
 /// The same for `CLMUX_DEVICES`.
-pub fn about_devices(settings: &Settings, devices: &[&Device]) -> Vec<String> {
-    about_selection(&settings.devices.among_devices(devices))
-}
-
-/// The same, where the devices' identities are known too.
 pub fn about_selection(selection: &Selection<'_>) -> Vec<String> {
     let listed: Vec<_> = selection.devices().map(|device| device.name.trim()).collect();
     let unmatched = selection.unmatched().into_iter();

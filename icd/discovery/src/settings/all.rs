@@ -19,7 +19,7 @@ use crate::system;
 
 const DEFAULT_PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Later releases add fields: make one with [`Settings::read`] or [`Settings::from_sources`].
+/// Make one with [`Settings::read`] or [`Settings::from_sources`].
 pub struct Settings {
     /// `OCL_ICD_FILENAMES`
     pub filenames: Vec<PathBuf>,

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::slice;
 use std::sync::atomic::AtomicU64;
 
-use clmux_dispatch::sync::Chain;
+use clmux_dispatch::sync::GrowingList;
 use memmap2::{Mmap, MmapOptions, MmapRaw};
 
 use super::system::{make_private, mark_as_mapped, open_if_unmapped, without_signals};
 
 /// Never unmapped.
-static SHARED: Chain<MmapRaw> = Chain::empty();
+static SHARED: GrowingList<MmapRaw> = GrowingList::empty();
 
 /// Adds `count` words to a file that holds `start`, and maps them. No descriptor stays open, so
 /// the program can neither see nor close one.
