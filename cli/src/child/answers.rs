@@ -4,16 +4,16 @@
 
 use std::ffi::OsString;
 
+use clmux_discovery::Rejection;
 use clmux_discovery::search::{Candidate, Source};
 use serde::{Deserialize, Serialize};
 
 use super::device_facts::DeviceFacts;
-use crate::drivers::refusal::Refusal;
 
 /// How a driver fared alone.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Loaded {
-    pub(crate) outcome: Result<Accepted, Refusal>,
+    pub(crate) outcome: Result<Accepted, Rejection>,
     pub(crate) load_ms: Option<f64>,
 }
 
@@ -28,7 +28,7 @@ impl Loaded {
 pub(crate) struct Accepted {
     pub(crate) platforms: Vec<Platform>,
     /// Why its other platforms were refused.
-    pub(crate) refusals: Vec<Refusal>,
+    pub(crate) refusals: Vec<Rejection>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +61,7 @@ pub(crate) enum Kernel {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Discovered {
     /// Each candidate that it came to, and why that was refused.
-    pub(crate) verdicts: Vec<(CandidateKey, Option<Refusal>)>,
+    pub(crate) verdicts: Vec<(CandidateKey, Option<Rejection>)>,
     /// In order, those that the choice of devices hides included.
     pub(crate) platforms: Vec<Placed>,
     pub(crate) warnings: Vec<String>,

@@ -11,7 +11,7 @@ use anyhow::Result;
 use clmux_discovery::layers::LayerChain;
 use clmux_discovery::pipeline::warnings;
 use clmux_discovery::search::{Candidate, Search};
-use clmux_discovery::{Discovery, Location, Settings, library};
+use clmux_discovery::{Discovery, Location, Rejection, Settings, library};
 use clmux_dispatch::STUBS;
 use clmux_dispatch::sync::leak;
 use serde_json::to_string as json;
@@ -21,7 +21,6 @@ use super::device_facts::DeviceFacts;
 use super::job::{Job, MARK, Purpose};
 use super::kernel;
 use crate::drivers::installed::Program;
-use crate::drivers::refusal::Refusal;
 use crate::{ocloc, os};
 
 #[derive(clap::Args)]
@@ -78,9 +77,7 @@ fn load(library: OsString, purpose: &Purpose) -> Loaded {
     let mut discovery = unsafe { Discovery::new(&settings, &location) };
     let verdict = discovery.try_driver(Candidate::of_library(library.into(), purpose.source()));
     let load_ms = Some(verdict.load_time.as_micros() as f64 / 1000.0);
-    let refusals = (verdict.outcome.as_ref())
-        .map(|taken| taken.refusals.iter().map(Refusal::from).collect())
-        .map_err(Refusal::from);
+    let refusals = verdict.outcome.as_ref().map(|it| it.refusals.clone()).map_err(Clone::clone);
     let platforms = discovery.platforms.iter_mut().map(describe).collect();
     Loaded { outcome: refusals.map(|refusals| Accepted { platforms, refusals }), load_ms }
 }
@@ -110,7 +107,7 @@ fn discover(loader: &Path, program: &Program) -> Discovered {
             .collect(),
     });
     let verdicts = discovery.report.verdicts.iter().map(|verdict| {
-        (CandidateKey::of(&verdict.candidate), verdict.outcome.as_ref().err().map(Refusal::from))
+        (CandidateKey::of(&verdict.candidate), verdict.outcome.as_ref().err().cloned())
     });
     Discovered {
         verdicts: verdicts.collect(),
@@ -119,7 +116,7 @@ fn discover(loader: &Path, program: &Program) -> Discovered {
     }
 }
 
-fn hook(loader: &Path, libraries: Vec<OsString>) -> Result<Option<String>, Refusal> {
+fn hook(loader: &Path, libraries: Vec<OsString>) -> Result<Option<String>, Rejection> {
     // The loader's exports stand for its own table, since a layer may use OpenCL while it starts.
     let exports = open_for_good(loader).map_or(&STUBS, |loader| leak(kernel::exports_of(loader)));
     let settings =
@@ -127,8 +124,8 @@ fn hook(loader: &Path, libraries: Vec<OsString>) -> Result<Option<String>, Refus
     let search = Search::for_layers(&settings);
     // SAFETY: this process exists to run the layers' code.
     let mut chain = unsafe { LayerChain::load(&settings, search, exports) };
-    let last = chain.report.verdicts.pop().ok_or_else(Refusal::not_reached)?;
-    last.outcome.map(|layer| layer.name).map_err(|rejection| Refusal::from(&rejection))
+    let last = chain.report.verdicts.pop().ok_or(Rejection::NotReached)?;
+    last.outcome.map(|layer| layer.name)
 }
 
 fn identify(loader: &Path) -> Option<Identity> {

@@ -7,17 +7,16 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 
-use clmux_discovery::Settings;
 use clmux_discovery::search::Source;
 use clmux_discovery::settings::Control;
 use clmux_discovery::system::LOADER_NAME;
+use clmux_discovery::{Rejection, Settings};
 use clmux_os::{ChildFailure, Invocation, supervise};
 use serde::de::DeserializeOwned;
 
 use super::answers::{Discovered, Identity, Loaded};
 use super::job::{Job, MARK, Purpose};
 use crate::drivers::installed::Program;
-use crate::drivers::refusal::Refusal;
 use crate::os::{self, NOWHERE, as_programs_find};
 use crate::prefix::Prefix;
 use crate::text;
@@ -96,7 +95,11 @@ impl<'a> Trials<'a> {
     }
 
     /// Hooks these layers, and gives the name of the last, if it has one.
-    pub(crate) fn layers(&self, drivers: &str, chain: &[&Path]) -> Result<Option<String>, Refusal> {
+    pub(crate) fn layers(
+        &self,
+        drivers: &str,
+        chain: &[&Path],
+    ) -> Result<Option<String>, Rejection> {
         let job = Job::Layers {
             loader: self.loader(),
             libraries: chain.iter().map(Into::into).collect(),

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clmux_discovery::pipeline::check_system_backing;
 use clmux_discovery::search::{Candidate, Source};
-use clmux_discovery::{Settings, library};
+use clmux_discovery::{Code, Rejection, Settings, library};
 use clmux_os::escaped;
 use serde::Serialize;
 
 use crate::drivers::installed;
-use crate::drivers::refusal::{Code, Refusal};
+use crate::drivers::refusal;
 use crate::prefix::Prefix;
 use crate::text;
 
@@ -38,7 +38,8 @@ struct Entry {
     state: &'static str,
     source: String,
     library: Option<String>,
-    refusal: Option<Refusal>,
+    #[serde(serialize_with = "refusal::or_null")]
+    refusal: Option<Rejection>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
@@ -50,7 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     for candidate in candidates.iter().filter(|candidate| is_worth_listing(candidate)) {
         let mut entry = Entry::of(candidate, &settings);
         if candidate.source == Source::SystemPath && has_backing && entry.refusal.is_none() {
-            (entry.state, entry.refusal) = ("hidden", Some(Refusal::not_reached()));
+            (entry.state, entry.refusal) = ("hidden", Some(Rejection::NotReached));
         }
         has_backing |= candidate.source.is_guess() && has_table(candidate);
         drivers.push(entry);
@@ -82,8 +83,8 @@ impl Entry {
         let vetted = installed::wanted(settings, candidate)
             .and_then(|name| if clmux_os::is_bare(name) { Ok(()) } else { library::check(name) });
         let absent = candidate.library.as_ref().is_ok_and(|name| is_absent(name));
-        let refusal = vetted.err().as_ref().map(Refusal::from);
-        let state = match refusal.as_ref().map(|refusal| refusal.code) {
+        let refusal = vetted.err();
+        let state = match refusal.as_ref().map(Rejection::code) {
             None if absent => "broken",
             None => "enabled",
             Some(Code::Disabled) => "disabled",

@@ -6,13 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueHint;
-use clmux_discovery::DriverName;
 use clmux_discovery::search::{Candidate, Source};
-use clmux_discovery::{Rejection, Settings};
+use clmux_discovery::{Code, DriverName, Rejection, Settings};
 use clmux_os::escaped;
 
 use crate::child::Trials;
-use crate::drivers::refusal::Code;
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
 use crate::drivers::{atomic, installed};
@@ -97,11 +95,10 @@ fn check(trials: &Trials<'_>, library: &Path) -> Result<String> {
             let platforms = text::count(taken.platforms.len(), "platform");
             Ok(format!("{platforms}, {}", text::count(devices, "device")))
         }
-        Err(refusal) if refusal.code == Code::NoPlatforms => Ok(refusal.reason),
+        Err(refusal) if refusal.code() == Code::NoPlatforms => Ok(refusal.to_string()),
         Err(refusal) => Err(anyhow!(escaped(format_args!(
-            "{} is not registered: {}",
-            library.display(),
-            refusal.reason
+            "{} is not registered: {refusal}",
+            library.display()
         )))),
     }
 }

@@ -1,81 +1,42 @@
-//! Why a driver or a layer is not used, in a form that passes between processes and into JSON.
+//! A rejection as the JSON of `doctor` and `list` shows it. Fields may be added, but not changed.
 
 use clmux_discovery::Rejection;
-use clmux_discovery::pipeline::transcript::Refused;
-use clmux_os::ChildFailure;
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer};
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Refusal {
-    pub(crate) code: Code,
-    pub(crate) reason: String,
-    pub(crate) advice: String,
-    /// Whether something is wrong.
-    pub(crate) fault: bool,
-    /// The library that is wanted, under `missing_dependency`, or is too old, under `missing_version`.
-    pub(crate) needs: Option<String>,
-    /// The symbol version that the one which is too old lacks.
-    pub(crate) version: Option<String>,
+pub(crate) fn or_null<S: Serializer>(
+    rejection: &Option<Rejection>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    rejection.as_ref().map(shown).serialize(to)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Code {
-    Disabled,
-    LeftOut,
-    Hidden,
-    Duplicate,
-    NotReached,
-    NoPlatforms,
-    NoBackingLibrary,
-    BadFile,
-    Forbidden,
-    MissingLibrary,
-    MissingDependency,
-    MissingVersion,
-    WrongArchitecture,
-    Damaged,
-    Died,
-    Hung,
-    Unusable,
+pub(crate) fn list<S: Serializer>(rejections: &[Rejection], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(rejections.iter().map(shown))
 }
 
-impl Refusal {
-    pub(crate) fn not_reached() -> Self {
-        Self {
-            code: Code::NotReached,
-            reason: "the search ends before it".into(),
-            advice: "none is needed".into(),
-            fault: false,
-            needs: None,
-            version: None,
-        }
+fn shown(rejection: &Rejection) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Fields {
+        code: clmux_discovery::Code,
+        reason: String,
+        advice: &'static str,
+        fault: bool,
+        /// The library that is missing, or too old.
+        needs: Option<String>,
+        /// The symbol version that one which is too old lacks.
+        version: Option<String>,
     }
-}
-
-impl From<ChildFailure> for Refusal {
-    fn from(failure: ChildFailure) -> Self {
-        Self::from(&Rejection::from(failure))
-    }
-}
-
-impl From<&Rejection> for Refusal {
-    fn from(rejection: &Rejection) -> Self {
-        Refused::from(rejection).into()
-    }
-}
-
-impl From<Refused> for Refusal {
-    fn from(Refused { code, reason, remedy, is_fault, needs, version }: Refused) -> Self {
-        let code = serde_json::from_value(code.into()).unwrap_or(Code::Unusable);
-        Self {
-            code,
-            reason,
-            advice: remedy,
-            // What is named twice still works.
-            fault: is_fault && code != Code::Duplicate,
-            needs: needs.map(|library| library.display().to_string()),
-            version,
-        }
+    let (needs, version) = match (rejection, rejection.missing_version()) {
+        (Rejection::MissingDependency(name), _) => (Some(name.clone()), None),
+        (_, Some(old)) => (Some(old.library.display().to_string()), Some(old.version.into())),
+        _ => (None, None),
+    };
+    Fields {
+        code: rejection.code(),
+        reason: rejection.to_string(),
+        advice: rejection.remedy(),
+        fault: rejection.is_fault(),
+        needs,
+        version,
     }
 }

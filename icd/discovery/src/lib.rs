@@ -14,12 +14,13 @@ mod rejection;
 pub mod search;
 pub mod settings;
 pub mod system;
+mod wire;
 
 pub use driver::library;
 pub use files::FileFault;
 pub use pipeline::Discovery;
 pub use platform::{Device, DriverName, Handle, Platform};
-pub use rejection::{MissingVersion, Rejection};
+pub use rejection::{Code, MissingVersion, Rejection};
 pub use search::Location;
 pub use settings::Settings;
 

@@ -6,15 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clmux_os::ChildFailure;
+use serde::{Deserialize, Serialize};
 
 use crate::files::FileFault;
 use crate::files::binary::Architecture;
+use crate::wire::{Literal, leaked, lossy};
 
 /// The most platforms that one driver may claim.
 pub(crate) const MAX_PLATFORMS: u32 = 256;
 
 /// The cause, as its text; [`Rejection::remedy`] says what to do.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+///
+/// What serde makes of it passes only between processes of one release.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Rejection {
     #[error("{0}")]
     BadFile(FileFault),
@@ -23,7 +27,7 @@ pub enum Rejection {
     #[error("none of the vendor folders has a file of that name")]
     NoSuchVendorFile,
     #[error("it is hidden by {}", .0.display())]
-    Hidden(PathBuf),
+    Hidden(#[serde(serialize_with = "lossy")] PathBuf),
     #[error("CLMUX_DRIVERS, or the `drivers` setting, leaves it out")]
     LeftOut,
     #[error("it is disabled in the settings")]
@@ -34,6 +38,8 @@ pub enum Rejection {
     SwitchedOff,
     #[error("its device is waiting for the machine to restart")]
     AwaitsRestart,
+    #[error("the search ends before it")]
+    NotReached,
 
     #[error("the library was not found ({0})")]
     Missing(String),
@@ -59,7 +65,7 @@ pub enum Rejection {
     #[error("it is clmux itself, or only links to it")]
     Ourselves,
     #[error("it is not an OpenCL driver: it has no {0}")]
-    NoEntry(&'static str),
+    NoEntry(#[serde(deserialize_with = "leaked")] Literal),
     #[error("it is an ordinary OpenGL ES library, without gCLIcdDispatchTable")]
     NoTable,
     #[error("there is none")]
@@ -79,19 +85,21 @@ pub enum Rejection {
     #[error("it gave a platform that does not list cl_khr_icd")]
     NoIcdExtension,
     #[error("it is a malformed ICD 2.0 driver: {0}")]
-    MalformedIcd2(&'static str),
+    MalformedIcd2(#[serde(deserialize_with = "leaked")] Literal),
 
     #[error("when tried in a child process it {0}")]
     Died(String),
     #[error("when tried in a child process it gave no answer in {} ms", .0.as_millis())]
     Hung(Duration),
+    #[error("the program ended while it was loading")]
+    EndedTheProgram,
 
     #[error("it is not an OpenCL layer: it has no {0}")]
-    NotALayer(&'static str),
+    NotALayer(#[serde(deserialize_with = "leaked")] Literal),
     #[error("it is written for layer API {0}, not 100")]
     LayerVersion(u32),
     #[error("its {0} failed with error {1}")]
-    LayerFailed(&'static str, i32),
+    LayerFailed(#[serde(deserialize_with = "leaked")] Literal, i32),
 }
 
 impl From<ChildFailure> for Rejection {
@@ -103,6 +111,29 @@ impl From<ChildFailure> for Rejection {
     }
 }
 
+/// The kind of a rejection. The command's JSON has these words, so none may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Disabled,
+    LeftOut,
+    Hidden,
+    Duplicate,
+    NotReached,
+    NoPlatforms,
+    NoBackingLibrary,
+    BadFile,
+    Forbidden,
+    MissingLibrary,
+    MissingDependency,
+    MissingVersion,
+    WrongArchitecture,
+    Damaged,
+    Died,
+    Hung,
+    Unusable,
+}
+
 /// A library that is too old for another that needs it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct MissingVersion<'a> {
@@ -112,30 +143,32 @@ pub struct MissingVersion<'a> {
 }
 
 impl Rejection {
-    /// A stable word for its kind, for programs.
-    pub fn code(&self) -> &'static str {
+    pub fn code(&self) -> Code {
         match self {
-            Self::Disabled => "disabled",
-            Self::LeftOut => "left_out",
-            Self::Hidden(_) => "hidden",
-            Self::Duplicate(_) => "duplicate",
-            Self::NoPlatforms => "no_platforms",
-            Self::NoTable | Self::NoBackingLibrary | Self::ForOtherLoaders => "no_backing_library",
-            Self::BadFile(FileFault::Forbidden) | Self::BadLibraryFile(FileFault::Forbidden) => {
-                "forbidden"
+            Self::Disabled => Code::Disabled,
+            Self::LeftOut => Code::LeftOut,
+            Self::Hidden(_) => Code::Hidden,
+            Self::Duplicate(_) => Code::Duplicate,
+            Self::NotReached => Code::NotReached,
+            Self::NoPlatforms => Code::NoPlatforms,
+            Self::NoTable | Self::NoBackingLibrary | Self::ForOtherLoaders => {
+                Code::NoBackingLibrary
             }
-            Self::BadFile(_) | Self::NoLibraryNamed | Self::NoSuchVendorFile => "bad_file",
-            Self::Missing(_) => "missing_library",
-            Self::MissingDependency(_) => "missing_dependency",
-            Self::WrongArchitecture(_) => "wrong_architecture",
-            _ if self.missing_version().is_some() => "missing_version",
+            Self::BadFile(FileFault::Forbidden) | Self::BadLibraryFile(FileFault::Forbidden) => {
+                Code::Forbidden
+            }
+            Self::BadFile(_) | Self::NoLibraryNamed | Self::NoSuchVendorFile => Code::BadFile,
+            Self::Missing(_) => Code::MissingLibrary,
+            Self::MissingDependency(_) => Code::MissingDependency,
+            Self::WrongArchitecture(_) => Code::WrongArchitecture,
+            _ if self.missing_version().is_some() => Code::MissingVersion,
             Self::BadLibraryFile(_)
             | Self::NotALibrary
             | Self::Truncated { .. }
-            | Self::Unloadable(_) => "damaged",
-            Self::Died(_) => "died",
-            Self::Hung(_) => "hung",
-            _ => "unusable",
+            | Self::Unloadable(_) => Code::Damaged,
+            Self::Died(_) | Self::EndedTheProgram => Code::Died,
+            Self::Hung(_) => Code::Hung,
+            _ => Code::Unusable,
         }
     }
 
@@ -149,7 +182,8 @@ impl Rejection {
         })
     }
 
-    /// Whether something is wrong. Otherwise the user chose this, or it is normal.
+    /// Whether something is wrong. Otherwise the user chose this, it is normal, or the driver
+    /// works under another name.
     pub fn is_fault(&self) -> bool {
         !matches!(
             self,
@@ -158,6 +192,8 @@ impl Rejection {
                 | Self::Disabled
                 | Self::ForOtherLoaders
                 | Self::SwitchedOff
+                | Self::NotReached
+                | Self::Duplicate(_)
                 | Self::NoTable
                 | Self::NoBackingLibrary
                 | Self::NoPlatforms
@@ -172,7 +208,7 @@ impl Rejection {
             Self::Hidden(_) => "rename either file to use both",
             Self::LeftOut => "add its name to the list to use it",
             Self::Disabled => "run `clmux enable` with its name to use it",
-            Self::ForOtherLoaders => "none is needed",
+            Self::ForOtherLoaders | Self::NotReached => "none is needed",
             Self::SwitchedOff => "make the value a DWORD of 0 to use it",
             Self::AwaitsRestart => "restart the machine",
             Self::Missing(_) => "install the library, or remove what names it",
@@ -201,6 +237,7 @@ impl Rejection {
             | Self::MutePlatform
             | Self::MalformedIcd2(_)
             | Self::Died(_)
+            | Self::EndedTheProgram
             | Self::LayerVersion(_)
             | Self::LayerFailed(..) => "update it, or remove it",
             Self::Hung(_) => "update or remove it, or raise CLMUX_PROBE_TIMEOUT",

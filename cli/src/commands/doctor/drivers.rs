@@ -1,13 +1,13 @@
 //! Trying the drivers: each alone, all together, a kernel on each device, and all kernels together.
 
 use clmux_discovery::search::{Candidate, Source};
+use clmux_discovery::{Code, Rejection};
 use clmux_os::ChildFailure;
 
 use super::context::{DoctorContext, Progress};
 use super::report::{Clash, Driver, Shown, Subject};
 use crate::child::{Accepted, CandidateKey, DeviceType, Discovered, Kernel, Loaded, Placed};
 use crate::drivers::installed;
-use crate::drivers::refusal::{Code, Refusal};
 
 pub(super) struct Examined {
     pub(super) drivers: Vec<Driver>,
@@ -39,7 +39,7 @@ pub(super) fn examine(context: &DoctorContext<'_>, candidates: Vec<Candidate>) -
 
     // Most machines have no backing library, which needs no mention.
     drivers.retain(|Driver { subject, .. }| {
-        let expected = subject.refusal.as_ref().is_some_and(|refusal| !refusal.fault);
+        let expected = subject.refusal.as_ref().is_some_and(|refusal| !refusal.is_fault());
         !(subject.candidate.source == Source::SystemPath && expected)
     });
     let chosen = context.settings.devices.is_active();
@@ -55,7 +55,7 @@ fn try_alone(context: &DoctorContext<'_>, candidate: Candidate) -> Driver {
     let _progress = Progress::with(&candidate.name);
     let Loaded { outcome, load_ms } = match installed::wanted(context.settings, &candidate) {
         Ok(library) => context.trials.load(library, &candidate.source),
-        Err(rejection) => Loaded { outcome: Err(Refusal::from(&rejection)), load_ms: None },
+        Err(rejection) => Loaded { outcome: Err(rejection), load_ms: None },
     };
     let subject = Subject::new(candidate, outcome.as_ref().err().cloned());
     let is_driver = subject.refusal.is_none() || subject.is_refused_as(&[Code::NoPlatforms]);
@@ -73,8 +73,8 @@ fn apply_discovery(driver: &mut Driver, discovered: &Discovered) {
     let Driver { subject, platforms, .. } = driver;
     let own = CandidateKey::of(&subject.candidate);
     let refusal = match discovered.verdicts.iter().find(|(candidate, _)| *candidate == own) {
-        Some((_, refusal)) => refusal.clone().filter(|refusal| refusal.code != Code::LeftOut),
-        None => Some(Refusal::not_reached()),
+        Some((_, refusal)) => refusal.clone().filter(|refusal| refusal.code() != Code::LeftOut),
+        None => Some(Rejection::NotReached),
     };
     if subject.refusal.is_none() && refusal.is_some() {
         subject.refusal = refusal;

@@ -26,7 +26,6 @@ use report::{Compiler, Driver, Layer, Place, Report, Setting};
 
 use crate::child::Trials;
 use crate::drivers::installed::{self, Program};
-use crate::drivers::refusal::Refusal;
 use crate::prefix::Prefix;
 use crate::{os, text};
 
@@ -108,7 +107,7 @@ fn try_layers(trials: &Trials<'_>, search: &Search, drivers: &str) -> Vec<Layer>
     let mut chain: Vec<&Path> = Vec::new();
     let layers = search.candidates.iter().map(|candidate| {
         let _progress = Progress::with(&candidate.name);
-        let outcome = candidate.library.as_deref().map_err(Refusal::from).and_then(|library| {
+        let outcome = candidate.library.as_deref().map_err(Clone::clone).and_then(|library| {
             let title = trials.layers(drivers, &[&chain[..], &[library]].concat())?;
             chain.push(library);
             Ok(title)

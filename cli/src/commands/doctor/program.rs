@@ -7,12 +7,12 @@ use std::io;
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result};
-use clmux_discovery::Rejection;
-use clmux_discovery::pipeline::transcript::{Record, Step};
+use clmux_discovery::pipeline::transcript::{Event, Record};
+use clmux_discovery::{Code, Rejection};
 use serde::Serialize;
 
 use crate::child::launch;
-use crate::drivers::refusal::{Code, Refusal};
+use crate::drivers::refusal;
 use crate::os;
 use crate::prefix::Prefix;
 
@@ -37,7 +37,7 @@ pub(crate) struct OwnLoader {
     pub(super) path: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Process {
     #[serde(serialize_with = "crate::text::serialize_path")]
     pub(super) executable: PathBuf,
@@ -56,7 +56,8 @@ pub(crate) struct Verdict {
     pub(super) source: String,
     pub(super) library: Option<String>,
     pub(super) platforms: Vec<String>,
-    pub(super) refusal: Option<Refusal>,
+    #[serde(serialize_with = "refusal::or_null")]
+    pub(super) refusal: Option<Rejection>,
 }
 
 impl ProgramRun {
@@ -91,47 +92,45 @@ pub(super) fn run(prefix: &Prefix, words: &[OsString]) -> Result<ProgramRun> {
 fn processes(mut records: Vec<Record>) -> Vec<Process> {
     let mut processes = Vec::<Process>::new();
     while let Some(first) = records.first() {
-        let (number, executable) = (first.process, first.program.clone());
-        let own: Vec<_> =
-            records.extract_if(.., |it| it.process == number && it.program == executable).collect();
-        let files = |step: Step| -> BTreeSet<_> {
-            own.iter().filter(|it| it.step == step).filter_map(|it| it.library.clone()).collect()
+        let (number, executable) = (first.process, first.executable.clone());
+        let own = records.extract_if(.., |it| it.process == number && it.executable == executable);
+        let process = process(executable.clone().into(), own.map(|it| it.event).collect());
+        let is_alike = |other: &&mut Process| {
+            other.executable == process.executable && other.drivers == process.drivers
         };
-        let (libraries, scripts) = (files(Step::Mapped), files(Step::Script));
-        let last = own.len() - 1;
-        let verdicts = own
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, record)| verdict(record, index == last));
-        let drivers = verdicts.collect();
-        match processes.iter_mut().find(|it| it.executable == executable && it.drivers == drivers) {
-            Some(alike) => {
-                alike.libraries.extend(libraries);
-                alike.scripts.extend(scripts);
-            }
-            None => processes.push(Process { executable, libraries, scripts, drivers }),
+        if let Some(alike) = processes.iter_mut().find(is_alike) {
+            alike.libraries.extend(process.libraries);
+            alike.scripts.extend(process.scripts);
+        } else {
+            processes.push(process);
         }
     }
     processes
 }
 
-fn verdict(Record { name, source, library, step, .. }: Record, is_last: bool) -> Option<Verdict> {
-    let (platforms, refusal) = match step {
-        Step::Loading if is_last => {
-            let died = Refusal::from(&Rejection::Died(String::new()));
-            (
-                Vec::new(),
-                Some(Refusal { reason: "the program ended while it was loading".into(), ..died }),
-            )
+fn process(executable: PathBuf, events: Vec<Event>) -> Process {
+    let mut process = Process { executable, ..Process::default() };
+    let mut events = events.into_iter().peekable();
+    while let Some(event) = events.next() {
+        match event {
+            Event::Started { libraries, script } => {
+                process.libraries.extend(libraries.into_iter().map(PathBuf::from));
+                process.scripts.extend(script.map(PathBuf::from));
+            }
+            Event::Candidate { name, source, library, outcome } => {
+                let (platforms, refusal) = match outcome {
+                    None if events.peek().is_some() => continue,
+                    None => (Vec::new(), Some(Rejection::EndedTheProgram)),
+                    // Most machines have no backing library, which needs no mention.
+                    Some(Err(rejection)) if rejection.code() == Code::NoBackingLibrary => continue,
+                    Some(Err(rejection)) => (Vec::new(), Some(rejection)),
+                    Some(Ok(platforms)) => (platforms, None),
+                };
+                process.drivers.push(Verdict { name, source, library, platforms, refusal });
+            }
         }
-        Step::Mapped | Step::Script | Step::Loading => return None,
-        Step::Accepted(platforms) => (platforms, None),
-        Step::Refused(refused) => (Vec::new(), Some(Refusal::from(refused))),
-    };
-    let library = library.map(|library| library.display().to_string());
-    // Most machines have no backing library, which needs no mention.
-    let is_expected = refusal.as_ref().is_some_and(|it| it.code == Code::NoBackingLibrary);
-    (!is_expected).then_some(Verdict { name, source, library, platforms, refusal })
+    }
+    process
 }
 
 #[cfg(unix)]

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use clmux_discovery::FileFault;
 use clmux_discovery::search::{self, Candidate};
 use clmux_discovery::settings::SettingValue;
+use clmux_discovery::{Code, FileFault, Rejection};
 use serde::Serialize;
 
 use super::hardware::Gpu;
 use super::program::ProgramRun;
 use crate::child::{Device, Identity, Kernel, Loaded, Platform, Trials};
-use crate::drivers::refusal::{Code, Refusal};
+use crate::drivers::refusal;
 use crate::os::Remedy;
 
 /// The names of the platforms that the doctor knows more about.
@@ -119,11 +119,12 @@ pub(crate) struct Subject {
     pub(super) source: String,
     pub(super) library: Option<String>,
     /// `None` if it is used.
-    pub(super) refusal: Option<Refusal>,
+    #[serde(serialize_with = "refusal::or_null")]
+    pub(super) refusal: Option<Rejection>,
 }
 
 impl Subject {
-    pub(super) fn new(candidate: Candidate, refusal: Option<Refusal>) -> Self {
+    pub(super) fn new(candidate: Candidate, refusal: Option<Rejection>) -> Self {
         Self {
             name: candidate.name.to_string(),
             source: candidate.source.to_string(),
@@ -134,7 +135,7 @@ impl Subject {
     }
 
     pub(super) fn is_refused_as(&self, codes: &[Code]) -> bool {
-        self.refusal.as_ref().is_some_and(|refusal| codes.contains(&refusal.code))
+        self.refusal.as_ref().is_some_and(|refusal| codes.contains(&refusal.code()))
     }
 
     /// Whether it brings down a program that loads it.
@@ -149,7 +150,8 @@ pub(crate) struct Driver {
     pub(super) subject: Subject,
     pub(super) load_ms: Option<f64>,
     pub(super) platforms: Vec<Platform>,
-    pub(super) refused_platforms: Vec<Refusal>,
+    #[serde(serialize_with = "refusal::list")]
+    pub(super) refused_platforms: Vec<Rejection>,
 }
 
 impl Driver {

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+use clmux_discovery::Rejection;
 use clmux_os::escaped;
 
 use super::program::{OwnLoader, ProgramRun, Verdict};
@@ -10,7 +11,6 @@ use super::report::{
     Driver, Finding, Layer, Loader, LoaderRole, Place, Report, Setting, Severity, Subject,
 };
 use crate::child::{Device, Kernel};
-use crate::drivers::refusal::Refusal;
 use crate::text::count;
 
 const HEADING: Style = Style::new().bold();
@@ -122,11 +122,11 @@ fn verdict(subject: &Subject) -> Option<String> {
     subject.refusal.as_ref().map(refused)
 }
 
-fn refused(refusal: &Refusal) -> String {
-    if refusal.fault {
+fn refused(refusal: &Rejection) -> String {
+    if refusal.is_fault() {
         styled(BAD, "refused") + ": see below"
     } else {
-        escaped(format_args!("passed over: {}", refusal.reason))
+        escaped(format_args!("passed over: {refusal}"))
     }
 }
 

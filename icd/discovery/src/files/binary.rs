@@ -7,6 +7,9 @@ use std::fmt;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::read::pe::ImageNtHeaders;
 use object::{Endianness, FileKind, LittleEndian as LE, ReadRef, elf, pe};
+use serde::{Deserialize, Serialize};
+
+use crate::wire::{Literal, leaked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -23,9 +26,10 @@ impl Format {
     };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Architecture {
-    pub family: &'static str,
+    #[serde(deserialize_with = "leaked")]
+    pub family: Literal,
     pub bits: u32,
 }
 

@@ -48,7 +48,7 @@ impl<'a> Discovery<'a> {
     /// Tries every candidate, and leaves the platforms in the order found.
     pub fn load_all(&mut self) {
         if let Some(file) = &self.settings.transcript {
-            transcript::begin(file);
+            transcript::note_start(file);
         }
         // A plain back end stands alone, so a named one is tried before anything else is loaded.
         if self.settings.backend.is_some() {
@@ -163,7 +163,7 @@ impl<'a> Discovery<'a> {
         outcome: Option<&Result<AcceptedDriver, Rejection>>,
     ) {
         if let Some(file) = &self.settings.transcript {
-            transcript::append(file, candidate, outcome);
+            transcript::note_candidate(file, candidate, outcome);
         }
     }
 

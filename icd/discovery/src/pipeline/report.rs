@@ -65,12 +65,12 @@ impl<T: Accepted> Report<T> {
 }
 
 impl<T> Verdict<T> {
-    /// The reason for rejection, if it means that something is wrong.
+    /// The reason for rejection, if the log should warn of it.
     pub fn fault(&self) -> Option<&Rejection> {
-        match self.outcome.as_ref().err()? {
-            Rejection::Duplicate(_) if self.candidate.source.is_guess() => None,
-            reason => Some(reason).filter(|reason| reason.is_fault()),
-        }
+        let reason = self.outcome.as_ref().err()?;
+        let is_named_twice =
+            matches!(reason, Rejection::Duplicate(_)) && !self.candidate.source.is_guess();
+        (reason.is_fault() || is_named_twice).then_some(reason)
     }
 }
 

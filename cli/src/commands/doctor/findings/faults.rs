@@ -3,16 +3,15 @@
 use std::env;
 use std::path::Path;
 
-use clmux_discovery::Settings;
 use clmux_discovery::search::Source;
 use clmux_discovery::settings::{Complaint, Origin};
+use clmux_discovery::{Code, Rejection, Settings};
 
 use super::system;
 use crate::child::Kernel;
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::report::Severity::Fault;
 use crate::commands::doctor::report::{Clash, Driver, Finding, Place, Report, Subject};
-use crate::drivers::refusal::{Code, Refusal};
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
 use crate::os::{self, Remedy};
@@ -52,10 +51,12 @@ fn of_driver(driver: &Driver, report: &Report, context: &DoctorContext<'_>) -> V
     let other = report.loader_in_use().filter(|loader| !loader.identity.is_clmux());
     let harms_other = other.is_some_and(|loader| subject.is_fatal() || loader.failure.is_some());
     let mut findings = Vec::new();
-    for refusal in subject.refusal.iter().chain(&driver.refused_platforms).filter(|r| r.fault) {
+    for refusal in
+        subject.refusal.iter().chain(&driver.refused_platforms).filter(|it| it.is_fault())
+    {
         let is_probed = context.settings.probe && other.is_none();
         let harm = if subject.is_fatal() && !is_probed { "; so will programs" } else { "" };
-        let cause = format!("{name} (from {source}): {}{harm}", refusal.reason);
+        let cause = format!("{name} (from {source}): {refusal}{harm}");
         if let Some((detail, remedy)) = system::cure_driver(driver, refusal, report, context) {
             findings.push(
                 Fault.finding("driver_refused", format!("{cause}; {detail}"), remedy).about(name),
@@ -93,8 +94,8 @@ fn of_clash(Clash { drivers, reason }: &Clash) -> Finding {
 }
 
 fn of_layer(subject: &Subject, settings: &Settings) -> Option<Finding> {
-    let refusal = subject.refusal.as_ref().filter(|refusal| refusal.fault)?;
-    let cause = format!("the layer {} (from {}): {}", subject.name, subject.source, refusal.reason);
+    let refusal = subject.refusal.as_ref().filter(|refusal| refusal.is_fault())?;
+    let cause = format!("the layer {} (from {}): {refusal}", subject.name, subject.source);
     let command = match &subject.candidate.source {
         Source::File(file) => Some(os::set_aside(file)),
         Source::Variable(name) if settings.controls.iter().any(|it| it.variable == *name) => {
@@ -112,14 +113,16 @@ fn of_layer(subject: &Subject, settings: &Settings) -> Option<Finding> {
         }
         _ => None,
     };
-    let remedy = mend(subject, refusal).unwrap_or(Remedy::new(refusal.advice.clone(), command));
+    let remedy = mend(subject, refusal).unwrap_or(Remedy::new(refusal.remedy(), command));
     Some(Fault.finding("layer_refused", cause, remedy))
 }
 
 /// A remedy that makes it work, where one is known.
-fn mend(Subject { candidate, .. }: &Subject, refusal: &Refusal) -> Option<Remedy> {
-    let command = match refusal.code {
-        Code::MissingDependency => os::find_package(refusal.needs.as_ref()?)?,
+fn mend(Subject { candidate, .. }: &Subject, refusal: &Rejection) -> Option<Remedy> {
+    if let Rejection::MissingDependency(library) = refusal {
+        return Some(Remedy::new(refusal.remedy(), os::find_package(library)?));
+    }
+    let command = match refusal.code() {
         Code::Forbidden => os::make_readable(match (&candidate.library, &candidate.source) {
             (Ok(file), _) | (_, Source::File(file)) => Path::new(file),
             _ => return None,
@@ -129,13 +132,13 @@ fn mend(Subject { candidate, .. }: &Subject, refusal: &Refusal) -> Option<Remedy
         }
         _ => return None,
     };
-    Some(Remedy::new(refusal.advice.clone(), command))
+    Some(Remedy::new(refusal.remedy(), command))
 }
 
 /// If it `harms_other` loaders, disabling will not do: they read none of our settings.
 fn do_without(
     Subject { candidate, name, .. }: &Subject,
-    refusal: &Refusal,
+    refusal: &Rejection,
     harms_other: bool,
 ) -> Remedy {
     let command = match (registration::scope_of(&candidate.source), &candidate.source) {
@@ -143,7 +146,7 @@ fn do_without(
         (_, Source::File(file)) if harms_other => os::set_aside(file),
         _ => disable(name),
     };
-    Remedy::new(format!("{}; to do without it", refusal.advice), command)
+    Remedy::new(format!("{}; to do without it", refusal.remedy()), command)
 }
 
 fn disable(name: &str) -> String {

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clmux_discovery::pipeline::warnings;
 use clmux_discovery::search::{Candidate, Search, Source};
-use clmux_discovery::{Location, Settings};
+use clmux_discovery::{Code, Location, Settings};
 
 use crate::child::Kernel;
 use crate::commands::doctor::context::{DoctorContext, Progress};
 use crate::commands::doctor::report::{Finding, POCL, Report, Severity};
 use crate::drivers::installed;
-use crate::drivers::refusal::Code;
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
 use crate::os::{self, KnownDriver, Remedy};
@@ -65,7 +64,8 @@ fn no_vendor_file(
     let KnownDriver { name, library } = known;
     // Another build of it is in use, or the user knows of it.
     let namesakes = || report.drivers.iter().map(|it| &it.subject).filter(|it| it.name == *name);
-    if namesakes().any(|subject| subject.refusal.as_ref().is_none_or(|refusal| !refusal.fault)) {
+    if namesakes().any(|subject| subject.refusal.as_ref().is_none_or(|refusal| !refusal.is_fault()))
+    {
         return None;
     }
     let _progress = Progress::with(library.display());
@@ -80,7 +80,7 @@ fn no_vendor_file(
                 names => (Severity::Fault, format!("it would give {}", names.join(", "))),
             }
         }
-        Err(refusal) => (Severity::Note, refusal.reason.clone()),
+        Err(refusal) => (Severity::Note, refusal.to_string()),
     };
     let name = Some(*name).filter(|_| namesakes().next().is_none());
     let remedy = registering(library, name, report, context.settings);

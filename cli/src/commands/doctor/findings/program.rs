@@ -38,17 +38,19 @@ pub(super) fn of(report: &Report) -> Vec<Finding> {
 /// A fault that the doctor did not meet in its own trials.
 fn refused_inside(verdict: &Verdict, run: &ProgramRun, report: &Report) -> Option<Finding> {
     let Verdict { name, source, library, refusal, .. } = verdict;
-    let refusal = refusal.as_ref().filter(|refusal| refusal.fault)?;
+    let refusal = refusal.as_ref().filter(|refusal| refusal.is_fault())?;
     let outside = report
         .drivers
         .iter()
         .find(|it| it.subject.source == *source && it.subject.library == *library);
-    if outside.and_then(|it| it.subject.refusal.as_ref()).is_some_and(|it| it.code == refusal.code)
+    if outside
+        .and_then(|it| it.subject.refusal.as_ref())
+        .is_some_and(|it| it.code() == refusal.code())
     {
         return None;
     }
     let is_sound = outside.is_some_and(Driver::loads);
-    let cause = format!("in the program, {name} (from {source}) is refused: {}", refusal.reason);
+    let cause = format!("in the program, {name} (from {source}) is refused: {refusal}");
     let (cause, remedy) = match system::cure_in_program(verdict, refusal, run) {
         Some((detail, remedy)) => (format!("{cause}; {detail}"), remedy),
         None if is_sound => {
@@ -56,7 +58,7 @@ fn refused_inside(verdict: &Verdict, run: &ProgramRun, report: &Report) -> Optio
                           LD_LIBRARY_PATH and LD_PRELOAD";
             (cause, Remedy::new(advice, None))
         }
-        None => (cause, Remedy::new(refusal.advice.clone(), None)),
+        None => (cause, Remedy::new(refusal.remedy(), None)),
     };
     Some(Severity::Fault.finding("refused_in_program", cause, remedy).about(name))
 }

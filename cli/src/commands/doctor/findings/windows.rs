@@ -1,17 +1,18 @@
 //! Windows has no counterpart of the findings in `linux/`: each import there names its DLL, and a
 //! GPU's driver brings its OpenCL along.
 
+use clmux_discovery::Rejection;
+
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::program::{ProgramRun, Verdict};
 use crate::commands::doctor::report::{Driver, Finding, Report};
-use crate::drivers::refusal::Refusal;
 use crate::os::Remedy;
 
 pub(super) fn add(_: &mut [Finding], _: &Report, _: &DoctorContext<'_>) {}
 
 pub(super) fn cure_driver(
     _: &Driver,
-    _: &Refusal,
+    _: &Rejection,
     _: &Report,
     _: &DoctorContext<'_>,
 ) -> Option<(String, Remedy)> {
@@ -20,7 +21,7 @@ pub(super) fn cure_driver(
 
 pub(super) fn cure_in_program(
     _: &Verdict,
-    _: &Refusal,
+    _: &Rejection,
     _: &ProgramRun,
 ) -> Option<(String, Remedy)> {
     None

@@ -3,13 +3,14 @@
 use std::env;
 use std::path::Path;
 
+use clmux_discovery::Code;
+
 use super::nvidia;
 use crate::commands::doctor::context::{DoctorContext, Progress};
 use crate::commands::doctor::hardware::Gpu;
 use crate::commands::doctor::report::Severity::{Fault, Note};
 use crate::commands::doctor::report::{Driver, Finding, RUSTICL, Report, Severity};
 use crate::drivers::installed;
-use crate::drivers::refusal::Code;
 use crate::drivers::scope::Scope;
 use crate::os::{self, Packaged, Remedy, Vendor};
 

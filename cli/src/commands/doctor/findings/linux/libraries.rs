@@ -5,13 +5,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::search::Source;
+use clmux_discovery::{Code, MissingVersion, Rejection};
 use clmux_os::library_path;
 
 use super::variables;
 use crate::child::{Loaded, Trials};
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::report::{Driver, Report};
-use crate::drivers::refusal::{Code, Refusal};
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
 use crate::os::{self, Remedy};
@@ -21,20 +21,20 @@ pub(crate) type Cure = (String, Remedy);
 
 pub(crate) fn cure(
     driver: &Driver,
-    refusal: &Refusal,
+    refusal: &Rejection,
     report: &Report,
     context: &DoctorContext<'_>,
 ) -> Option<Cure> {
     let loads_in =
         |trials: &Trials<'_>| driver.load_in(trials).is_some_and(|loaded| loads(&loaded));
     let trials = &context.trials;
-    match refusal.code {
+    match refusal.code() {
         Code::MissingLibrary => moved(driver, report, trials),
         Code::MissingDependency => {
             beside(driver, refusal, trials).or_else(|| in_the_way(trials, &loads_in))
         }
         Code::MissingVersion => {
-            let (old, version) = (Path::new(refusal.needs.as_ref()?), refusal.version.as_ref()?);
+            let MissingVersion { library: old, version } = refusal.missing_version()?;
             let works = |new: &PathBuf| loads_in(&trials.with("LD_PRELOAD", preloading([new])));
             let preloaded =
                 newer_copy(old, version).filter(works).map(|new| by_preloading(old, &new));
@@ -47,7 +47,7 @@ pub(crate) fn cure(
 }
 
 fn loads(loaded: &Loaded) -> bool {
-    loaded.outcome.as_ref().err().is_none_or(|refusal| refusal.code == Code::NoPlatforms)
+    loaded.outcome.as_ref().err().is_none_or(|refusal| refusal.code() == Code::NoPlatforms)
 }
 
 /// A library of the same name as `old` that has the version.
@@ -113,14 +113,14 @@ fn in_the_way(trials: &Trials<'_>, loads_in: &dyn Fn(&Trials<'_>) -> bool) -> Op
 }
 
 /// Adds the folder of each missing library in turn, until the driver loads.
-fn beside(driver: &Driver, refusal: &Refusal, trials: &Trials<'_>) -> Option<Cure> {
+fn beside(driver: &Driver, refusal: &Rejection, trials: &Trials<'_>) -> Option<Cure> {
     let library = driver.subject.candidate.library.as_ref().ok()?;
     let library = os::files_named(library).into_iter().next()?;
-    let (mut folders, mut missing) = (library_path(), refusal.needs.clone()?);
-    let first = os::beside_driver(&library, missing.as_ref())?;
+    let (mut folders, mut missing) = (library_path(), missing_library(refusal)?);
+    let first = os::beside_driver(&library, &missing)?;
     loop {
         let folder: PathBuf =
-            os::beside_driver(&library, missing.as_ref())?.parent()?.components().collect();
+            os::beside_driver(&library, &missing)?.parent()?.components().collect();
         if folders.contains(&folder) {
             return None;
         }
@@ -135,8 +135,15 @@ fn beside(driver: &Driver, refusal: &Refusal, trials: &Trials<'_>) -> Option<Cur
                     Remedy::new("send it there", os::set_variable("LD_LIBRARY_PATH", list)),
                 ));
             }
-            loaded => missing = loaded.outcome.err()?.needs?,
+            loaded => missing = missing_library(&loaded.outcome.err()?)?,
         }
+    }
+}
+
+fn missing_library(refusal: &Rejection) -> Option<PathBuf> {
+    match refusal {
+        Rejection::MissingDependency(name) => Some(name.into()),
+        _ => refusal.missing_version().map(|old| old.library.into()),
     }
 }
 
@@ -146,7 +153,7 @@ fn moved(driver: &Driver, report: &Report, trials: &Trials<'_>) -> Option<Cure> 
     let is_driver = |file: &PathBuf| {
         let loaded = trials.load(file, &Source::Filenames);
         loads(&loaded)
-            || loaded.outcome.is_err_and(|refusal| refusal.code == Code::MissingDependency)
+            || loaded.outcome.is_err_and(|refusal| refusal.code() == Code::MissingDependency)
     };
     let new = os::successors_of(candidate.library.as_ref().ok()?).into_iter().find(is_driver)?;
     let (name, quoted) = (candidate.name.as_str(), os::quote(&new));

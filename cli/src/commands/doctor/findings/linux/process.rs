@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::system::LOADER_NAME;
+use clmux_discovery::{Code, MissingVersion, Rejection};
 
 use super::libraries::{Cure, by_preloading, newer_copy, preloading, too_new};
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::drivers::pattern_for;
 use crate::commands::doctor::program::{OwnLoader, Process, ProgramRun, Verdict};
 use crate::commands::doctor::report::{Finding, Report, Severity};
-use crate::drivers::refusal::{Code, Refusal};
 use crate::os::{self, Remedy};
 
 pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
@@ -22,9 +22,9 @@ pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
 }
 
 /// For a driver that was refused in the program.
-pub(crate) fn cure(verdict: &Verdict, refusal: &Refusal, run: &ProgramRun) -> Option<Cure> {
-    if let (Some(old), Some(version)) = (&refusal.needs, &refusal.version) {
-        let (old, new) = (Path::new(old), newer_copy(old.as_ref(), version));
+pub(crate) fn cure(verdict: &Verdict, refusal: &Rejection, run: &ProgramRun) -> Option<Cure> {
+    if let Some(MissingVersion { library: old, version }) = refusal.missing_version() {
+        let new = newer_copy(old, version);
         return Some(new.map_or_else(|| too_new(version), |new| by_preloading(old, &new)));
     }
     // Of the libraries that the driver needs, those that the program has other copies of.
@@ -41,7 +41,7 @@ pub(crate) fn cure(verdict: &Verdict, refusal: &Refusal, run: &ProgramRun) -> Op
         let command = os::set_variable("LD_PRELOAD", preloading(usual));
         return Some((detail, Remedy::new("have it load the system's", command)));
     }
-    (refusal.code == Code::Died).then(|| {
+    (refusal.code() == Code::Died).then(|| {
         (
             "the program may export symbols that take the place of the driver's own".into(),
             bind_deeply(&[&verdict.name]),
