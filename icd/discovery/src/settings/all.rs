@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use super::controls::{self, Control};
+use super::controls::Control;
 use super::file::{self, FILE_NAME};
 use super::origin::{Complaint, Malformed, SettingValue};
 use super::program::{local_rank, program_names};
@@ -155,7 +155,7 @@ impl Settings {
             probe_timeout: resolver
                 .take("CLMUX_PROBE_TIMEOUT", values::seconds)
                 .unwrap_or(DEFAULT_PROBE_TIMEOUT),
-            controls: controls::take_all(&mut resolver),
+            controls: take_controls(&mut resolver),
             user_folder,
             system_folder,
             cache_folder: system::cache_folder(variable),
@@ -165,6 +165,11 @@ impl Settings {
             malformed: resolver.malformed,
         }
     }
+}
+
+fn take_controls(resolver: &mut Resolver<'_>) -> Vec<Control> {
+    let take = |variable| resolver.take_with(variable, |text| Control::parse(variable, text))?;
+    Control::variables().filter_map(take).collect()
 }
 
 /// The words are chosen by whoever starts the program, who may have fewer privileges.

@@ -2,7 +2,6 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::resolver::Resolver;
 use super::values::{self, Parsed};
 
 /// Their variables. One string, since an array's pointers would be relocated at every start.
@@ -41,11 +40,6 @@ impl Control {
         };
         Ok(Some(Self { variable, value }))
     }
-}
-
-pub(super) fn take_all(resolver: &mut Resolver<'_>) -> Vec<Control> {
-    let take = |variable| resolver.take_with(variable, |text| Control::parse(variable, text))?;
-    Control::variables().filter_map(take).collect()
 }
 
 /// With plain spaces: not every driver takes a line end for one, and none a no-break space.
