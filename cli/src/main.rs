@@ -6,6 +6,7 @@ mod drivers;
 mod ocloc;
 mod os;
 mod prefix;
+mod remedy;
 mod supervisor;
 mod text;
 

@@ -3,15 +3,15 @@
 use serde::Serialize;
 
 #[cfg(unix)]
-use crate::child::{DeviceFacts, as_text};
+use super::machine::{self, Vendor};
 #[cfg(unix)]
-use crate::os::{self, Vendor};
+use crate::child::{DeviceFacts, as_text};
 
 #[cfg(unix)]
 #[derive(Serialize)]
 pub(crate) struct Gpu {
     #[serde(skip)]
-    pub(super) hardware: os::Gpu,
+    pub(super) hardware: machine::Gpu,
     pub(super) vendor: Option<&'static str>,
     #[serde(serialize_with = "as_text")]
     pci: Option<clmux_discovery::platform::PciAddress>,
@@ -23,7 +23,7 @@ pub(crate) struct Gpu {
 #[cfg(unix)]
 pub(super) fn of<'a>(devices: impl Iterator<Item = &'a DeviceFacts>) -> Vec<Gpu> {
     let devices: Vec<_> = devices.filter(|device| device.is_gpu()).collect();
-    let gpus = os::gpus();
+    let gpus = machine::gpus();
     let is_placed =
         |device: &DeviceFacts| device.pci.is_some() && gpus.iter().any(|it| it.pci == device.pci);
     let mut unplaced: Vec<_> = devices.iter().filter(|device| !is_placed(device)).collect();

@@ -7,6 +7,7 @@ mod drivers;
 mod findings;
 mod hardware;
 mod loaders;
+mod machine;
 mod program;
 mod report;
 #[cfg(unix)]

@@ -11,7 +11,7 @@ use super::hardware::Gpu;
 use super::program::ProgramRun;
 use crate::child::{Device, Identity, Kernel, Loaded, Platform, Trials};
 use crate::drivers::refusal;
-use crate::os::Remedy;
+use crate::remedy::Remedy;
 
 /// The names of the platforms that the doctor knows more about.
 pub(super) const POCL: &str = "Portable Computing Language";

@@ -6,7 +6,8 @@ use std::{env, fs};
 use clmux_discovery::system::LOADER_NAME;
 
 use super::root::{InstallRoot, SYSTEM_VENDOR_FILE};
-use crate::os::{self, Remedy, as_administrator, quote};
+use crate::os::{self, as_administrator, quote};
+use crate::remedy::Remedy;
 
 pub(super) fn for_loader(root: &InstallRoot, libdir: &Path) -> Vec<Remedy> {
     let folder = root.path(libdir);

@@ -14,8 +14,9 @@ use super::lock::PrefixLock;
 use super::plan::{Plan, WantedFiles, at};
 use super::root::{InstallRoot, RootArgs, SYSTEM_VENDOR_FILE};
 use crate::drivers::registration;
-use crate::os::{self, Remedy};
+use crate::os;
 use crate::prefix::{self, Prefix};
+use crate::remedy::Remedy;
 use crate::text;
 
 /// Install the library, the command and their files into a prefix

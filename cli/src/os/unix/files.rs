@@ -45,6 +45,12 @@ pub(crate) fn give_access(file: &File, old: Option<&Metadata>) -> io::Result<()>
     file.set_permissions(old.map_or(Permissions::from_mode(0o644), Metadata::permissions))
 }
 
+/// Whether this user may not read and write the file. It is not opened, which would wake a device.
+pub(crate) fn is_forbidden(file: &Path) -> bool {
+    let wanted = rustix::fs::Access::READ_OK | rustix::fs::Access::WRITE_OK;
+    rustix::fs::access(file, wanted).is_err_and(|it| it.kind() == io::ErrorKind::PermissionDenied)
+}
+
 /// The folder's entries whose names are `wanted`, in order.
 pub(crate) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let all = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -2,8 +2,6 @@
 
 mod elf;
 mod files;
-mod hardware;
-mod known_drivers;
 mod linker;
 mod packages;
 mod preload;
@@ -13,8 +11,6 @@ mod shell;
 
 pub(crate) use elf::*;
 pub(crate) use files::*;
-pub(crate) use hardware::*;
-pub(crate) use known_drivers::*;
 pub(crate) use linker::*;
 pub(crate) use packages::*;
 pub(crate) use preload::*;

@@ -87,7 +87,7 @@ pub(crate) fn is_root() -> bool {
 }
 
 /// What one of the system's tools prints, if it is there and succeeds.
-pub(super) fn output_of(
+pub(crate) fn output_of(
     tool: &str,
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
 ) -> Option<String> {

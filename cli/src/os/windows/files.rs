@@ -43,3 +43,8 @@ pub(crate) fn give_access(_file: &File, _old: Option<&Metadata>) -> io::Result<(
 pub(crate) fn is_pipe(_file: &Metadata) -> bool {
     false
 }
+
+/// No file here belongs to a package.
+pub(crate) fn package_of(_file: &Path) -> Option<String> {
+    None
+}

@@ -8,9 +8,11 @@ use clmux_discovery::search::Source;
 use crate::child::{DeviceFacts, Kernel};
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::drivers::pattern_for;
+use crate::commands::doctor::machine;
 use crate::commands::doctor::report::{Driver, Finding, RUSTICL, Report, Severity, Shown};
 use crate::drivers::scope::Scope;
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 pub(super) fn of(
     report: &Report,
@@ -34,7 +36,7 @@ fn rusticl_not_enabled(report: &Report, context: &DoctorContext<'_>) -> Option<F
             .load_in(&context.trials.with(VARIABLE, value))
             .is_some_and(|it| it.devices().next().is_some())
     };
-    let wanted = [os::rusticl_drivers(), "llvmpipe".into()].into_iter().find(gives_devices)?;
+    let wanted = [machine::rusticl_drivers(), "llvmpipe".into()].into_iter().find(gives_devices)?;
     let cause = match env::var_os(VARIABLE).filter(|value| !value.is_empty()) {
         None => format!("rusticl has no devices, since {VARIABLE} is not set"),
         Some(value) => format!("rusticl has no devices under {VARIABLE}={}", value.display()),

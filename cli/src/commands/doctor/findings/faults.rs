@@ -10,11 +10,13 @@ use clmux_discovery::{Code, Rejection, Settings};
 use super::system;
 use crate::child::Kernel;
 use crate::commands::doctor::context::DoctorContext;
+use crate::commands::doctor::machine;
 use crate::commands::doctor::report::Severity::Fault;
 use crate::commands::doctor::report::{Clash, Driver, Finding, Place, Report, Subject};
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 pub(super) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
     let settings = context.settings;
@@ -120,7 +122,7 @@ fn of_layer(subject: &Subject, settings: &Settings) -> Option<Finding> {
 /// A remedy that makes it work, where one is known.
 fn mend(Subject { candidate, .. }: &Subject, refusal: &Rejection) -> Option<Remedy> {
     if let Rejection::MissingDependency(library) = refusal {
-        return Some(Remedy::new(refusal.remedy(), os::find_package(library)?));
+        return Some(Remedy::new(refusal.remedy(), machine::find_package(library)?));
     }
     let command = match refusal.code() {
         Code::Forbidden => os::make_readable(match (&candidate.library, &candidate.source) {
@@ -128,7 +130,7 @@ fn mend(Subject { candidate, .. }: &Subject, refusal: &Rejection) -> Option<Reme
             _ => return None,
         }),
         Code::MissingLibrary | Code::Damaged => {
-            os::reinstall(&registration::package_behind(&candidate.source)?)?
+            machine::reinstall(&registration::package_behind(&candidate.source)?)?
         }
         _ => return None,
     };

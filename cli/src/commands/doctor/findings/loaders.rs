@@ -5,7 +5,8 @@ use std::path::Path;
 use clmux_discovery::system::LOADER_NAME;
 
 use crate::commands::doctor::report::{Finding, Loader, LoaderRole, Report, Severity};
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 pub(super) fn of(report: &Report) -> Vec<Finding> {
     let under_run =

@@ -9,11 +9,13 @@ use clmux_discovery::{Code, Location, Settings};
 
 use crate::child::Kernel;
 use crate::commands::doctor::context::{DoctorContext, Progress};
+use crate::commands::doctor::machine::{self, KnownDriver};
 use crate::commands::doctor::report::{Finding, POCL, Report, Severity};
 use crate::drivers::installed;
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
-use crate::os::{self, KnownDriver, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 /// `idle_patterns` are the warnings about patterns that match no device.
 pub(super) fn of(
@@ -25,7 +27,7 @@ pub(super) fn of(
     let DoctorContext { prefix, settings, .. } = context;
     let here = installed::search(settings, &prefix.location()).candidates;
     let usual = installed::usual(&prefix.location());
-    let unregistered = os::known_drivers().into_iter().filter(|known| {
+    let unregistered = machine::known_drivers().into_iter().filter(|known| {
         // A remedy for its vendor file may lead there already.
         let library = os::quote(&known.library);
         !earlier.iter().filter_map(|it| it.command.as_ref()).any(|line| line.contains(&library))
@@ -39,7 +41,7 @@ pub(super) fn of(
         unregistered.filter_map(|known| no_vendor_file(&known, report, context)).collect();
     findings.extend(conda_drivers(report, context, &here));
     findings.extend(hidden_by_variable(report, settings, &here, &usual));
-    findings.extend(os::forbidden_devices().into_iter().map(|(file, remedy)| {
+    findings.extend(machine::forbidden_devices().into_iter().map(|(file, remedy)| {
         let cause =
             format!("you have no permission to use {}, so drivers miss its GPU", file.display());
         Severity::Fault.finding("no_permission", cause, remedy)
@@ -193,7 +195,7 @@ pub(super) fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option
         let remedy = Remedy::new("enable one", Scope::USER.command("enable", &driver.subject.name));
         ("all_left_out", "no driver with a device is enabled", remedy)
     } else if report.drivers.is_empty() {
-        ("no_driver", "no OpenCL driver is installed", os::install_a_driver())
+        ("no_driver", "no OpenCL driver is installed", machine::install_a_driver())
     } else if report.drivers.iter().any(|driver| driver.has_platform(POCL)) {
         let remedy = Remedy::new(
             "to hear what PoCL lacks, have it speak",
@@ -201,7 +203,7 @@ pub(super) fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option
         );
         ("no_device", "no driver has a device on this machine, not even PoCL", remedy)
     } else {
-        ("no_device", "no driver has a device on this machine", os::install_a_driver())
+        ("no_device", "no driver has a device on this machine", machine::install_a_driver())
     };
     Some(Severity::Fault.finding(code, cause.into(), remedy))
 }

@@ -3,7 +3,8 @@
 use super::system;
 use crate::commands::doctor::program::{ProgramRun, Verdict};
 use crate::commands::doctor::report::{Driver, Finding, Report, Severity};
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 pub(super) fn of(report: &Report) -> Vec<Finding> {
     let Some(run) = &report.program else { return Vec::new() };

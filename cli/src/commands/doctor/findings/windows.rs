@@ -6,7 +6,7 @@ use clmux_discovery::Rejection;
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::program::{ProgramRun, Verdict};
 use crate::commands::doctor::report::{Driver, Finding, Report};
-use crate::os::Remedy;
+use crate::remedy::Remedy;
 
 pub(super) fn add(_: &mut [Finding], _: &Report, _: &DoctorContext<'_>) {}
 

@@ -8,11 +8,13 @@ use clmux_discovery::Code;
 use super::nvidia;
 use crate::commands::doctor::context::{DoctorContext, Progress};
 use crate::commands::doctor::hardware::Gpu;
+use crate::commands::doctor::machine::{self, Packaged, Vendor};
 use crate::commands::doctor::report::Severity::{Fault, Note};
 use crate::commands::doctor::report::{Driver, Finding, RUSTICL, Report, Severity};
 use crate::drivers::installed;
 use crate::drivers::scope::Scope;
-use crate::os::{self, Packaged, Remedy, Vendor};
+use crate::os;
+use crate::remedy::Remedy;
 
 const CODE: &str = "gpu_not_offered";
 
@@ -27,7 +29,7 @@ pub(crate) fn of(
     while let Some(&gpu) = missing.first() {
         let _progress = Progress::with("the GPUs");
         let (own, has_node) =
-            (&gpu.hardware, |it: &os::Gpu| it.render_node.as_deref().map(Path::exists));
+            (&gpu.hardware, |it: &machine::Gpu| it.render_node.as_deref().map(Path::exists));
         let is_alike = |other: &mut &Gpu| {
             let other = &other.hardware;
             (other.vendor, &other.kernel_driver, has_node(other))
@@ -57,7 +59,7 @@ fn title(gpus: &[&Gpu]) -> String {
 
 /// One GPU that is not offered, and all that is known.
 struct Case<'a> {
-    gpu: &'a os::Gpu,
+    gpu: &'a machine::Gpu,
     report: &'a Report,
     context: &'a DoctorContext<'a>,
     earlier: &'a [Finding],
@@ -85,7 +87,7 @@ impl Case<'_> {
     }
 
     fn in_the_kernel(&self) -> Option<Finding> {
-        let os::Gpu { vendor, kernel_driver, render_node, .. } = self.gpu;
+        let machine::Gpu { vendor, kernel_driver, render_node, .. } = self.gpu;
         let finding =
             |severity: Severity, cause: String, remedy| Some(severity.finding(CODE, cause, remedy));
         let others_work =
@@ -193,7 +195,7 @@ impl Case<'_> {
         let makers = makers.filter(|_| self.own_driver().is_none()).map(Packaged::Of);
         let mesa = (self.gpu.mesa_driver().is_some() && self.rusticl().is_none())
             .then_some(Packaged::Mesa);
-        let command = makers.into_iter().chain(mesa).find_map(os::get_driver);
+        let command = makers.into_iter().chain(mesa).find_map(machine::get_driver);
         let tried: Vec<_> = self
             .own_driver()
             .into_iter()

@@ -11,10 +11,12 @@ use clmux_os::library_path;
 use super::variables;
 use crate::child::{Loaded, Trials};
 use crate::commands::doctor::context::DoctorContext;
+use crate::commands::doctor::machine;
 use crate::commands::doctor::report::{Driver, Report};
 use crate::drivers::registration;
 use crate::drivers::scope::Scope;
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 /// More about the cause, and what to do.
 pub(crate) type Cure = (String, Remedy);
@@ -117,10 +119,10 @@ fn beside(driver: &Driver, refusal: &Rejection, trials: &Trials<'_>) -> Option<C
     let library = driver.subject.candidate.library.as_ref().ok()?;
     let library = os::files_named(library).into_iter().next()?;
     let (mut folders, mut missing) = (library_path(), missing_library(refusal)?);
-    let first = os::beside_driver(&library, &missing)?;
+    let first = machine::beside_driver(&library, &missing)?;
     loop {
         let folder: PathBuf =
-            os::beside_driver(&library, &missing)?.parent()?.components().collect();
+            machine::beside_driver(&library, &missing)?.parent()?.components().collect();
         if folders.contains(&folder) {
             return None;
         }
@@ -155,7 +157,8 @@ fn moved(driver: &Driver, report: &Report, trials: &Trials<'_>) -> Option<Cure> 
         loads(&loaded)
             || loaded.outcome.is_err_and(|refusal| refusal.code() == Code::MissingDependency)
     };
-    let new = os::successors_of(candidate.library.as_ref().ok()?).into_iter().find(is_driver)?;
+    let new =
+        machine::successors_of(candidate.library.as_ref().ok()?).into_iter().find(is_driver)?;
     let (name, quoted) = (candidate.name.as_str(), os::quote(&new));
     let register =
         format!("{} --name {} {quoted}", Scope::USER.command_start("register"), os::quote(name));

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use crate::commands::doctor::machine;
 use crate::commands::doctor::report::Driver;
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 /// What keeps every NVIDIA GPU from being offered, though the kernel's module runs.
 pub(super) fn obstacle(driver: Option<&Driver>) -> Option<(String, Remedy)> {
@@ -16,7 +18,7 @@ pub(super) fn obstacle(driver: Option<&Driver>) -> Option<(String, Remedy)> {
             Remedy::new(advice, "nvidia-modprobe -u -c=0".to_owned()),
         ));
     }
-    let module = os::nvidia_module_version()?;
+    let module = machine::nvidia_module_version()?;
     let library =
         os::files_named(driver?.subject.candidate.library.as_ref().ok()?).into_iter().next()?;
     let library = library.canonicalize().ok()?;

@@ -11,7 +11,8 @@ use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::drivers::pattern_for;
 use crate::commands::doctor::program::{OwnLoader, Process, ProgramRun, Verdict};
 use crate::commands::doctor::report::{Finding, Report, Severity};
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
     let mut findings = Vec::from_iter(exports_llvm(report, context));

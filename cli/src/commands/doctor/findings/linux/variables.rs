@@ -5,7 +5,8 @@ use std::env;
 use crate::child::Trials;
 use crate::commands::doctor::context::{DoctorContext, Progress};
 use crate::commands::doctor::report::{Driver, Finding, POCL, Report, Severity};
-use crate::os::{self, Remedy};
+use crate::os;
+use crate::remedy::Remedy;
 
 /// The variables by which drivers are told to hide devices.
 const HIDING: [&str; 8] = [

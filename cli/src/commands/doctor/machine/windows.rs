@@ -1,11 +1,10 @@
 //! How drivers get onto the machine: by their makers' installers, not by packages.
 
-#![forbid(unsafe_code)]
-
 use std::path::{Path, PathBuf};
 
-use super::files_named;
-use crate::os::{KnownDriver, Remedy};
+use super::KnownDriver;
+use crate::os::files_named;
+use crate::remedy::Remedy;
 
 /// The stems of the DLLs that installers and SDKs put into System32 or on `PATH`.
 const DRIVERS: &[&str] = if usize::BITS == 64 {
@@ -27,11 +26,7 @@ pub(crate) fn install_a_driver() -> Remedy {
     Remedy::new("install the graphics driver from the GPU's maker, or Intel's CPU runtime", None)
 }
 
-/// No file has a package, so none of these has an answer.
-pub(crate) fn package_of(_file: &Path) -> Option<String> {
-    None
-}
-
+/// No file has a package, so this and the next have no answer.
 pub(crate) fn reinstall(_package: &str) -> Option<String> {
     None
 }

@@ -1,16 +1,14 @@
 //! The kernel's side of a GPU.
 
 use std::collections::BTreeSet;
-use std::ffi::CString;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use clmux_discovery::platform::PciAddress;
 
-use super::files::entries;
-use super::{as_administrator, output_of, quote};
-use crate::os::Remedy;
+use crate::os::{as_administrator, entries, is_forbidden, output_of, quote};
+use crate::remedy::Remedy;
 
 /// A GPU that some OpenCL driver may support.
 pub(crate) struct Gpu {
@@ -137,15 +135,6 @@ pub(crate) fn forbidden_devices() -> Vec<(PathBuf, Remedy)> {
 pub(crate) fn rusticl_drivers() -> String {
     let names: BTreeSet<_> = gpus().iter().filter_map(Gpu::mesa_driver).collect();
     if names.is_empty() { "llvmpipe".into() } else { Vec::from_iter(names).join(",") }
-}
-
-/// Asks without opening, which would wake the GPU.
-fn is_forbidden(file: &Path) -> bool {
-    CString::new(file.as_os_str().as_encoded_bytes()).is_ok_and(|path| {
-        // SAFETY: the path ends with a NUL.
-        let refused = unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) } != 0;
-        refused && io::Error::last_os_error().kind() == io::ErrorKind::PermissionDenied
-    })
 }
 
 fn gain_access(file: &Path) -> Remedy {

@@ -1,13 +1,11 @@
 //! Where drivers' libraries are usually put, registered or not.
 
-#![forbid(unsafe_code)]
-
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::library::check;
 
-use super::files_named;
-use crate::os::KnownDriver;
+use crate::commands::doctor::machine::KnownDriver;
+use crate::os::files_named;
 
 /// Each driver's usual name, and the places of its library: on the library path, or elsewhere.
 const DRIVERS: [(&str, &[&str]); 8] = [
