@@ -3,10 +3,11 @@
 #![forbid(unsafe_code)]
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use clmux_discovery::library::check;
 use clmux_discovery::system::LOADER_NAME;
+#[cfg(target_env = "gnu")]
+use clmux_os::in_linker_cache;
 use clmux_os::{library_folders, library_path};
 
 use super::{output_of, put_first};
@@ -19,13 +20,17 @@ pub(crate) const LOADER_NAMES: &[&str] = &[LOADER_NAME, LINK_NAME];
 
 /// The files of this name that this architecture can load, in the dynamic linker's order.
 pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
-    static CACHE: LazyLock<String> =
-        LazyLock::new(|| output_of("ldconfig", ["-p"]).unwrap_or_default());
     let by_variable = library_path().into_iter().map(|folder| folder.join(name));
-    let cached = CACHE.lines().filter_map(|line| Some(PathBuf::from(line.split_once(" => ")?.1)));
+    let cached = name.file_name().and_then(|it| in_linker_cache(it.as_ref())).into_iter().flatten();
     let usual = library_folders().into_iter().map(|folder| folder.join(name));
     let files = by_variable.chain(cached.filter(|file| file.ends_with(name))).chain(usual);
     files.filter(|file| file.is_file() && check(file).is_ok()).collect()
+}
+
+/// Only glibc keeps one.
+#[cfg(not(target_env = "gnu"))]
+fn in_linker_cache(_name: &Path) -> Option<Vec<PathBuf>> {
+    None
 }
 
 /// The file of this name that `LD_LIBRARY_PATH` leads to.

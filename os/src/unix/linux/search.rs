@@ -32,7 +32,7 @@ fn search_from(module: Option<*mut c_void>, name: &Path) -> impl Iterator<Item =
     let defaults =
         chosen.split_off(chosen.len() - chosen.iter().rev().take_while(is_default).count());
     let inside = move |folder: PathBuf| folder.join(name);
-    let cached = [name].into_iter().filter_map(cached).flatten();
+    let cached = [name].into_iter().filter_map(in_linker_cache).flatten();
     chosen.into_iter().map(inside).chain(cached).chain(defaults.into_iter().map(inside))
 }
 
@@ -43,8 +43,10 @@ fn is_system_folder(folder: &Path) -> bool {
     rest.is_some_and(|rest| rest.split('/').skip(1).take(1).all(|name| name.contains("-linux-")))
 }
 
+/// The paths that the dynamic linker's cache has for a bare name, of every architecture.
+///
 /// The cache is mapped, since a look-up touches little of it.
-fn cached(name: &Path) -> Option<Vec<PathBuf>> {
+pub fn in_linker_cache(name: &Path) -> Option<Vec<PathBuf>> {
     let file = File::open("/etc/ld.so.cache").ok()?;
     let (length, descriptor) =
         (usize::try_from(file.metadata().ok()?.len()).ok()?, file.as_raw_fd());
