@@ -22,18 +22,9 @@ pub(super) fn without_stdout<T>(work: impl FnOnce() -> T) -> io::Result<T> {
 
 #[cfg(unix)]
 fn point_stdout_at(file: std::os::fd::BorrowedFd) -> io::Result<()> {
-    use std::ffi::{c_int, c_void};
-
-    unsafe extern "C" {
-        fn fflush(stream: *mut c_void) -> c_int;
-        fn dup2(from: std::os::fd::BorrowedFd, to: c_int) -> c_int;
-    }
-    // SAFETY: NULL means all of C's streams, and descriptor 1 stays open throughout.
-    let status = unsafe {
-        fflush(std::ptr::null_mut());
-        dup2(file, 1)
-    };
-    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    // SAFETY: NULL means all of C's streams.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    Ok(rustix::stdio::dup2_stdout(file)?)
 }
 
 /// A DLL may have a C runtime of its own, whose streams are out of reach.

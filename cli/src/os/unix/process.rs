@@ -10,6 +10,8 @@ use std::process::{Command, ExitCode};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
+
 /// How this process was told to treat `SIGPIPE`, before Rust's runtime changed that.
 static INHERITED_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
 
@@ -54,8 +56,7 @@ pub(crate) fn exec(command: &mut Command) -> io::Result<ExitCode> {
 
 /// Sees to it that a crash leaves no core file, and gives a stdout that no driver can redirect.
 pub(crate) fn prepare_to_crash() -> io::Result<File> {
-    // SAFETY: the limit outlives the call.
-    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+    _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }
 
@@ -82,8 +83,7 @@ fn started_by() -> Option<PathBuf> {
 }
 
 pub(crate) fn is_root() -> bool {
-    // SAFETY: it takes nothing and cannot fail.
-    unsafe { libc::geteuid() == 0 }
+    geteuid().is_root()
 }
 
 /// What one of the system's tools prints, if it is there and succeeds.

@@ -1,6 +1,5 @@
 //! What becomes of a command line when it is run.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
@@ -10,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use clmux_discovery::files::binary::{Architecture, Headers};
 use clmux_discovery::system::LOADER_NAME;
+use rustix::process::{getgid, getuid};
 
 use super::Links;
 
@@ -66,8 +66,7 @@ pub(crate) fn own_loader(executable: &Path, ours: &Path) -> Option<PathBuf> {
 
 fn gains_privileges(executable: &Path) -> bool {
     let Ok(file) = executable.metadata() else { return false };
-    // SAFETY: they take nothing and cannot fail.
-    let (user, group) = unsafe { (libc::getuid(), libc::getgid()) };
+    let (user, group) = (getuid().as_raw(), getgid().as_raw());
     file.mode() & 0o4000 != 0 && file.uid() != user
         || file.mode() & 0o2010 == 0o2010 && file.gid() != group
         || user != 0 && has_capabilities(executable)
@@ -75,11 +74,7 @@ fn gains_privileges(executable: &Path) -> bool {
 
 #[cfg(target_os = "linux")]
 fn has_capabilities(file: &Path) -> bool {
-    std::ffi::CString::new(file.as_os_str().as_bytes()).is_ok_and(|path| {
-        let (name, no_room) = (c"security.capability", std::ptr::null_mut());
-        // SAFETY: both names end with a NUL, and only the size is asked for.
-        unsafe { libc::getxattr(path.as_ptr(), name.as_ptr(), no_room, 0) > 0 }
-    })
+    rustix::fs::getxattr_query(file, "security.capability").is_ok_and(|size| size > 0)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -91,9 +86,7 @@ fn on_path(program: &Path) -> Option<PathBuf> {
     if !clmux_os::is_bare(program) {
         return Some(program.to_owned()).filter(|file| file.is_file());
     }
-    let can_run =
-        |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(can_run)
+    which::which(program).ok()
 }
 
 fn start_of(file: &Path) -> Vec<u8> {

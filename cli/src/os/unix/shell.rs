@@ -22,9 +22,7 @@ pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
 
 /// The word that starts this very command.
 pub(crate) fn own_name() -> String {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let first =
-        env::split_paths(&path).find_map(|folder| fs::canonicalize(folder.join("clmux")).ok());
+    let first = which::which("clmux").ok().and_then(|file| fs::canonicalize(file).ok());
     if first == own_executable().ok() { "clmux".into() } else { own_path() }
 }
 

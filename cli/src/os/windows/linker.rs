@@ -53,13 +53,14 @@ pub(crate) fn use_loader(command: &mut Command, loader: &Path) -> Result<()> {
 }
 
 fn loader_beside(program: &Path) -> Option<PathBuf> {
-    let has_it = |folder: &PathBuf| {
-        let file = folder.join(program);
-        file.is_file() || file.with_added_extension("exe").is_file()
+    let file = if is_bare(program) {
+        // `Command` adds this extension, and heeds no PATHEXT.
+        let extension = program.extension().unwrap_or("exe".as_ref());
+        which::which(program.with_extension(extension)).ok()?
+    } else {
+        program.into()
     };
-    let folder =
-        if is_bare(program) { path().into_iter().find(has_it)? } else { program.parent()?.into() };
-    Some(folder.join(LOADER_NAME)).filter(|loader| loader.is_file())
+    Some(file.with_file_name(LOADER_NAME)).filter(|loader| loader.is_file())
 }
 
 /// The folders of `PATH`.

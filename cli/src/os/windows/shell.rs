@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -35,8 +34,7 @@ fn string(text: &str) -> String {
 
 /// The words that start this very command.
 pub(crate) fn own_name() -> String {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let first = env::split_paths(&path).find_map(|folder| real_path(folder.join("clmux.exe")).ok());
+    let first = which::which("clmux.exe").ok().and_then(|file| real_path(file).ok());
     if first == own_executable().and_then(real_path).ok() { "clmux".into() } else { own_path() }
 }
 
