@@ -1,14 +1,11 @@
 //! A file of a prefix, and putting it in place while programs have the old one mapped.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, os};
+use std::{fs, io, os};
 
+use clmux_draft::Readers;
 use tempfile::{Builder, TempPath};
-
-/// How the names of drafts begin. `ldconfig` would adopt one that began with `lib`.
-pub const DRAFT: &str = ".clmux-draft-";
 
 pub enum Content {
     File { bytes: Cow<'static, [u8]>, executable: bool },
@@ -31,24 +28,23 @@ impl Content {
 
     /// Writes it beside `path`, whose folder exists. It vanishes unless it is persisted.
     pub fn draft(&self, path: &Path) -> io::Result<TempPath> {
-        let folder = path.parent().unwrap_or(path);
-        let mut builder = Builder::new();
-        builder.prefix(DRAFT);
         match self {
             Self::Link(target) => {
                 #[cfg(unix)]
                 let link = |name: &Path| os::unix::fs::symlink(target, name);
                 #[cfg(windows)]
                 let link = |name: &Path| os::windows::fs::symlink_file(target, name);
-                Ok(builder.make_in(folder, link)?.into_temp_path())
+                let folder = path.parent().unwrap_or(path);
+                Ok(Builder::new()
+                    .prefix(clmux_draft::PREFIX)
+                    .make_in(folder, link)?
+                    .into_temp_path())
             }
             Self::File { bytes, executable } => {
-                let mut file = builder.tempfile_in(folder)?;
-                file.write_all(bytes)?;
+                let file = clmux_draft::write(path, bytes, Readers::Owner)?;
                 let _mode = if *executable { 0o755 } else { 0o644 };
                 #[cfg(unix)]
                 file.as_file().set_permissions(os::unix::fs::PermissionsExt::from_mode(_mode))?;
-                file.as_file().sync_all()?;
                 Ok(file.into_temp_path())
             }
         }

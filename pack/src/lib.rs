@@ -9,6 +9,6 @@ mod layout;
 mod libraries;
 mod tool;
 
-pub use content::{Content, DRAFT};
+pub use content::Content;
 pub use layout::{BuiltFiles, Layout, Part};
 pub use libraries::Libraries;

@@ -1,11 +1,11 @@
-//! Writing a file so that readers see all of the old or all of the new.
+//! Changing a settings file or a vendor file, which programs may be reading.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::NamedTempFile;
+use clmux_draft::Readers;
 
 use super::scope::Scope;
 use crate::os;
@@ -26,10 +26,8 @@ pub(crate) fn replace(path: &Path, contents: &[u8], scope: Scope) -> Result<()> 
     let write = || {
         let folder = file.parent().unwrap_or(&file);
         os::make_folder(folder, scope.access())?;
-        let mut draft = NamedTempFile::with_prefix_in(".clmux-", folder)?;
-        draft.write_all(contents)?;
+        let draft = clmux_draft::write(&file, contents, Readers::Owner)?;
         os::give_access(draft.as_file(), old.as_ref())?;
-        draft.as_file().sync_all()?;
         io::Result::Ok(draft.persist(&file)?)
     };
     let written = write().map(drop).or_else(|error| match error.kind() {

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use clmux_draft::Readers;
 
 use crate::os;
 
@@ -34,10 +35,6 @@ pub(super) fn write(target: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 fn replace(target: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = target.parent().unwrap_or(target);
-    // Made as any new file is: a plain temporary file would be private.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.persist(target)?;
+    clmux_draft::write(target, bytes, Readers::Usual)?.persist(target)?;
     Ok(())
 }

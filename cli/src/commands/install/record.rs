@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use clmux_pack::{Content, DRAFT};
+use clmux_pack::Content;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -76,7 +76,9 @@ impl Record {
     pub(crate) fn remove_drafts(&self, root: &InstallRoot) {
         let names = self.files.keys().map(PathBuf::as_path).chain([Path::new(RECORD)]);
         for folder in names.filter_map(Path::parent) {
-            for draft in os::entries(&root.path(folder), |name| name.starts_with(DRAFT)) {
+            for draft in
+                os::entries(&root.path(folder), |name| name.starts_with(clmux_draft::PREFIX))
+            {
                 _ = fs::remove_file(draft);
             }
         }

@@ -3,9 +3,10 @@
 //! Each record is one file: a line of text that changes when the library or the installed
 //! libraries do, and then the path of the library's file. Anything else there is a miss.
 
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io, process};
 
 use tracing::debug;
 
@@ -50,10 +51,10 @@ impl<'a> Cache<'a> {
     }
 }
 
+/// It need not be atomic: a record that is absent or half written is a miss.
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let draft = path.with_extension(process::id().to_string());
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write(&draft, contents)
-        .and_then(|()| fs::rename(&draft, path))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
+    // What is there may be a link or a FIFO, which must not be written through.
+    _ = fs::remove_file(path);
+    File::create_new(path)?.write_all(contents)
 }
