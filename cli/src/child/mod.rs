@@ -2,6 +2,7 @@
 
 mod answers;
 mod device_facts;
+mod exports;
 mod job;
 mod kernel;
 pub(crate) mod launch;

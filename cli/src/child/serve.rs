@@ -18,6 +18,7 @@ use serde_json::to_string as json;
 
 use super::answers::*;
 use super::device_facts::DeviceFacts;
+use super::exports::exports_of;
 use super::job::{Job, MARK, Purpose};
 use super::kernel;
 use crate::drivers::installed::Program;
@@ -118,7 +119,7 @@ fn discover(loader: &Path, program: &Program) -> Discovered {
 
 fn hook(loader: &Path, libraries: Vec<OsString>) -> Result<Option<String>, Rejection> {
     // The loader's exports stand for its own table, since a layer may use OpenCL while it starts.
-    let exports = open_for_good(loader).map_or(&STUBS, |loader| leak(kernel::exports_of(loader)));
+    let exports = open_for_good(loader).map_or(&STUBS, |loader| leak(exports_of(loader)));
     let settings =
         Settings { layers: libraries.into_iter().map(Into::into).collect(), ..neutral_settings() };
     let search = Search::for_layers(&settings);

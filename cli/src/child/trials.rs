@@ -146,7 +146,11 @@ impl<'a> Trials<'a> {
         job: &Job,
         variables: &Variables<'_>,
     ) -> Result<T, ChildFailure> {
+        // `cl3` splits this at each `;`. Without it, it asks by name, and gets the loader that is open.
+        let loader = self.prefix.loader();
+        let for_cl3 = loader.to_str().filter(|path| !path.contains(';')).unwrap_or_default();
         let usual = [
+            ("OPENCL_DYLIB_PATH", for_cl3.as_ref()),
             ("CLMUX_LOG", "off".as_ref()),
             ("CLMUX_PROBE", "0".as_ref()),
             ("CLMUX_TRANSCRIPT", "".as_ref()),

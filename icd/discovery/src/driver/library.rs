@@ -34,8 +34,8 @@ impl Library {
         })
     }
 
-    /// The same number for every opening of one library.
-    pub(crate) fn identity(&self) -> usize {
+    /// The system's handle, which is the same for every opening of one library.
+    pub fn identity(&self) -> usize {
         self.0.identity()
     }
 

@@ -202,3 +202,21 @@ fn the_report_can_be_that_of_a_program_with_a_section_of_its_own() {
     assert_eq!(report.column("order", "devices/0"), ["a-g1", "b-g0"]);
     assert!(report.faults().is_empty());
 }
+
+#[test]
+fn the_kernel_runs_on_our_loader_or_not_at_all() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let other = sandbox.copy("other/libOpenCL.so.1", &clmux_tests::machine::ocl_icd());
+    let doctor = |prefix: &str, variable| {
+        let run = sandbox.command(sandbox.path(prefix).join("bin/clmux"));
+        Report::of(run.args(["doctor", "--json"]).env(variable, &other))
+    };
+    for variable in ["OPENCL_DYLIB_PATH", "LD_PRELOAD"] {
+        assert!(doctor("prefix", variable).is_ok(), "{variable}");
+    }
+    // `cl3` cannot be told this path, so it takes the first loader of the usual name.
+    std::fs::rename(sandbox.path("prefix"), sandbox.path("a;b")).unwrap();
+    assert!(doctor("a;b", "OPENCL_DYLIB_PATH").is_ok());
+    doctor("a;b", "LD_PRELOAD").finding("kernel_failed", &["another loader than clmux"]);
+}
