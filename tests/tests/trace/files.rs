@@ -3,9 +3,9 @@
 use std::fs;
 
 use clmux_tests::machine::root;
-use clmux_tests::{Run, Sandbox};
+use clmux_tests::{Run, Sandbox, program};
 
-use crate::support::{Tracing, scene, with_fake};
+use crate::support::{Tracing, with_fake};
 
 const OUTPUTS: [[&str; 2]; 4] =
     [["trace", "-o"], ["trace", "--timeline"], ["check", "-o"], ["check", "--json"]];
@@ -16,8 +16,12 @@ fn clmux(sandbox: &Sandbox, words: &[&str]) -> Run {
 
 /// With an argument it makes a mistake, and with none it makes none.
 fn put_program(sandbox: &Sandbox) {
-    sandbox
-        .put("work", &scene("if (argc > 1) clFinish(NULL); tear_down(); if (argc > 2) _exit(0)"));
+    let source = "int main(int argc, char **argv) {
+        clReleaseContext(context_on(platform_at(0)));
+        if (argc > 1) clFinish(NULL);
+        if (argc > 2) _exit(0);
+    }";
+    sandbox.put("work", &program(source));
 }
 
 fn names_in(sandbox: &Sandbox, folder: &str) -> Vec<String> {

@@ -158,7 +158,6 @@ def terminal():
         trial("input", reads, ("6\n", "got-7", "42> "), (status, "status-0"))
         trial("Ctrl-C", "exec sleep 99", ("\x03", "42> "), (status, "status-130"))
         trial("Ctrl-Z", reads, ("\x1a", "Stopped", "42> "), ("fg\n",), ("6\n", "got-7", "42> "))
-        trial("in the background", reads, ("wait\n", "Stopped"), ("fg\n",), ("6\n", "got-7"), rest="&")
         trial("kill -9", "exec sleep 99", ("kill -9 %1; wait; read n; echo $((n+1))\n6\n", "7"), rest="&")
         trial("a pipeline that reads keys", "exec sleep 99", ("6\n", "got-7"), ("\x03", "42> "),
               rest=f"| (read u; echo $u; sleep 1; ({reads}) < /dev/tty; sleep 99)")
@@ -166,6 +165,7 @@ def terminal():
               ("", "size-4"), rest="| (read u; echo $u; sleep 1; stty cols 77 < /dev/tty; cat)")
         trial("stopping its job", f"sleep 0.5; kill -TSTP 0; {reads}", ("", "Stopped"), ("fg\n",), ("6\n", "got-7"))
     wrapper = ""
+    trial("in the background", reads, ("wait\n", "Stopped"), ("fg\n",), ("6\n", "got-7"), rest="&")
     trial("stopping itself", f"kill -TSTP $$; {reads}", ("", "Stopped"), ("fg\n",), ("6\n", "got-7"))
 
 

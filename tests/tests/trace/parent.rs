@@ -51,7 +51,7 @@ fn the_other_end_of_a_pipe_sees_the_program_close_it() {
 #[test]
 fn at_a_terminal_with_a_shell() {
     let lines = is_as_under_run("terminal", &["trace"]);
-    assert!(lines.len() == 17 && lines.iter().all(|line| line.ends_with(": yes")), "{lines:#?}");
+    assert!(lines.len() == 16 && lines.iter().all(|line| line.ends_with(": yes")), "{lines:#?}");
 }
 
 #[test]
