@@ -106,7 +106,7 @@ impl Layer for Checker {
         if call.function() == Function::clLinkProgram {
             self.unseen.links_under_way.fetch_sub(1, Relaxed);
         }
-        let mut cx = RuleContext {
+        let cx = RuleContext {
             given: std::mem::take(&mut pending.given),
             ..RuleContext::new(call, &self.model)
         };
@@ -119,7 +119,7 @@ impl Layer for Checker {
             .into_iter()
             .for_each(|submission| self.waits.inspector.leave(submission, outcome));
         let is_past = |command: &Command| schedule.ask(|order| order.is_past(command));
-        pending.findings.after_driver(&mut cx, outcome, self.reporter, is_past);
+        pending.findings.after_driver(&cx, outcome, self.reporter, is_past);
         self.waits.after(&cx, outcome, pending.command.as_deref(), pending.awaited.as_ref());
     }
 

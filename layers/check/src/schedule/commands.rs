@@ -1,5 +1,6 @@
 //! Following the program's commands and its waits.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -55,25 +56,14 @@ impl Schedule {
                 self.state.lock().order.open(stream_of(object))
             }
             (Kind::Event, 0) if object.function == Function::clCreateUserEvent => {
-                object
-                    .data
-                    .command()
-                    .inspect(|command| self.state.lock().order.retire(command.stamp.stream));
+                if let Some(command) = object.data.command() {
+                    self.state.lock().order.retire(command.stamp.stream);
+                }
             }
             (Kind::Mem | Kind::Svm, _) if is_new => {
-                let start = match object.kind {
-                    Kind::Svm => Some(object.handle.address() as u64),
-                    _ => object.argument("host_ptr").filter(|_| {
-                        object
-                            .argument("flags")
-                            .is_some_and(|flags| flags & CL_MEM_USE_HOST_PTR != 0)
-                    }),
-                };
-                // An image's pitches may spread it much further than its size.
-                let size = object.argument("size").unwrap_or(u64::MAX);
-                start.inspect(|&start| {
-                    self.change(|state| state.host.share(start..start.saturating_add(size)))
-                });
+                if let Some(bytes) = host_memory_of(object) {
+                    self.change(|state| state.host.share(bytes));
+                }
             }
             _ => {}
         }
@@ -125,11 +115,18 @@ impl Schedule {
         for touch in &plan.touches {
             let found = used_while_mapped(plan, touch, is_held)
                 .or_else(|| read_before_written(cx, plan, touch));
-            if let Some(mut finding) = found.filter(|_| !is_wrong && !is_held(command)) {
-                plan.launch.as_ref().inspect(|launch| _ = finding.about(&launch.kernel));
+            if let Some(mut finding) = found
+                && !is_wrong
+                && !is_held(command)
+            {
+                if let Some(launch) = &plan.launch {
+                    finding.about(&launch.kernel);
+                }
                 self.reporter.report(Caller::of(cx.call), &finding);
             }
-            if let Some(memory) = touch.memory.data.memory().filter(|_| may_fill(plan, touch)) {
+            if let Some(memory) = touch.memory.data.memory()
+                && may_fill(plan, touch)
+            {
                 memory.storage.note_written(touch.region.span());
             }
         }
@@ -165,7 +162,9 @@ impl Schedule {
                 }
                 Some(HostUse::Maps { flags }) => {
                     let span = note_mapping(&plan.touches[0], outcome, flags, command, caller);
-                    span.inspect(|span| host.expect_change(order, command.stamp, span.clone()));
+                    if let Some(span) = span {
+                        host.expect_change(order, command.stamp, span);
+                    }
                 }
                 Some(HostUse::Unmaps(ref mapping)) => {
                     if let Some(memory) = plan.touches[0].memory.data.memory() {
@@ -193,10 +192,9 @@ impl Schedule {
             Vec::from_iter(plan.touches.iter().filter_map(race_of))
         });
         // A launch is one mistake, however many of its arguments show it.
-        races
-            .iter()
-            .max_by_key(|race| races::is_certain(race))
-            .inspect(|race| self.report_race(race));
+        if let Some(race) = races.iter().max_by_key(|race| races::is_certain(race)) {
+            self.report_race(race);
+        }
     }
 
     /// The host has learnt that these commands have ended. With `None` it is not known which.
@@ -215,7 +213,9 @@ impl Schedule {
             order.note_ended(&event.clock);
             undecided.decided(order)
         });
-        races.iter().for_each(|race| self.report_race(race));
+        for race in &races {
+            self.report_race(race);
+        }
     }
 
     fn change<R>(&self, work: impl FnOnce(&mut State) -> R) -> R {
@@ -235,4 +235,18 @@ impl Schedule {
     fn report_race(&self, race: &Race<Accessor>) {
         self.reporter.report(race.later.about.caller, &races::finding(race));
     }
+}
+
+/// The host memory in which an object lies, if it does.
+fn host_memory_of(object: &Facts) -> Option<Range<u64>> {
+    let start = if object.kind == Kind::Svm {
+        object.handle.address() as u64
+    } else if object.argument("flags")? & CL_MEM_USE_HOST_PTR != 0 {
+        object.argument("host_ptr")?
+    } else {
+        return None;
+    };
+    // An image's pitches may spread it much further than its size.
+    let size = object.argument("size").unwrap_or(u64::MAX);
+    Some(start..start.saturating_add(size))
 }

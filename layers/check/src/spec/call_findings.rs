@@ -45,7 +45,7 @@ impl CallFindings {
     /// `is_past` says whether the program knew before this call that a command has ended.
     pub(crate) fn after_driver(
         self,
-        cx: &mut RuleContext<'_>,
+        cx: &RuleContext<'_>,
         outcome: &Outcome,
         reporter: &Reporter,
         is_past: impl Fn(&Command) -> bool,
@@ -56,7 +56,9 @@ impl CallFindings {
             (true, false) => {
                 const LINE: &str =
                     "this driver lets the call through, but the specification does not";
-                self.written.inspect(|&written| reporter.add_line(written, LINE));
+                if let Some(written) = self.written {
+                    reporter.add_line(written, LINE);
+                }
                 None
             }
             (false, false) => held
@@ -67,12 +69,13 @@ impl CallFindings {
                     matches!(outcome.status, CL_INVALID_WORK_GROUP_SIZE | CL_OUT_OF_RESOURCES)
                         && (it.needs_refusal || it.rule == Rule::KernelLimit)
                 };
-                held.filter(explains).min_by_key(|it| !it.is_error()).or_else(|| {
-                    refusals::explain(cx, outcome);
-                    cx.findings.pop()
-                })
+                held.filter(explains)
+                    .min_by_key(|it| !it.is_error())
+                    .or_else(|| refusals::explain(cx, outcome))
             }
         };
-        finding.inspect(|finding| _ = reporter.report(Caller::of(call), finding));
+        if let Some(finding) = finding {
+            reporter.report(Caller::of(call), &finding);
+        }
     }
 }

@@ -7,6 +7,7 @@ use clmux_kit::cl::cl_int;
 use clmux_kit::{Call, Handle, In, Kind, Plain, Typed};
 use smallvec::SmallVec;
 
+use super::stop::{Stop, Unknown};
 use crate::model::{Limits, Model, Tracked, Value};
 use crate::report::Finding;
 
@@ -19,7 +20,6 @@ pub(crate) struct Given {
     pub(crate) object: Option<Tracked>,
 }
 
-/// A rule gives `None` where it meets such an object, and says nothing more.
 pub(crate) struct RuleContext<'a> {
     pub(crate) call: &'a Call,
     pub(crate) model: &'a Model,
@@ -58,6 +58,16 @@ impl<'a> RuleContext<'a> {
         self.flag(rule, message)
     }
 
+    /// Has each finding of `rules` say where `object` came from.
+    pub(super) fn about<R>(&mut self, object: &Tracked, rules: impl FnOnce(&mut Self) -> R) -> R {
+        let earlier = self.findings.len();
+        let result = rules(self);
+        for finding in &mut self.findings[earlier..] {
+            finding.about(object);
+        }
+        result
+    }
+
     pub(crate) fn object<H: Typed>(&self, handle: H) -> Option<Tracked> {
         let given =
             self.given.iter().take(4).find(|it| it.kind == H::KIND && it.handle == handle.into());
@@ -69,25 +79,50 @@ impl<'a> RuleContext<'a> {
         self.given.iter().find(|given| given.kind == kind)?.object.clone()
     }
 
+    /// The objects of a kind, as far as they are known.
+    pub(super) fn all(&self, kind: Kind) -> impl Iterator<Item = &Tracked> {
+        self.given.iter().filter(move |it| it.kind == kind).filter_map(|it| it.object.as_ref())
+    }
+
+    /// The object of the call's first handle.
+    pub(super) fn owner(&self) -> Option<&Tracked> {
+        self.given.first()?.object.as_ref()
+    }
+
     /// The devices of the context that the call's objects belong to.
-    pub(super) fn devices(&self) -> Option<Vec<Arc<Limits>>> {
-        let context = self.given.first()?.object.as_ref()?.ancestor(Kind::Context)?;
-        Some(context.data.context()?.devices.clone())
+    pub(super) fn devices(&self) -> Result<Vec<Arc<Limits>>, Unknown> {
+        let context = self.owner().and_then(|it| it.ancestor(Kind::Context)).ok_or(Unknown)?;
+        Ok(context.data.context().ok_or(Unknown)?.devices.clone())
     }
 
     /// An array that the call cannot do without.
-    pub(super) fn required<T: Plain>(&mut self, name: &str, list: In<'_, T>) -> Option<Vec<T>> {
-        let items = list.to_vec().filter(|_| !list.is_null());
-        if items.is_none() {
-            self.unreadable(name, list.address().address());
+    pub(super) fn required<T: Plain>(
+        &mut self,
+        name: &str,
+        list: In<'_, T>,
+    ) -> Result<Vec<T>, Stop> {
+        if !list.is_null()
+            && let Some(items) = list.to_vec()
+        {
+            return Ok(items);
         }
-        items
+        self.unreadable(name, list.address().address());
+        Err(Stop::Broken)
+    }
+
+    /// An array that may be NULL.
+    pub(super) fn optional<T: Plain>(
+        &mut self,
+        name: &str,
+        list: In<'_, T>,
+    ) -> Result<Option<Vec<T>>, Stop> {
+        if list.is_null() { Ok(None) } else { self.required(name, list).map(Some) }
     }
 
     /// An origin or a region.
-    pub(super) fn three(&mut self, name: &str, list: In<'_, usize>) -> Option<[u64; 3]> {
+    pub(super) fn three(&mut self, name: &str, list: In<'_, usize>) -> Result<[u64; 3], Stop> {
         let items = self.required(name, list)?;
-        Some(std::array::from_fn(|axis| items[axis] as u64))
+        Ok(std::array::from_fn(|axis| items[axis] as u64))
     }
 
     pub(super) fn unreadable(&mut self, name: &str, address: usize) {
@@ -98,4 +133,11 @@ impl<'a> RuleContext<'a> {
             }
         };
     }
+}
+
+/// A finding that says where `object` came from.
+pub(super) fn finding_about(object: &Tracked, rule: Rule, message: String) -> Finding {
+    let mut finding = Finding::new(rule, message);
+    finding.about(object);
+    finding
 }

@@ -9,6 +9,7 @@ use clmux_kit::{
 };
 
 use super::context::{Given, RuleContext};
+use super::stop::Stop;
 use super::unseen::{UnseenObjects, first_word};
 use crate::model::{Tracked, is_adopted};
 
@@ -23,7 +24,8 @@ pub(super) fn check_all(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) {
                 };
                 if word != 0 || !may_be_null(function, kind) {
                     let object =
-                        check(cx, unseen, &|| parameter.into(), kind, handle, status_for(kind));
+                        check(cx, unseen, &|| parameter.into(), kind, handle, status_for(kind))
+                            .ok();
                     cx.given.push(Given { parameter, kind, handle, object });
                 }
             }
@@ -77,7 +79,7 @@ fn check_list(
     } else if let Some(handles) = list.to_vec() {
         for (index, handle) in handles.into_iter().enumerate() {
             let object =
-                check(cx, unseen, &|| format!("{parameter}[{index}]"), kind, handle, status);
+                check(cx, unseen, &|| format!("{parameter}[{index}]"), kind, handle, status).ok();
             cx.given.push(Given { parameter, kind, handle, object });
         }
     } else {
@@ -87,7 +89,7 @@ fn check_list(
     }
 }
 
-/// Gives the object if it is known. If the handle cannot be one, the call is refused with `status`.
+/// Gives the handle's object. If it cannot have one, the call is refused with `status`.
 pub(super) fn check(
     cx: &mut RuleContext<'_>,
     unseen: &UnseenObjects,
@@ -95,74 +97,64 @@ pub(super) fn check(
     kind: Kind,
     handle: Handle,
     status: cl_int,
-) -> Option<Tracked> {
+) -> Result<Tracked, Stop> {
     let objects = &cx.model.objects;
     if let Some(object) = objects.of_kind(kind, handle) {
-        return Some(object);
+        return Ok(object);
+    }
+    if cx.refusal.is_some() {
+        return Err(Stop::Broken);
+    }
+    if kind == Kind::MutableCommand {
+        return Err(Stop::Unknown);
     }
     let wanted = kind.type_name();
-    if cx.refusal.is_some() || kind == Kind::MutableCommand {
-        return None;
-    } else if handle.is_null() {
-        cx.refuse(
-            Rule::InvalidHandle,
-            status,
-            format!("{} is NULL, where a {wanted} is wanted", name()),
-        );
-        return None;
-    } else if let Some(other) = objects.at(handle.address()) {
-        let message = format!(
-            "{} is {other}, a {}, where a {wanted} is wanted",
-            name(),
-            other.kind.type_name()
-        );
+    if handle.is_null() {
+        let message = format!("{} is NULL, where a {wanted} is wanted", name());
+        cx.refuse(Rule::InvalidHandle, status, message);
+        return Err(Stop::Broken);
+    }
+    if let Some(other) = objects.at(handle.address()) {
+        let given = other.kind.type_name();
+        let message = format!("{} is {other}, a {given}, where a {wanted} is wanted", name());
         cx.refuse(Rule::WrongKind, status, message).about(&other);
-        return None;
+        return Err(Stop::Broken);
     }
 
     let may_be_unseen =
         has_unseen_functions() || kind == Kind::Program && unseen.links_under_way.load(Relaxed) > 0;
     let released = objects.released(handle.address()).filter(|it| !is_adopted(it));
     let is_release = matches!(cx.call.function().role(), Role::Release(..));
-    match released {
-        _ if unseen.is_by_product(handle, is_release) => None,
-        Some(_) if may_be_unseen && unseen.looks_like_object(cx, handle) => None,
-        Some(object)
-            if !is_release
-                && object.kind == kind
-                && object.data.is_lent.load(Relaxed)
-                && unseen.looks_like_object(cx, handle) =>
-        {
-            Some(object)
-        }
-        // The program gets devices from many queries, and one may lie where a released object did.
-        Some(object)
-            if object.kind != kind
-                && unseen.looks_like_object(cx, handle)
-                && matches!(kind, Kind::Platform | Kind::Device) =>
-        {
-            None
-        }
-        Some(object) => {
-            let rule = if is_release { Rule::DoubleRelease } else { Rule::UseAfterRelease };
-            let message = format!("{} is {object}, which has been released", name());
-            cx.refuse(rule, status, message)
-                .note(format!("{object} was released"), object.released_at())
-                .about(&object);
-            None
-        }
-        None if unseen.looks_like_object(cx, handle)
-            || may_be_unseen && first_word(handle).is_some() =>
-        {
-            None
-        }
-        None => {
-            let message =
-                format!("{} is {handle}, which is not a {wanted} or any other live object", name());
-            cx.refuse(Rule::InvalidHandle, status, message);
-            None
-        }
+    if unseen.is_by_product(handle, is_release) {
+        return Err(Stop::Unknown);
     }
+    let looks_like_object = || unseen.looks_like_object(cx, handle);
+    let Some(object) = released else {
+        if looks_like_object() || may_be_unseen && first_word(handle).is_some() {
+            return Err(Stop::Unknown);
+        }
+        let message =
+            format!("{} is {handle}, which is not a {wanted} or any other live object", name());
+        cx.refuse(Rule::InvalidHandle, status, message);
+        return Err(Stop::Broken);
+    };
+    // The program gets devices from many queries, and one may lie where a released object did.
+    let may_be_queried = object.kind != kind && matches!(kind, Kind::Platform | Kind::Device);
+    if (may_be_unseen || may_be_queried) && looks_like_object() {
+        return Err(Stop::Unknown);
+    }
+    if !is_release
+        && object.kind == kind
+        && object.data.is_lent.load(Relaxed)
+        && looks_like_object()
+    {
+        return Ok(object);
+    }
+    let rule = if is_release { Rule::DoubleRelease } else { Rule::UseAfterRelease };
+    cx.refuse(rule, status, format!("{} is {object}, which has been released", name()))
+        .note(format!("{object} was released"), object.released_at())
+        .about(&object);
+    Err(Stop::Broken)
 }
 
 fn status_for(kind: Kind) -> cl_int {
@@ -196,20 +188,17 @@ fn check_contexts(cx: &mut RuleContext<'_>) {
     }
 }
 
-pub(super) fn check_same_context(
-    cx: &mut RuleContext<'_>,
-    one: &Tracked,
-    other: &Tracked,
-) -> Option<()> {
-    let (ones, others) = (one.ancestor(Kind::Context)?, other.ancestor(Kind::Context)?);
-    if ones.number != others.number {
+pub(super) fn check_same_context(cx: &mut RuleContext<'_>, one: &Tracked, other: &Tracked) {
+    if let Some(ones) = one.ancestor(Kind::Context)
+        && let Some(others) = other.ancestor(Kind::Context)
+        && ones.number != others.number
+    {
         let message = match one.kind {
             Kind::Context => format!("{other} belongs to {others}, and not to {one}"),
             _ => format!("{other} belongs to {others}, but {one} to {ones}"),
         };
         cx.flag(Rule::ContextMismatch, message).about(other).about(others).about(ones);
     }
-    Some(())
 }
 
 fn context_of(object: &Tracked) -> Option<u64> {

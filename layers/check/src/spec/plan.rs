@@ -1,9 +1,10 @@
 //! What a command is going to do.
 
 use clmux_kit::Address;
-use smallvec::SmallVec;
+use clmux_kit::cl::*;
+use smallvec::{SmallVec, smallvec};
 
-use crate::model::{Mapping, Tracked};
+use crate::model::{Mapping, Passing, Tracked};
 use crate::order::Effect;
 use crate::region::Region;
 
@@ -38,4 +39,67 @@ pub(crate) enum HostUse {
 pub(crate) struct Launch {
     pub(crate) kernel: Tracked,
     pub(crate) global_size: Vec<usize>,
+}
+
+/// A part of a memory object. The region is within its storage.
+pub(super) struct Part {
+    pub(super) memory: Tracked,
+    pub(super) region: Region,
+}
+
+impl Part {
+    pub(super) fn touch(self, effect: Effect) -> Touch {
+        Touch { memory: self.memory, region: self.region, effect, argument: None }
+    }
+}
+
+impl Touch {
+    /// What a launch may do with an argument, if that is memory whose use is followed.
+    pub(super) fn of_argument(
+        object: &Tracked,
+        index: usize,
+        passing: Option<Passing>,
+    ) -> Option<Self> {
+        // Kernels and the host are meant to share fine-grained memory while they run.
+        let memory = object.data.memory().filter(|memory| !memory.is_fine_grained())?;
+        let only_reads =
+            memory.flags & CL_MEM_READ_ONLY != 0 || passing.is_some_and(Passing::only_reads);
+        let effect = if only_reads { Effect::MayRead } else { Effect::MayWrite };
+        Some(Self { memory: object.clone(), region: memory.whole(), effect, argument: Some(index) })
+    }
+}
+
+impl Plan {
+    /// A read of `part` into the `bytes` at `host`, or a write of it from there.
+    pub(super) fn transfer(part: Part, effect: Effect, host: Address, bytes: Region) -> Self {
+        let host_use = if effect.is_write() { HostUse::Reads } else { HostUse::Writes };
+        Self::single(part.touch(effect), Some(host_use(host, bytes)))
+    }
+
+    pub(super) fn copy(source: Part, target: Part) -> Self {
+        let touches = smallvec![source.touch(Effect::Reads), target.touch(Effect::Writes)];
+        Self { touches, ..Self::default() }
+    }
+
+    pub(super) fn fill(part: Part) -> Self {
+        Self::single(part.touch(Effect::Writes), None)
+    }
+
+    pub(super) fn map(part: Part, flags: u64) -> Self {
+        // The program may look at any of the bytes or at none, and what it writes arrives with the unmap.
+        let effect = if flags == CL_MAP_READ { Effect::Reads } else { Effect::MayRead };
+        Self::single(part.touch(effect), Some(HostUse::Maps { flags }))
+    }
+
+    pub(super) fn unmap(memory: Tracked, mapping: Mapping) -> Self {
+        let region = if mapping.is_for_writing { mapping.region } else { Region::linear(0, 0) };
+        Self::single(
+            Part { memory, region }.touch(Effect::MayWrite),
+            Some(HostUse::Unmaps(mapping)),
+        )
+    }
+
+    fn single(touch: Touch, host: Option<HostUse>) -> Self {
+        Self { touches: smallvec![touch], host, launch: None }
+    }
 }

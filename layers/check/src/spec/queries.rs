@@ -4,9 +4,10 @@ use clmux_check_rules::Rule;
 use clmux_kit::args::{Args, GetEventProfilingInfo};
 use clmux_kit::cl::*;
 use clmux_kit::text::counted;
-use clmux_kit::{Call, Event, Function, Kind, Outcome, names};
+use clmux_kit::{Call, Function, Kind, Outcome, names};
 
-use super::context::RuleContext;
+use super::context::{RuleContext, finding_about};
+use crate::model::Tracked;
 use crate::order::Command;
 use crate::report::Finding;
 
@@ -38,88 +39,88 @@ pub(super) fn check_answer(
     is_past: impl Fn(&Command) -> bool,
 ) -> Option<Finding> {
     prefix(cx.call.function())?;
-    too_small(cx.call, outcome.length()).or_else(|| {
-        let event = cx.call.get::<GetEventProfilingInfo<'_>>()?.event;
-        let status = cx.call.driver().event_status(event).ok()?;
-        // rusticl may let a wait return just before it sets the status.
-        let is_early = status > CL_COMPLETE && !is_past(cx.object(event)?.data.command()?);
-        is_early.then(|| without_times(cx, event, status))?
-    })
+    if let Some(finding) = too_small(cx.call, outcome.length()) {
+        return Some(finding);
+    }
+    // rusticl may let a wait return just before it sets the status.
+    if let Some(args) = cx.call.get::<GetEventProfilingInfo<'_>>()
+        && let Ok(status) = cx.call.driver().event_status(args.event)
+        && status > CL_COMPLETE
+        && let Some(event) = cx.object(args.event)
+        && event.data.command().is_some_and(|command| !is_past(command))
+    {
+        return Some(without_times(&event, status));
+    }
+    None
 }
 
-fn without_times(cx: &RuleContext<'_>, event: Event, status: cl_int) -> Option<Finding> {
+fn without_times(event: &Tracked, status: cl_int) -> Finding {
     // It may have ended since the call.
     let state = if status < CL_COMPLETE { "has failed" } else { "had not ended yet" };
-    let event = cx.object(event)?;
-    let mut finding = Finding::new(Rule::Profiling, format!("the command of {event} {state}"));
-    finding.about(&event);
-    Some(finding)
+    finding_about(event, Rule::Profiling, format!("the command of {event} {state}"))
 }
 
 fn too_small(call: &Call, needed: usize) -> Option<Finding> {
-    let (room, name) =
-        (call.number("param_value_size")?, names::enumerant(call.number("param_name")?));
-    (call.number("param_value")? != 0 && room < needed as u64).then(|| {
-        Finding::new(
-            Rule::QuerySize,
-            format!("the answer to {name} takes {needed} bytes, but param_value_size is {room}"),
-        )
-    })
+    let room = call.number("param_value_size")?;
+    if call.number("param_value")? == 0 || room >= needed as u64 {
+        return None;
+    }
+    let name = names::enumerant(call.number("param_name")?);
+    let message =
+        format!("the answer to {name} takes {needed} bytes, but param_value_size is {room}");
+    Some(Finding::new(Rule::QuerySize, message))
 }
 
-pub(super) fn explain(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
+/// Why the driver has refused a query.
+pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
     let call = cx.call;
     let (prefix, number) = (prefix(call.function())?, call.number("param_name")?);
     let name = names::enumerant(number).to_string();
-    match (status, call.args()) {
+    Some(match (status, call.args()) {
         (CL_PROFILING_INFO_NOT_AVAILABLE, Args::GetEventProfilingInfo(args)) => {
             let status = call.driver().event_status(args.event).ok()?;
-            cx.findings.push(without_times(cx, args.event, status)?);
+            without_times(&cx.object(args.event)?, status)
         }
         (CL_KERNEL_ARG_INFO_NOT_AVAILABLE, _) => {
-            let kernel = cx.first(Kind::Kernel)?;
-            cx.flag(
-                Rule::QueryUnknown,
-                format!("{name} needs a program built from source with -cl-kernel-arg-info"),
-            )
-            .about(&kernel);
+            let message =
+                format!("{name} needs a program built from source with -cl-kernel-arg-info");
+            finding_about(&cx.first(Kind::Kernel)?, Rule::QueryUnknown, message)
         }
         (CL_INVALID_COMMAND_QUEUE, _) if number == u64::from(CL_QUEUE_SIZE) => {
-            cx.flag(Rule::QueryUnknown, "only a queue on the device has a CL_QUEUE_SIZE");
+            Finding::new(Rule::QueryUnknown, "only a queue on the device has a CL_QUEUE_SIZE")
         }
         (CL_INVALID_DEVICE, _) if call.number("device") == Some(0) => {
-            cx.flag(Rule::InvalidHandle, "device is NULL, but the kernel has several devices");
+            Finding::new(Rule::InvalidHandle, "device is NULL, but the kernel has several devices")
         }
         (CL_INVALID_MEM_OBJECT, Args::GetImageInfo(_) | Args::GetPipeInfo(_)) => {
             let object = cx.first(Kind::Mem)?;
-            cx.flag(
-                Rule::WrongKind,
-                format!("{object} is {}, which has no {name}", object.data.memory()?.noun()),
-            )
-            .about(&object);
+            let message =
+                format!("{object} is {}, which has no {name}", object.data.memory()?.noun());
+            finding_about(&object, Rule::WrongKind, message)
         }
         (CL_INVALID_VALUE, _) => {
             // Extensions name their queries as they like.
             let is_core = number < CL_GL_OBJECT_BUFFER.into() && name.starts_with("CL_");
+            let no_answer = format!("the driver has no answer to {name} here");
             if is_core && !name.starts_with(prefix) {
-                cx.flag(Rule::InvalidValue, format!("{name} is not a query of this function"));
+                Finding::new(Rule::InvalidValue, format!("{name} is not a query of this function"))
             } else if call.number("param_value") == Some(0) {
-                cx.flag(Rule::QueryUnknown, format!("the driver has no answer to {name} here"));
+                Finding::new(Rule::QueryUnknown, no_answer)
             } else if !is_core {
                 // To ask again would likely fail again, and drivers tell the program of each failure.
                 let room = counted(call.number("param_value_size")?, "byte");
-                let message =
-                    format!("the driver has no answer to {name} here, or none that fits in {room}");
-                cx.flag(Rule::QueryUnknown, message);
+                Finding::new(
+                    Rule::QueryUnknown,
+                    format!("{no_answer}, or none that fits in {room}"),
+                )
             } else if let Ok(answer) = call.whole_answer()
                 && let Some(finding) = too_small(call, answer.len())
             {
-                cx.findings.push(finding);
+                finding
             } else {
-                cx.flag(Rule::QueryUnknown, format!("the driver has no answer to {name} here"));
+                Finding::new(Rule::QueryUnknown, no_answer)
             }
         }
         _ => return None,
-    }
-    Some(())
+    })
 }

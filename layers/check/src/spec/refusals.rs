@@ -2,79 +2,75 @@
 
 use clmux_check_rules::Rule;
 use clmux_kit::args::{
-    Args, CreateContext, CreateContextFromType, CreateKernel, GetSupportedImageFormats,
+    Args, CreateContext, CreateContextFromType, CreateKernel, GetSupportedImageFormats, SVMAlloc,
     SetKernelArg,
 };
 use clmux_kit::cl::*;
-use clmux_kit::{
-    Event, Function, Gives, ImageFormat, Kind, Meaning, Out, Outcome, Role, Value, names,
-};
+use clmux_kit::{Call, Gives, ImageFormat, Kind, Meaning, Out, Outcome, Role, Value, names};
 
-use super::context::RuleContext;
+use super::context::{RuleContext, finding_about};
 use super::memory::{flags, images};
-use super::{programs, queries};
-use crate::model::{ImageRequest, QueueRequest};
+use super::{build_failures, queries};
+use crate::model::{ImageRequest, QueueRequest, Tracked};
+use crate::report::Finding;
 
 /// The largest kernel argument whose size is found by trying.
 const LARGEST_ARGUMENT: usize = 4096;
 
-/// Adds a finding, unless the failure is only an answer.
-pub(super) fn explain(cx: &mut RuleContext<'_>, outcome: &Outcome) {
-    let (status, function) = (outcome.status, cx.call.function());
+/// There is no finding where the failure is only an answer.
+pub(super) fn explain(cx: &RuleContext<'_>, outcome: &Outcome) -> Option<Finding> {
+    let status = outcome.status;
     // That is how NVIDIA's driver says that it has no such device.
     let lacks_type = status == CL_INVALID_DEVICE_TYPE
         && cx.call.number("device_type") == Some(CL_DEVICE_TYPE_CUSTOM);
     if matches!(status, CL_DEVICE_NOT_FOUND | CL_PLATFORM_NOT_FOUND_KHR) || lacks_type {
-        return;
+        return None;
     }
     let explained = queries::explain(cx, status)
-        .or_else(|| programs::explain(cx, outcome))
+        .or_else(|| build_failures::explain(cx, outcome))
         .or_else(|| explain_by_status(cx, status))
         .or_else(|| explain_lack(cx, status));
-    if explained.is_none() {
-        let name = names::status(status).to_string();
-        // Drivers also say these of what they lack, which is what a query is there to find out.
-        let blames_program = name.starts_with("CL_INVALID_")
-            && status != CL_INVALID_OPERATION
-            && !function.name().starts_with("clGet");
-        let rule = if blames_program { Rule::CallRefused } else { Rule::CallFailed };
-        let message = if status == CL_SUCCESS {
-            "it returned NULL".into()
-        } else {
-            format!("it failed with {name}")
-        };
-        let first = cx.first(Kind::Kernel).or_else(|| cx.first(Kind::Mem));
-        let finding = cx.flag(rule, message);
-        first.inspect(|object| _ = finding.about(object));
+    Some(explained.unwrap_or_else(|| unexplained(cx, status)))
+}
+
+fn unexplained(cx: &RuleContext<'_>, status: cl_int) -> Finding {
+    let name = names::status(status).to_string();
+    // Drivers also say these of what they lack, which is what a query is there to find out.
+    let blames_program = name.starts_with("CL_INVALID_")
+        && status != CL_INVALID_OPERATION
+        && !cx.call.function().name().starts_with("clGet");
+    let rule = if blames_program { Rule::CallRefused } else { Rule::CallFailed };
+    let message = match status {
+        CL_SUCCESS => "it returned NULL".into(),
+        _ => format!("it failed with {name}"),
+    };
+    match cx.first(Kind::Kernel).or_else(|| cx.first(Kind::Mem)) {
+        Some(object) => finding_about(&object, rule, message),
+        None => Finding::new(rule, message),
     }
 }
 
-fn explain_by_status(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
+fn explain_by_status(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
     let (call, driver) = (cx.call, cx.call.driver());
-    match (status, call.args()) {
+    Some(match (status, call.args()) {
         // Much clean-up code counts on this, as it does on `free(NULL)`.
         _ if matches!(call.function().role(), Role::Release(..)) && cx.given.is_empty() => {
-            cx.flag(Rule::NullRelease, format!("{} is NULL", call.function().params().first()?.0));
+            let (parameter, _) = call.function().params().first()?;
+            Finding::new(Rule::NullRelease, format!("{parameter} is NULL"))
         }
         (
             CL_INVALID_PLATFORM,
             Args::CreateContext(CreateContext { properties, .. })
             | Args::CreateContextFromType(CreateContextFromType { properties, .. }),
         ) if properties.pairs()?.contains(&[CL_CONTEXT_PLATFORM as usize, 0]) => {
-            cx.flag(Rule::InvalidHandle, "CL_CONTEXT_PLATFORM is NULL");
+            Finding::new(Rule::InvalidHandle, "CL_CONTEXT_PLATFORM is NULL")
         }
         (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, _) => {
-            let events = cx
-                .given
-                .iter()
-                .filter(|given| given.kind == Kind::Event)
-                .filter_map(|given| given.object.clone());
-            let status_of = |event: Event| driver.event_status(event).unwrap_or(0);
-            let (event, status) = events
-                .map(|event| (event.clone(), status_of(event.handle.cast())))
-                .find(|it| it.1 < 0)?;
-            cx.flag(Rule::EventFailed, format!("{event} has ended with {}", names::status(status)))
-                .about(&event);
+            let status_of = |event: &Tracked| driver.event_status(event.handle.cast()).unwrap_or(0);
+            let (event, status) =
+                cx.all(Kind::Event).map(|it| (it, status_of(it))).find(|it| it.1 < 0)?;
+            let message = format!("{event} has ended with {}", names::status(status));
+            finding_about(event, Rule::EventFailed, message)
         }
         (CL_INVALID_ARG_SIZE, Args::SetKernelArg(args)) => {
             let kernel = cx.object(args.kernel)?;
@@ -85,7 +81,7 @@ fn explain_by_status(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
                 }
                 None => format!("{name} does not take {} bytes", args.arg_size),
             };
-            cx.flag(Rule::ArgumentSize, message).about(&kernel);
+            finding_about(&kernel, Rule::ArgumentSize, message)
         }
         (CL_INVALID_WORK_GROUP_SIZE, Args::EnqueueNDRangeKernel(args))
             if args.local_work_size.is_null() =>
@@ -97,10 +93,10 @@ fn explain_by_status(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
                 "local_work_size is NULL, but {} has reqd_work_group_size {required:?}",
                 signature.name
             );
-            cx.flag(Rule::WorkGroupSize, message).about(&kernel);
+            finding_about(&kernel, Rule::WorkGroupSize, message)
         }
         (CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_OPERATION, _)
-            if status == CL_IMAGE_FORMAT_NOT_SUPPORTED || lacks_format(cx) == Some(true) =>
+            if status == CL_IMAGE_FORMAT_NOT_SUPPORTED || lacks_format(call) =>
         {
             let request = ImageRequest::of(call)?;
             let message = format!(
@@ -108,77 +104,73 @@ fn explain_by_status(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
                 images::format_name(request.format?),
                 flags::named(request.flags)
             );
-            cx.flag(Rule::Unsupported, message);
+            Finding::new(Rule::Unsupported, message)
         }
         (CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, _) => {
             let message = format!(
                 "the driver has no such image of the format {}",
                 images::format_name(ImageRequest::of(call)?.format?)
             );
-            cx.flag(Rule::ImageFormat, message);
+            Finding::new(Rule::ImageFormat, message)
         }
         (CL_INVALID_QUEUE_PROPERTIES, _) => {
             let request = QueueRequest::of(call)?;
             let has = driver.info::<u64>(request.device, CL_DEVICE_QUEUE_PROPERTIES).ok()?;
-            let lacks = Some(request.flags & !has).filter(|&lacks| lacks != 0)?;
-            cx.flag(
-                Rule::Unsupported,
-                format!(
-                    "the device has no queues with {}",
-                    names::flags(&names::QUEUE_FLAGS, lacks)
-                ),
-            );
+            let lacks = request.flags & !has;
+            if lacks == 0 {
+                return None;
+            }
+            let lacks = names::flags(&names::QUEUE_FLAGS, lacks);
+            Finding::new(Rule::Unsupported, format!("the device has no queues with {lacks}"))
         }
-        (CL_INVALID_PROPERTY | CL_INVALID_VALUE, _) if has_odd_arguments(cx).is_some() => {}
+        (CL_INVALID_PROPERTY | CL_INVALID_VALUE, _) if let Some(finding) = odd_argument(call) => {
+            finding
+        }
         (CL_INVALID_VALUE, _) if call.number("size") == Some(0) => {
-            _ = cx.flag(Rule::InvalidValue, "size is 0, which this driver refuses")
+            Finding::new(Rule::InvalidValue, "size is 0, which this driver refuses")
         }
         _ => return None,
-    }
-    Some(())
+    })
 }
 
 /// PoCL says `CL_INVALID_OPERATION` of a format that it lacks, so its list has the last word.
-fn lacks_format(cx: &RuleContext<'_>) -> Option<bool> {
-    let request = ImageRequest::of(cx.call)?;
+fn lacks_format(call: &Call) -> bool {
+    let Some(ImageRequest { context, flags, format: Some(format), desc: Some(desc), .. }) =
+        ImageRequest::of(call)
+    else {
+        return false;
+    };
     let mut formats = vec![ImageFormat::default(); 1024];
-    let listing = cx.call.driver().call(GetSupportedImageFormats {
-        context: request.context,
-        flags: request.flags,
-        image_type: request.desc?.image_type,
+    let listing = call.driver().call(GetSupportedImageFormats {
+        context,
+        flags,
+        image_type: desc.image_type,
         num_entries: formats.len() as u32,
         image_formats: formats[..].as_mut().into(),
         num_image_formats: Out::NULL,
     });
-    Some(listing.length() > 0 && !formats.contains(&request.format?))
+    listing.length() > 0 && !formats.contains(&format)
 }
 
 /// Flags or properties that an extension might have defined, had the driver taken them.
-fn has_odd_arguments(cx: &mut RuleContext<'_>) -> Option<()> {
-    let call = cx.call;
+fn odd_argument(call: &Call) -> Option<Finding> {
     for &(name, meaning) in call.function().params() {
         match (meaning, call.value(name, None)) {
-            (Meaning::Flags(known), Some(Value::Flags(_, flags)))
-                if names::flags(known, flags).to_string().contains("0x") =>
-            {
-                cx.flag(
-                    Rule::InvalidFlags,
-                    format!(
-                        "{name} is {}, which has bits that the driver does not know",
-                        names::flags(known, flags)
-                    ),
-                );
-                return Some(());
+            (Meaning::Flags(known), Some(Value::Flags(_, flags))) => {
+                let flags = names::flags(known, flags).to_string();
+                if flags.contains("0x") {
+                    let message =
+                        format!("{name} is {flags}, which has bits that the driver does not know");
+                    return Some(Finding::new(Rule::InvalidFlags, message));
+                }
             }
             (_, Some(Value::Properties(pairs))) if !pairs.is_empty() => {
                 let pairs = Vec::from_iter(pairs.iter().map(|&[name, value]| {
                     format!("{} = {}", names::enumerant(name), names::enumerant(value))
                 }));
-                cx.flag(
-                    Rule::InvalidProperty,
-                    format!("the driver refuses a name or a value among {}", pairs.join(", ")),
-                );
-                return Some(());
+                let message =
+                    format!("the driver refuses a name or a value among {}", pairs.join(", "));
+                return Some(Finding::new(Rule::InvalidProperty, message));
             }
             _ => {}
         }
@@ -187,21 +179,19 @@ fn has_odd_arguments(cx: &mut RuleContext<'_>) -> Option<()> {
 }
 
 /// A feature that none of the context's devices has.
-fn explain_lack(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
+fn explain_lack(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
     let (function, driver) = (cx.call.function(), cx.call.driver());
-    let devices = cx.devices().filter(|_| {
-        status == CL_INVALID_OPERATION || function.gives() == Gives::Object(Kind::Svm)
-    })?;
+    if status != CL_INVALID_OPERATION && function.gives() != Gives::Object(Kind::Svm) {
+        return None;
+    }
+    let devices = cx.devices().ok()?;
     let has = |query, bits| {
         devices
             .iter()
             .any(|limits| driver.info::<u64>(limits.device, query).unwrap_or(0) & bits != 0)
     };
     let is_about = |word| function.name().contains(word);
-    let wants = |flag| {
-        function == Function::clSVMAlloc
-            && cx.call.number("flags").is_some_and(|flags| flags & flag != 0)
-    };
+    let wants = |flag| cx.call.get::<SVMAlloc>().is_some_and(|args| args.flags & flag != 0);
     let lacked = [
         (is_about("Image") || is_about("Sampler"), CL_DEVICE_IMAGE_SUPPORT, 1, "images"),
         (is_about("Pipe"), CL_DEVICE_PIPE_SUPPORT, 1, "pipes"),
@@ -227,8 +217,7 @@ fn explain_lack(cx: &mut RuleContext<'_>, status: cl_int) -> Option<()> {
     ];
     let (.., feature) =
         lacked.into_iter().find(|&(is_needed, query, bits, _)| is_needed && !has(query, bits))?;
-    cx.flag(Rule::Unsupported, format!("no device of the context has {feature}"));
-    Some(())
+    Some(Finding::new(Rule::Unsupported, format!("no device of the context has {feature}")))
 }
 
 /// The size of a structure is known only to the driver, so a kernel of the layer's own tries each.

@@ -6,55 +6,47 @@ use clmux_kit::cl::*;
 use clmux_kit::{Device, Event, Function, Kind, Platform, Properties, names};
 
 use super::context::RuleContext;
+use super::stop::{Stop, Unknown};
 use crate::model::QueueRequest;
 
-pub(super) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) -> Option<()> {
+pub(super) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) {
     if kind & (CL_DEVICE_TYPE_CUSTOM | (CL_DEVICE_TYPE_CUSTOM - 1)) == 0 {
         cx.flag(
             Rule::InvalidValue,
             format!("device_type is {kind:#x}, which names no type of device"),
         );
     }
-    None
 }
 
 pub(super) fn check_context(
     cx: &mut RuleContext<'_>,
     properties: Properties<'_, usize>,
-    kind: Option<u64>,
-) -> Option<()> {
-    kind.and_then(|kind| check_device_type(cx, kind));
+) -> Result<(), Stop> {
     let driver = cx.call.driver();
-    let named = properties
-        .pairs()?
-        .into_iter()
-        .find(|pair| pair[0] == CL_CONTEXT_PLATFORM as usize)
-        .map(|pair| pair[1]);
+    let platform_at = |address| driver.platforms().into_iter().find(|it| it.address() == address);
+    let pairs = properties.pairs().ok_or(Stop::Broken)?;
+    let named = pairs.iter().find(|pair| pair[0] == CL_CONTEXT_PLATFORM as usize);
     // A NULL platform is left to the loader.
-    let mut platform = named.filter(|&address| address != 0);
-    if let Some(address) =
-        platform.filter(|&address| !driver.platforms().iter().any(|it| it.address() == address))
+    let mut platform = named.map(|pair| pair[1]).filter(|&address| address != 0);
+    if let Some(address) = platform
+        && platform_at(address).is_none()
     {
         let (rule, what) = match cx.model.objects.at(address) {
             Some(object) => (Rule::WrongKind, object.to_string()),
             None => (Rule::InvalidHandle, format!("{address:#x}")),
         };
-        cx.refuse(
-            rule,
-            CL_INVALID_PLATFORM,
-            format!("CL_CONTEXT_PLATFORM is {what}, which is not a platform"),
-        );
-        return None;
+        let message = format!("CL_CONTEXT_PLATFORM is {what}, which is not a platform");
+        cx.refuse(rule, CL_INVALID_PLATFORM, message);
+        return Err(Stop::Broken);
     }
     let name_of = |address| {
-        let found = driver.platforms().into_iter().find(|it| it.address() == address);
-        found
-            .and_then(|platform| driver.info_text(platform, CL_PLATFORM_NAME).ok())
-            .unwrap_or_default()
+        let name = platform_at(address).and_then(|it| driver.info_text(it, CL_PLATFORM_NAME).ok());
+        name.unwrap_or_default()
     };
     for index in 0..cx.given.len() {
         let device: Device = cx.given[index].handle.cast();
-        let own = driver.info::<Platform>(device, CL_DEVICE_PLATFORM).ok()?.address();
+        let own =
+            driver.info::<Platform>(device, CL_DEVICE_PLATFORM).map_err(|_| Unknown)?.address();
         let wanted = *platform.get_or_insert(own);
         if own != wanted {
             let (own, wanted) = (name_of(own), name_of(wanted));
@@ -64,30 +56,30 @@ pub(super) fn check_context(
             cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message);
         }
     }
-    None
+    Ok(())
 }
 
 /// The devices that a call names must be those of its context.
-pub(super) fn check_devices_belong(cx: &mut RuleContext<'_>) -> Option<()> {
-    let (members, driver) = (cx.devices()?, cx.call.driver());
-    let owner = cx.given.first()?.object.clone()?;
-    let context = owner.ancestor(Kind::Context)?;
+pub(super) fn check_devices_belong(cx: &mut RuleContext<'_>) {
+    let (Ok(members), driver) = (cx.devices(), cx.call.driver()) else { return };
     // Drivers differ on whether a device and its parts stand for each other.
     let is_foreign = |&device: &Device| {
         !members.iter().any(|member| member.device == device || member.is_sub_device)
             && driver.info::<Device>(device, CL_DEVICE_PARENT_DEVICE).unwrap_or_default().is_null()
     };
-    let mut devices =
-        cx.given.iter().filter(|given| given.kind == Kind::Device).map(|given| given.handle.cast());
-    let name = driver.info_text(devices.find(is_foreign)?, CL_DEVICE_NAME).unwrap_or_default();
-    let members =
-        Vec::from_iter(members.iter().map(|member| format!("{:?}", member.name))).join(", ");
-    let message = format!("the device {name:?} is not in {context}, which has {members}");
-    cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message).about(context);
-    None
+    let devices = cx.given.iter().filter(|given| given.kind == Kind::Device);
+    if let Some(device) = devices.map(|given| given.handle.cast()).find(is_foreign)
+        && let Some(owner) = cx.owner().cloned()
+        && let Some(context) = owner.ancestor(Kind::Context)
+    {
+        let name = driver.info_text(device, CL_DEVICE_NAME).unwrap_or_default();
+        let members = Vec::from_iter(members.iter().map(|it| format!("{:?}", it.name))).join(", ");
+        let message = format!("the device {name:?} is not in {context}, which has {members}");
+        cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message).about(context);
+    }
 }
 
-pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) -> Option<()> {
+pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) {
     let has = |flag| request.flags & flag != 0;
     for (flag, needed) in [
         (CL_QUEUE_ON_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
@@ -98,7 +90,7 @@ pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) -> O
             cx.flag(Rule::InvalidFlags, format!("{flag} needs {needed}"));
         }
     }
-    let size = request.size?;
+    let Some(size) = request.size else { return };
     let most = cx
         .call
         .driver()
@@ -112,10 +104,9 @@ pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) -> O
             format!("CL_QUEUE_SIZE is {size}, but the device allows {most}"),
         );
     }
-    None
 }
 
-pub(super) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) -> Option<()> {
+pub(super) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) {
     let [addressing, filter] =
         [args.addressing_mode, args.filter_mode].map(|it| names::enumerant(it.into()));
     if !(CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&args.addressing_mode) {
@@ -129,28 +120,30 @@ pub(super) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) -> Op
             format!("filter_mode is {filter}, and not CL_FILTER_NEAREST or CL_FILTER_LINEAR"),
         );
     }
-    None
 }
 
-pub(super) fn check_user_event(cx: &mut RuleContext<'_>, args: SetUserEventStatus) -> Option<()> {
-    let (event, status) = (cx.object(args.event)?, args.execution_status);
-    event.data.command()?;
-    let message = if event.function != Function::clCreateUserEvent {
-        format!("{event} is a command's event, and not a user event")
+pub(super) fn check_user_event(
+    cx: &mut RuleContext<'_>,
+    args: SetUserEventStatus,
+) -> Result<(), Unknown> {
+    let event = cx.object(args.event).filter(|it| it.data.command().is_some()).ok_or(Unknown)?;
+    let status = args.execution_status;
+    if event.function != Function::clCreateUserEvent {
+        let message = format!("{event} is a command's event, and not a user event");
+        cx.flag(Rule::UserEvent, message).about(&event);
     } else if status > CL_COMPLETE {
-        format!("the status is {status}, but it must be CL_COMPLETE or negative")
-    } else {
-        let old = cx.call.driver().event_status(args.event).ok();
-        format!(
-            "the status of {event} has been set already, to {}",
-            old.filter(|&old| old <= CL_COMPLETE)?
-        )
-    };
-    cx.flag(Rule::UserEvent, message).about(&event);
-    None
+        let message = format!("the status is {status}, but it must be CL_COMPLETE or negative");
+        cx.flag(Rule::UserEvent, message).about(&event);
+    } else if let Ok(old) = cx.call.driver().event_status(args.event)
+        && old <= CL_COMPLETE
+    {
+        let message = format!("the status of {event} has been set already, to {old}");
+        cx.flag(Rule::UserEvent, message).about(&event);
+    }
+    Ok(())
 }
 
-pub(super) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallback) -> Option<()> {
+pub(super) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallback) {
     let status = args.command_exec_callback_type;
     if !(CL_COMPLETE..=CL_SUBMITTED).contains(&status) {
         let message = format!(
@@ -158,19 +151,18 @@ pub(super) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallb
         );
         cx.flag(Rule::InvalidValue, message);
     }
-    None
 }
 
-pub(super) fn check_profiling(cx: &mut RuleContext<'_>, event: Event) -> Option<()> {
-    let event = cx.object(event)?;
+pub(super) fn check_profiling(cx: &mut RuleContext<'_>, event: Event) -> Result<(), Unknown> {
+    let event = cx.object(event).ok_or(Unknown)?;
     if event.function == Function::clCreateUserEvent {
         cx.flag(Rule::Profiling, format!("{event} is a user event, which has no times"))
             .about(&event);
     }
-    let queue = event.parent.as_ref()?;
-    if queue.data.queue()?.properties() & CL_QUEUE_PROFILING_ENABLE == 0 {
+    let queue = event.parent.as_ref().ok_or(Unknown)?;
+    if queue.data.queue().ok_or(Unknown)?.properties() & CL_QUEUE_PROFILING_ENABLE == 0 {
         let message = format!("{event} is from {queue}, which lacks CL_QUEUE_PROFILING_ENABLE");
         cx.flag(Rule::Profiling, message).about(queue);
     }
-    None
+    Ok(())
 }

@@ -21,8 +21,11 @@ pub(crate) struct UnseenObjects {
 impl UnseenObjects {
     pub(crate) fn note_context(&self, context: Handle) {
         let mut tables = self.tables.lock();
-        let table = first_word(context).filter(|table| !tables.contains(table));
-        tables.extend(table);
+        if let Some(table) = first_word(context)
+            && !tables.contains(&table)
+        {
+            tables.push(table);
+        }
     }
 
     pub(crate) fn note_by_product(&self, handle: Handle) {
@@ -35,7 +38,9 @@ impl UnseenObjects {
     pub(super) fn is_by_product(&self, handle: Handle, is_release: bool) -> bool {
         let mut by_products = self.by_products.lock();
         let place = by_products.iter().position(|&other| other == handle);
-        place.filter(|_| is_release).map(|place| by_products.remove(place));
+        if is_release && let Some(place) = place {
+            by_products.remove(place);
+        }
         place.is_some()
     }
 

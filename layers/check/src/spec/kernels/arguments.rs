@@ -10,6 +10,7 @@ use crate::model::{Passing, Tracked, Value};
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
 use crate::spec::memory::{flags, svm};
+use crate::spec::stop::{Stop, Unknown};
 use crate::spec::unseen::UnseenObjects;
 
 /// Gives the kernel if it has such an argument.
@@ -17,9 +18,9 @@ pub(in crate::spec) fn check_index(
     cx: &mut RuleContext<'_>,
     kernel: Kernel,
     index: u32,
-) -> Option<Tracked> {
-    let kernel = cx.object(kernel)?;
-    let signature = &kernel.data.kernel()?.signature;
+) -> Result<Tracked, Stop> {
+    let kernel = cx.object(kernel).ok_or(Unknown)?;
+    let signature = &kernel.data.kernel().ok_or(Unknown)?.signature;
     let count = signature.parameters.len();
     if index as usize >= count {
         let message = format!(
@@ -28,9 +29,9 @@ pub(in crate::spec) fn check_index(
             counted(count as u64, "argument")
         );
         cx.flag(Rule::ArgumentIndex, message).about(&kernel);
-        return None;
+        return Err(Stop::Broken);
     }
-    Some(kernel)
+    Ok(kernel)
 }
 
 /// Leaves in `cx` what the argument is going to be.
@@ -38,12 +39,10 @@ pub(in crate::spec) fn check(
     cx: &mut RuleContext<'_>,
     unseen: &UnseenObjects,
     args: SetKernelArg<'_>,
-) -> Option<()> {
+) -> Result<(), Stop> {
     let kernel = check_index(cx, args.kernel, args.arg_index)?;
-    let earlier = cx.findings.len();
-    cx.argument = value_of(cx, unseen, &kernel, args);
-    cx.findings[earlier..].iter_mut().for_each(|finding| _ = finding.about(&kernel));
-    None
+    cx.argument = Some(cx.about(&kernel, |cx| value_of(cx, unseen, &kernel, args))?);
+    Ok(())
 }
 
 fn value_of(
@@ -51,94 +50,108 @@ fn value_of(
     unseen: &UnseenObjects,
     kernel: &Tracked,
     args: SetKernelArg<'_>,
-) -> Option<Value<Tracked>> {
-    let (signature, index) = (&kernel.data.kernel()?.signature, args.arg_index as usize);
-    let (size, pointer) = (args.arg_size as u64, args.arg_value);
+) -> Result<Value<Tracked>, Stop> {
+    let signature = &kernel.data.kernel().ok_or(Unknown)?.signature;
+    let (index, pointer, objects) = (args.arg_index as usize, args.arg_value, &cx.model.objects);
     let (passing, name) = (signature.passing(index), || signature.argument(index));
-    let objects = &cx.model.objects;
-    let kind = match passing {
-        Some(Passing::Sampler) => Kind::Sampler,
-        _ => Kind::Mem,
+    let (kind, status) = match passing {
+        Some(Passing::Sampler) => (Kind::Sampler, CL_INVALID_SAMPLER),
+        _ => (Kind::Mem, CL_INVALID_MEM_OBJECT),
     };
-    let status = if kind == Kind::Mem { CL_INVALID_MEM_OBJECT } else { CL_INVALID_SAMPLER };
     if let Some(object) = objects.of_kind_at(kind, pointer.address().address()) {
         let message = format!("{} is given {object} itself, and not its address", name());
         cx.refuse(Rule::HandleForAddress, status, message).about(&object);
-        return None;
+        return Err(Stop::Broken);
     }
-    let wanted_size = match passing {
-        None | Some(Passing::Local) => None,
-        Some(Passing::Value { size }) => size,
-        Some(_) => Some(size_of::<Handle>() as u64),
+    let Some(passing) = passing else {
+        // Without a declaration, only the handle of a known memory object is told from other bytes.
+        if !pointer.is_null()
+            && let Some(handle) = pointer.value::<Handle>()
+            && (objects.has(kind, handle)
+                || objects.released(handle.address()).is_some_and(|it| it.kind == kind))
+        {
+            return handles::check(cx, unseen, &name, kind, handle, status).map(Value::Object);
+        }
+        return Err(Stop::Unknown);
     };
-    if let Some(wanted) = wanted_size.filter(|&wanted| wanted != size) {
-        let is_handle = !matches!(passing, Some(Passing::Value { .. }));
+    if passing == Passing::Local {
+        return local_memory(cx, &name, args);
+    }
+    check_size(cx, &name, passing, kind, args)?;
+    let is_pointer = matches!(passing, Passing::Global { .. } | Passing::Constant);
+    if pointer.is_null() && !is_pointer {
+        cx.flag(Rule::ArgumentValue, format!("{} takes a value, but arg_value is NULL", name()));
+        return Err(Stop::Broken);
+    }
+    if pointer.is_null() || matches!(passing, Passing::Value { .. }) {
+        return Ok(Value::Other);
+    }
+    let Some(handle) = pointer.value::<Handle>() else {
+        let message = format!("{} is given {}, which cannot be read", name(), pointer.address());
+        cx.refuse(Rule::BadPointer, CL_INVALID_ARG_VALUE, message);
+        return Err(Stop::Broken);
+    };
+    // Intel's accelerators are declared as samplers.
+    if is_pointer && handle.is_null()
+        || kind == Kind::Sampler && objects.has(Kind::Accelerator, handle)
+    {
+        return Ok(Value::Other);
+    }
+    let object = handles::check(cx, unseen, &name, kind, handle, status)?;
+    handles::check_same_context(cx, kernel, &object);
+    check_suits(cx, &name, passing, &object);
+    Ok(Value::Object(object))
+}
+
+fn local_memory(
+    cx: &mut RuleContext<'_>,
+    name: &dyn Fn() -> String,
+    args: SetKernelArg<'_>,
+) -> Result<Value<Tracked>, Stop> {
+    if !args.arg_value.is_null() {
+        let message = format!("{} takes a size and NULL, but arg_value is not NULL", name());
+        cx.flag(Rule::ArgumentValue, message);
+        return Err(Stop::Broken);
+    }
+    if args.arg_size == 0 {
+        cx.flag(Rule::ArgumentSize, format!("{} is given a size of 0", name()));
+        return Err(Stop::Broken);
+    }
+    Ok(Value::Local(args.arg_size as u64))
+}
+
+/// `kind` is that of the handle, unless the argument is passed by value.
+fn check_size(
+    cx: &mut RuleContext<'_>,
+    name: &dyn Fn() -> String,
+    passing: Passing,
+    kind: Kind,
+    args: SetKernelArg<'_>,
+) -> Result<(), Stop> {
+    let size = args.arg_size as u64;
+    let (wanted, is_handle) = match passing {
+        Passing::Value { size } => (size, false),
+        _ => (Some(size_of::<Handle>() as u64), true),
+    };
+    if let Some(wanted) = wanted
+        && wanted != size
+    {
         let what = if is_handle {
             format!("a {} of {wanted} bytes", kind.type_name())
         } else {
             counted(wanted, "byte")
         };
-        let message = format!(
-            "{} takes {what}, but {size} {} given",
-            name(),
-            if size == 1 { "was" } else { "were" }
-        );
+        let verb = if size == 1 { "was" } else { "were" };
+        let message = format!("{} takes {what}, but {size} {verb} given", name());
         // A driver that lets it through would take any bytes for a handle.
-        match is_handle && !pointer.is_null() {
-            true => cx.refuse(Rule::ArgumentSize, CL_INVALID_ARG_SIZE, message),
-            false => cx.flag(Rule::ArgumentSize, message),
-        };
-        return None;
+        if is_handle && !args.arg_value.is_null() {
+            cx.refuse(Rule::ArgumentSize, CL_INVALID_ARG_SIZE, message);
+        } else {
+            cx.flag(Rule::ArgumentSize, message);
+        }
+        return Err(Stop::Broken);
     }
-    match (passing, pointer.is_null()) {
-        (Some(Passing::Local), false) => {
-            _ = cx.flag(
-                Rule::ArgumentValue,
-                format!("{} takes a size and NULL, but arg_value is not NULL", name()),
-            )
-        }
-        (Some(Passing::Local), true) if size == 0 => {
-            _ = cx.flag(Rule::ArgumentSize, format!("{} is given a size of 0", name()))
-        }
-        (Some(Passing::Local), true) => return Some(Value::Local(size)),
-        (None | Some(Passing::Global { .. } | Passing::Constant), true)
-        | (Some(Passing::Value { .. }), false) => {}
-        (Some(_), true) => {
-            _ = cx.flag(
-                Rule::ArgumentValue,
-                format!("{} takes a value, but arg_value is NULL", name()),
-            )
-        }
-        // Without a declaration, only the handle of a known memory object is told from other bytes.
-        (None, false) => {
-            let handle = pointer.value::<Handle>()?;
-            let is_known = objects.has(kind, handle)
-                || objects.released(handle.address()).is_some_and(|it| it.kind == kind);
-            return is_known
-                .then(|| handles::check(cx, unseen, &name, kind, handle, status))?
-                .map(Value::Object);
-        }
-        (Some(passing), false) => {
-            let Some(handle) = pointer.value::<Handle>() else {
-                let message =
-                    format!("{} is given {}, which cannot be read", name(), pointer.address());
-                cx.refuse(Rule::BadPointer, CL_INVALID_ARG_VALUE, message);
-                return None;
-            };
-            let is_pointer = matches!(passing, Passing::Global { .. } | Passing::Constant);
-            // Intel's accelerators are declared as samplers.
-            if is_pointer && handle.is_null()
-                || kind == Kind::Sampler && objects.has(Kind::Accelerator, handle)
-            {
-                return None;
-            }
-            let object = handles::check(cx, unseen, &name, kind, handle, status)?;
-            handles::check_same_context(cx, kernel, &object);
-            check_suits(cx, &name, passing, &object);
-            return Some(Value::Object(object));
-        }
-    }
-    None
+    Ok(())
 }
 
 fn check_suits(
@@ -146,8 +159,8 @@ fn check_suits(
     name: &dyn Fn() -> String,
     passing: Passing,
     object: &Tracked,
-) -> Option<()> {
-    let memory = object.data.memory()?;
+) {
+    let Some(memory) = object.data.memory() else { return };
     let image = memory.image();
     let suits = match passing {
         Passing::Image { kind, .. } => {
@@ -160,7 +173,7 @@ fn check_suits(
         let message = format!("{} is given {object}, which is {}", name(), memory.noun());
         cx.refuse(Rule::WrongKind, CL_INVALID_MEM_OBJECT, message).about(object);
     }
-    let Passing::Image { is_read, is_written, .. } = passing else { return None };
+    let Passing::Image { is_read, is_written, .. } = passing else { return };
     let forbidding = memory.flags
         & (if is_read { CL_MEM_WRITE_ONLY } else { 0 }
             | if is_written { CL_MEM_READ_ONLY } else { 0 });
@@ -171,15 +184,15 @@ fn check_suits(
         )
         .about(object);
     }
-    None
 }
 
 pub(in crate::spec) fn check_pointer(
     cx: &mut RuleContext<'_>,
     args: SetKernelArgSVMPointer,
-) -> Option<()> {
+) -> Result<(), Stop> {
     let kernel = check_index(cx, args.kernel, args.arg_index)?;
-    let (signature, index) = (&kernel.data.kernel()?.signature, args.arg_index as usize);
+    let (signature, index) =
+        (&kernel.data.kernel().ok_or(Unknown)?.signature, args.arg_index as usize);
     let (name, address) = (|| signature.argument(index), args.arg_value.address());
     if !matches!(signature.passing(index), None | Some(Passing::Global { .. } | Passing::Constant))
     {
@@ -194,5 +207,5 @@ pub(in crate::spec) fn check_pointer(
     }
     svm::check_is_shared(cx, &name, args.arg_value);
     cx.argument = cx.model.svm_at(address).map(|(allocation, _)| Value::Object(allocation));
-    None
+    Ok(())
 }

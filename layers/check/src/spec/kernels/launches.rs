@@ -8,10 +8,10 @@ use clmux_kit::cl::*;
 use clmux_kit::{Function, Kind, has_unseen_functions};
 
 use crate::model::{Limits, Passing, Signature, Tracked, Value, is_adopted};
-use crate::order::Effect;
 use crate::spec::context::RuleContext;
 use crate::spec::memory::operands;
 use crate::spec::plan::{Launch, Plan, Touch};
+use crate::spec::stop::{Stop, Unknown};
 
 /// Drivers count a few bytes of their own as a kernel's local memory.
 const LOCAL_SLACK: u64 = 16;
@@ -20,12 +20,11 @@ const LOCAL_SLACK: u64 = 16;
 pub(in crate::spec) fn check(
     cx: &mut RuleContext<'_>,
     args: Option<EnqueueNDRangeKernel<'_>>,
-) -> Option<Plan> {
-    let (kernel, queue) = (cx.first(Kind::Kernel)?, cx.first(Kind::Queue)?);
-    let earlier = cx.findings.len();
-    let plan = check_on(cx, &kernel, &queue.data.queue()?.device, args);
-    cx.findings[earlier..].iter_mut().for_each(|finding| _ = finding.about(&kernel));
-    plan
+) -> Result<Plan, Stop> {
+    let kernel = cx.first(Kind::Kernel).ok_or(Unknown)?;
+    let queue = cx.first(Kind::Queue).ok_or(Unknown)?;
+    let device = &queue.data.queue().ok_or(Unknown)?.device;
+    cx.about(&kernel, |cx| check_on(cx, &kernel, device, args))
 }
 
 fn check_on(
@@ -33,8 +32,8 @@ fn check_on(
     kernel: &Tracked,
     device: &Limits,
     args: Option<EnqueueNDRangeKernel<'_>>,
-) -> Option<Plan> {
-    let signature = &kernel.data.kernel()?.signature;
+) -> Result<Plan, Stop> {
+    let signature = &kernel.data.kernel().ok_or(Unknown)?.signature;
     let mut plan = check_arguments(cx, kernel, device)?;
     let (global, local) = match args {
         Some(args) => check_global(cx, device, args)?,
@@ -49,20 +48,23 @@ fn check_on(
         }
     }
     plan.launch = Some(Launch { kernel: kernel.clone(), global_size: global });
-    Some(plan)
+    Ok(plan)
 }
 
-fn check_arguments(cx: &mut RuleContext<'_>, kernel: &Tracked, device: &Limits) -> Option<Plan> {
-    let state = kernel.data.kernel()?;
+fn check_arguments(
+    cx: &mut RuleContext<'_>,
+    kernel: &Tracked,
+    device: &Limits,
+) -> Result<Plan, Unknown> {
+    let state = kernel.data.kernel().ok_or(Unknown)?;
     let (signature, mut plan) = (&state.signature, Plan::default());
-    let own = signature.groups_on(device.device).map_or(0, |groups| groups.local_memory);
     let (mut local, mut constants) = (0_u64, 0);
     for (index, value) in state.values.lock().iter().enumerate() {
         let name = || signature.argument(index);
         match value {
             // A function that the layer does not see may have set it.
             Value::Unset if !has_unseen_functions() => {
-                _ = cx.flag(Rule::ArgumentUnset, format!("{} has not been set", name()))
+                cx.flag(Rule::ArgumentUnset, format!("{} has not been set", name()));
             }
             Value::Local(size) => local = local.saturating_add(*size),
             Value::Object(object)
@@ -81,32 +83,38 @@ fn check_arguments(cx: &mut RuleContext<'_>, kernel: &Tracked, device: &Limits) 
                 let Some(memory) = object.data.memory() else { continue };
                 operands::check_alignment(cx, object);
                 let passing = signature.passing(index);
-                constants += u64::from(passing == Some(Passing::Constant));
-                if passing == Some(Passing::Constant) && memory.size > device.constant_buffer {
-                    let message = format!(
-                        "{} is {object} of {} bytes, but CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE is {}",
-                        name(),
-                        memory.size,
-                        device.constant_buffer
-                    );
-                    cx.flag(Rule::KernelLimit, message).about(object);
+                if passing == Some(Passing::Constant) {
+                    constants += 1;
+                    if memory.size > device.constant_buffer {
+                        let message = format!(
+                            "{} is {object} of {} bytes, but CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE is {}",
+                            name(),
+                            memory.size,
+                            device.constant_buffer
+                        );
+                        cx.flag(Rule::KernelLimit, message).about(object);
+                    }
                 }
-                let only_reads = memory.flags & CL_MEM_READ_ONLY != 0
-                    || passing.is_some_and(Passing::only_reads);
-                let effect = if only_reads { Effect::MayRead } else { Effect::MayWrite };
-                // Kernels and the host are meant to share fine-grained memory while they run.
-                if !memory.is_fine_grained() {
-                    plan.touches.push(Touch {
-                        memory: object.clone(),
-                        region: memory.whole(),
-                        effect,
-                        argument: Some(index),
-                    });
+                if let Some(touch) = Touch::of_argument(object, index, passing) {
+                    plan.touches.push(touch);
                 }
             }
             Value::Unset | Value::Other => {}
         }
     }
+    check_totals(cx, signature, device, local, constants);
+    Ok(plan)
+}
+
+/// The arguments have `local` bytes of local memory, and so many are `constants`.
+fn check_totals(
+    cx: &mut RuleContext<'_>,
+    signature: &Signature,
+    device: &Limits,
+    local: u64,
+    constants: u64,
+) {
+    let own = signature.groups_on(device.device).map_or(0, |groups| groups.local_memory);
     let (name, most) = (&signature.name, device.local_memory);
     if local > most || own.saturating_add(local) > most.saturating_add(LOCAL_SLACK) {
         let message = format!(
@@ -128,7 +136,6 @@ fn check_arguments(cx: &mut RuleContext<'_>, kernel: &Tracked, device: &Limits) 
             ),
         );
     }
-    Some(plan)
 }
 
 /// Gives the global size and the local one.
@@ -136,27 +143,22 @@ fn check_global(
     cx: &mut RuleContext<'_>,
     device: &Limits,
     args: EnqueueNDRangeKernel<'_>,
-) -> Option<(Vec<usize>, Option<Vec<usize>>)> {
+) -> Result<(Vec<usize>, Option<Vec<usize>>), Stop> {
     let (dimensions, most) = (args.work_dim as usize, device.work_items.len());
     if !(1..=most).contains(&dimensions) {
         cx.flag(
             Rule::GlobalSize,
             format!("work_dim is {dimensions}, but it must be from 1 to {most}"),
         );
-        return None;
+        return Err(Stop::Broken);
     }
     let allows_empty = device.version >= [2, 1];
     let global = match args.global_work_size {
         sizes if sizes.is_null() && allows_empty => vec![0; dimensions],
         sizes => cx.required("global_work_size", sizes)?,
     };
-    let mut optional = |name, list: clmux_kit::In<'_, usize>| {
-        if list.is_null() { Some(None) } else { cx.required(name, list).map(Some) }
-    };
-    let (offset, local) = (
-        optional("global_work_offset", args.global_work_offset)?,
-        optional("local_work_size", args.local_work_size)?,
-    );
+    let offset = cx.optional("global_work_offset", args.global_work_offset)?;
+    let local = cx.optional("local_work_size", args.local_work_size)?;
     for (axis, &size) in global.iter().enumerate() {
         let offset = offset.as_ref().map_or(0, |offset| offset[axis]);
         if size == 0 && !allows_empty {
@@ -177,7 +179,7 @@ fn check_global(
             cx.flag(Rule::GlobalSize, message);
         }
     }
-    Some((global, local))
+    Ok((global, local))
 }
 
 fn check_local(cx: &mut RuleContext<'_>, signature: &Signature, device: &Limits, local: &[usize]) {
@@ -190,37 +192,30 @@ fn check_local(cx: &mut RuleContext<'_>, signature: &Signature, device: &Limits,
         .zip(&device.work_items)
         .enumerate()
         .find(|(_, (size, most))| **size as u64 > **most);
-    let (rule, message) = if items == 0 {
-        (
-            Rule::WorkGroupSize,
-            format!("local_work_size is {local:?}, but none of its sizes may be 0"),
-        )
-    } else if let Some(required) =
-        groups.and_then(|groups| groups.required).filter(|&required| required != padded)
+    if items == 0 {
+        let message = format!("local_work_size is {local:?}, but none of its sizes may be 0");
+        cx.flag(Rule::WorkGroupSize, message);
+    } else if let Some(required) = groups.and_then(|groups| groups.required)
+        && required != padded
     {
-        (
-            Rule::WorkGroupSize,
-            format!(
-                "the local size is {local:?}, but {name} has reqd_work_group_size {required:?}"
-            ),
-        )
+        let message = format!(
+            "the local size is {local:?}, but {name} has reqd_work_group_size {required:?}"
+        );
+        cx.flag(Rule::WorkGroupSize, message);
     } else if items > device.work_group {
-        (
-            Rule::WorkGroupSize,
-            format!(
-                "local_work_size is {local:?}, which makes {items} work-items, but CL_DEVICE_MAX_WORK_GROUP_SIZE is {}",
-                device.work_group
-            ),
-        )
+        let message = format!(
+            "local_work_size is {local:?}, which makes {items} work-items, but CL_DEVICE_MAX_WORK_GROUP_SIZE is {}",
+            device.work_group
+        );
+        cx.flag(Rule::WorkGroupSize, message);
     } else if let Some((axis, (size, most))) = too_long {
-        (
-            Rule::WorkGroupSize,
-            format!(
-                "local_work_size[{axis}] is {size}, but CL_DEVICE_MAX_WORK_ITEM_SIZES[{axis}] is {most}"
-            ),
-        )
-    } else if let Some(groups) =
-        groups.filter(|groups| items > groups.most_items && groups.required.is_none())
+        let message = format!(
+            "local_work_size[{axis}] is {size}, but CL_DEVICE_MAX_WORK_ITEM_SIZES[{axis}] is {most}"
+        );
+        cx.flag(Rule::WorkGroupSize, message);
+    } else if let Some(groups) = groups
+        && items > groups.most_items
+        && groups.required.is_none()
     {
         // NVIDIA's driver states 256 for every kernel, and then runs most of them with 1,024.
         let message = format!(
@@ -228,11 +223,8 @@ fn check_local(cx: &mut RuleContext<'_>, signature: &Signature, device: &Limits,
             groups.most_items
         );
         cx.flag(Rule::WorkGroupSize, &message).only_if_refused();
-        (Rule::KernelLimit, message)
-    } else {
-        return;
-    };
-    cx.flag(rule, message);
+        cx.flag(Rule::KernelLimit, message);
+    }
 }
 
 fn check_uneven(
@@ -241,9 +233,9 @@ fn check_uneven(
     device: &Limits,
     axis: usize,
     [global, local]: [usize; 2],
-) -> Option<()> {
-    let program = kernel.parent.as_ref()?;
-    let build = program.data.program()?.build();
+) {
+    let Some(program) = &kernel.parent else { return };
+    let Some(build) = program.data.program().map(|it| it.build()) else { return };
     let is_new_language =
         ["-cl-std=CL2", "-cl-std=CL3", "-cl-std=CLC++"].iter().any(|it| build.has_option(it));
     let may_be_uneven = program.function != Function::clCreateProgramWithSource
@@ -255,14 +247,9 @@ fn check_uneven(
     if device.has_uneven_groups && may_be_uneven {
         finding.only_if_refused();
     }
-    None
 }
 
-/// It runs the program's own code, which may do anything, so there is no plan.
-pub(in crate::spec) fn check_native(
-    cx: &mut RuleContext<'_>,
-    args: EnqueueNativeKernel<'_>,
-) -> Option<Plan> {
+pub(in crate::spec) fn check_native(cx: &mut RuleContext<'_>, args: EnqueueNativeKernel<'_>) {
     if args.user_func.is_null() {
         cx.unreadable("user_func", 0);
     } else if args.args.is_null() != (args.cb_args == 0) {
@@ -279,5 +266,4 @@ pub(in crate::spec) fn check_native(
             ),
         );
     }
-    None
 }

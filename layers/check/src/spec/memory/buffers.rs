@@ -8,58 +8,49 @@ use clmux_kit::names;
 use super::flags::{self, CORE};
 use crate::model::{BufferRequest, Shape};
 use crate::spec::context::RuleContext;
-use crate::spec::plan::Plan;
+use crate::spec::stop::{Stop, Unknown};
 
-pub(in crate::spec) fn check(cx: &mut RuleContext<'_>, request: &BufferRequest) -> Option<()> {
+pub(in crate::spec) fn check(cx: &mut RuleContext<'_>, request: &BufferRequest) {
     flags::check_exclusive(cx, request.flags);
     if request.has_properties {
-        return None;
+        return;
     }
     if request.flags & !CORE == 0 {
         check_size(cx, request.size);
     }
     flags::check_host_pointer(cx, request.flags, request.host, request.size);
-    None
 }
 
-pub(super) fn check_size(cx: &mut RuleContext<'_>, size: u64) -> Option<()> {
+pub(super) fn check_size(cx: &mut RuleContext<'_>, size: u64) {
     if size == 0 {
         cx.flag(Rule::BufferSize, "size is 0");
     }
-    let most = cx.devices()?.iter().map(|device| device.allocation).max()?;
-    if size > most {
+    if let Ok(devices) = cx.devices()
+        && let Some(most) = devices.iter().map(|device| device.allocation).max()
+        && size > most
+    {
         cx.flag(
             Rule::BufferSize,
             format!("size is {size}, but CL_DEVICE_MAX_MEM_ALLOC_SIZE is {most}"),
         );
     }
-    None
 }
 
 pub(in crate::spec) fn check_sub_buffer(
     cx: &mut RuleContext<'_>,
     args: CreateSubBuffer<'_>,
-) -> Option<()> {
-    let parent = cx.object(args.buffer)?;
-    let memory = parent.data.memory()?;
+) -> Result<(), Stop> {
+    let parent = cx.object(args.buffer).ok_or(Unknown)?;
+    let memory = parent.data.memory().ok_or(Unknown)?;
     match memory.shape {
         Shape::Buffer => {}
         Shape::SubBuffer => {
-            _ = cx
-                .flag(
-                    Rule::SubBuffer,
-                    format!("{parent} is a sub-buffer itself, and they do not nest"),
-                )
-                .about(&parent)
+            let message = format!("{parent} is a sub-buffer itself, and they do not nest");
+            cx.flag(Rule::SubBuffer, message).about(&parent);
         }
         _ => {
-            _ = cx
-                .refuse(
-                    Rule::WrongKind,
-                    CL_INVALID_MEM_OBJECT,
-                    format!("{parent} is {}, where a buffer is wanted", memory.noun()),
-                )
-                .about(&parent)
+            let message = format!("{parent} is {}, where a buffer is wanted", memory.noun());
+            cx.refuse(Rule::WrongKind, CL_INVALID_MEM_OBJECT, message).about(&parent);
         }
     }
     flags::check_exclusive(cx, args.flags);
@@ -70,11 +61,11 @@ pub(in crate::spec) fn check_sub_buffer(
             Rule::InvalidValue,
             format!("buffer_create_type is {given}, and not CL_BUFFER_CREATE_TYPE_REGION"),
         );
-        return None;
+        return Err(Stop::Broken);
     }
     let region = cx.required("buffer_create_info", args.buffer_create_info)?[0];
     let (origin, size) = (region.origin as u64, region.size as u64);
-    let alignment = cx.devices()?.iter().map(|device| device.alignment).min()?;
+    let alignment = cx.devices()?.iter().map(|device| device.alignment).min().ok_or(Unknown)?;
     if size == 0 {
         cx.flag(Rule::SubBuffer, "the region's size is 0");
     } else if origin.saturating_add(size) > memory.size {
@@ -89,10 +80,10 @@ pub(in crate::spec) fn check_sub_buffer(
         );
         cx.flag(Rule::SubBufferAlignment, message).about(&parent);
     }
-    None
+    Ok(())
 }
 
-pub(in crate::spec) fn check_pipe(cx: &mut RuleContext<'_>, args: CreatePipe<'_>) -> Option<()> {
+pub(in crate::spec) fn check_pipe(cx: &mut RuleContext<'_>, args: CreatePipe<'_>) {
     let others = args.flags & CORE & !(CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS);
     if others != 0 {
         cx.flag(
@@ -106,15 +97,9 @@ pub(in crate::spec) fn check_pipe(cx: &mut RuleContext<'_>, args: CreatePipe<'_>
         );
         cx.flag(Rule::BufferSize, message);
     }
-    None
 }
 
-/// A migration changes no byte, so its plan is empty.
-pub(in crate::spec) fn check_migration(
-    cx: &mut RuleContext<'_>,
-    count: u32,
-    flags: u64,
-) -> Option<Plan> {
+pub(in crate::spec) fn check_migration(cx: &mut RuleContext<'_>, count: u32, flags: u64) {
     if count == 0 {
         cx.flag(Rule::InvalidValue, "there is nothing to migrate, since the count is 0");
     } else if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
@@ -124,5 +109,4 @@ pub(in crate::spec) fn check_migration(
             format!("flags is {flags}, which are not all flags of a migration"),
         );
     }
-    Some(Plan::default())
 }

@@ -36,18 +36,22 @@ pub(in crate::spec) fn check_exclusive(cx: &mut RuleContext<'_>, flags: u64) {
 /// `size` is that of the memory which the flags have the driver use or copy.
 pub(super) fn check_host_pointer(cx: &mut RuleContext<'_>, flags: u64, host: Address, size: u64) {
     let wanting = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
-    let message = match (wanting, host.is_null()) {
-        (0, false) if flags & !CORE == 0 => {
-            "host_ptr is given, but flags has neither CL_MEM_USE_HOST_PTR nor CL_MEM_COPY_HOST_PTR"
-                .into()
+    let is_core = flags & !CORE == 0;
+    if host.is_null() {
+        if wanting != 0 {
+            cx.flag(
+                Rule::HostPointer,
+                format!("flags has {}, but host_ptr is NULL", named(wanting)),
+            );
         }
-        (1.., true) => format!("flags has {}, but host_ptr is NULL", named(wanting)),
-        (CL_MEM_COPY_HOST_PTR, false) if flags & !CORE == 0 && !is_readable(host, size) => {
-            format!("host_ptr is {host}, where {size} bytes cannot be read")
-        }
-        _ => return,
-    };
-    cx.flag(Rule::HostPointer, message);
+    } else if is_core && wanting == 0 {
+        let message =
+            "host_ptr is given, but flags has neither CL_MEM_USE_HOST_PTR nor CL_MEM_COPY_HOST_PTR";
+        cx.flag(Rule::HostPointer, message);
+    } else if is_core && wanting == CL_MEM_COPY_HOST_PTR && !is_readable(host, size) {
+        let message = format!("host_ptr is {host}, where {size} bytes cannot be read");
+        cx.flag(Rule::HostPointer, message);
+    }
 }
 
 fn is_readable(host: Address, size: u64) -> bool {
@@ -58,11 +62,7 @@ fn is_readable(host: Address, size: u64) -> bool {
 }
 
 /// For a sub-buffer, or an image that is made from another object.
-pub(super) fn check_inherited(
-    cx: &mut RuleContext<'_>,
-    parent: &Tracked,
-    flags: u64,
-) -> Option<()> {
+pub(super) fn check_inherited(cx: &mut RuleContext<'_>, parent: &Tracked, flags: u64) {
     if flags & HOST_POINTER != 0 {
         let message = format!(
             "flags has {}, which an object made from {parent} can only inherit",
@@ -70,10 +70,12 @@ pub(super) fn check_inherited(
         );
         cx.flag(Rule::InvalidFlags, message);
     }
-    let (own, wider) = widened(parent.data.memory()?.flags, flags)?;
-    let message = format!("flags has {}, but {parent} is {}", named(wider), named(own));
-    cx.flag(Rule::InvalidFlags, message).about(parent);
-    None
+    if let Some(memory) = parent.data.memory()
+        && let Some((own, wider)) = widened(memory.flags, flags)
+    {
+        let message = format!("flags has {}, but {parent} is {}", named(wider), named(own));
+        cx.flag(Rule::InvalidFlags, message).about(parent);
+    }
 }
 
 pub(super) fn check_map_flags(cx: &mut RuleContext<'_>, flags: u64) {

@@ -9,6 +9,7 @@ use crate::model::{Image, ImageRequest, Limits, Tracked};
 use crate::region::Region;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
+use crate::spec::stop::{Stop, Unknown};
 use crate::spec::unseen::UnseenObjects;
 
 pub(in crate::spec) fn format_name(format: ImageFormat) -> String {
@@ -21,22 +22,22 @@ pub(in crate::spec) fn check(
     cx: &mut RuleContext<'_>,
     unseen: &UnseenObjects,
     request: &ImageRequest,
-) -> Option<()> {
+) -> Result<(), Stop> {
     flags::check_exclusive(cx, request.flags);
     for (name, is_read) in
         [("image_format", request.format.is_some()), ("image_desc", request.desc.is_some())]
     {
         if !is_read {
-            cx.unreadable(name, cx.call.number(name)? as usize);
+            cx.unreadable(name, cx.call.number(name).ok_or(Unknown)? as usize);
         }
     }
-    let (format, desc) = (request.format?, request.desc?);
+    let (format, desc) = request.format.zip(request.desc).ok_or(Stop::Broken)?;
     let parent = (!desc.mem_object.is_null()).then(|| {
         let name = || "image_desc->mem_object".into();
         handles::check(cx, unseen, &name, Kind::Mem, *desc.mem_object, CL_INVALID_IMAGE_DESCRIPTOR)
     });
     if request.has_properties || request.flags & !CORE != 0 {
-        return None;
+        return Err(Stop::Unknown);
     }
     check_format(cx, format);
     if !(CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&desc.image_type) {
@@ -48,45 +49,74 @@ pub(in crate::spec) fn check(
             ),
         );
     }
-    let image = Image::new(format, &desc)?;
+    let image = Image::new(format, &desc).ok_or(Unknown)?;
+    match parent {
+        Some(parent) => check_with_parent(cx, &parent?, request.flags, image, &desc)?,
+        None => check_without_parent(cx, request, image, &desc),
+    }
+    Ok(())
+}
+
+fn check_without_parent(
+    cx: &mut RuleContext<'_>,
+    request: &ImageRequest,
+    image: Image,
+    desc: &ImageDesc,
+) {
+    check_size(cx, image);
+    let [row, slice] = [desc.row_pitch, desc.slice_pitch].map(|pitch| pitch as u64);
+    if image.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+        let message = "image_desc->mem_object is NULL, but a 1D image buffer needs a buffer";
+        cx.flag(Rule::InvalidHandle, message);
+    } else if request.host.is_null() && row != 0 {
+        cx.flag(Rule::Pitch, format!("the row pitch is {row}, but with no host_ptr it must be 0"));
+    } else {
+        let (bytes, pixel) = (host_region(cx, image, image.extent, [row, slice]), image.pixel);
+        if bytes.length() > 0 && row % pixel != 0 {
+            let message =
+                format!("the row pitch, {row}, is not a multiple of a pixel's {pixel} bytes");
+            cx.flag(Rule::Pitch, message);
+        }
+        flags::check_host_pointer(cx, request.flags, request.host, bytes.span().end);
+    }
+}
+
+fn check_with_parent(
+    cx: &mut RuleContext<'_>,
+    parent: &Tracked,
+    flags: u64,
+    image: Image,
+    desc: &ImageDesc,
+) -> Result<(), Unknown> {
     // An image made from another takes its size from that.
-    if parent.as_ref().is_none_or(|it| {
-        it.as_ref().and_then(|it| it.data.memory()).is_some_and(|it| it.image().is_none())
-    }) {
+    if parent.data.memory().is_some_and(|memory| memory.image().is_none()) {
         check_size(cx, image);
     }
-    let pitches = [desc.row_pitch, desc.slice_pitch].map(|pitch| pitch as u64);
-    match parent {
-        Some(parent) => check_parent(cx, &parent?, request.flags, image, &desc),
-        None if image.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER => {
-            cx.flag(
-                Rule::InvalidHandle,
-                "image_desc->mem_object is NULL, but a 1D image buffer needs a buffer",
-            );
-            None
-        }
-        None if request.host.is_null() && pitches[0] != 0 => {
-            cx.flag(
-                Rule::Pitch,
-                format!("the row pitch is {}, but with no host_ptr it must be 0", pitches[0]),
-            );
-            None
-        }
-        None => {
-            let bytes = host_region(cx, image, image.extent, pitches);
-            if bytes.length() > 0 && pitches[0] % image.pixel != 0 {
-                cx.flag(
-                    Rule::Pitch,
-                    format!(
-                        "the row pitch, {}, is not a multiple of a pixel's {} bytes",
-                        pitches[0], image.pixel
-                    ),
-                );
-            }
-            flags::check_host_pointer(cx, request.flags, request.host, bytes.span().end);
-            None
-        }
+    handles::check_same_context(cx, &cx.first(Kind::Context).ok_or(Unknown)?, parent);
+    flags::check_inherited(cx, parent, flags);
+    let memory = parent.data.memory().ok_or(Unknown)?;
+    if memory.image().is_some() {
+        return Ok(());
     }
+    if image.size() > memory.size {
+        let message =
+            format!("the image takes {} bytes, but {parent} has {}", image.size(), memory.size);
+        cx.flag(Rule::ImageSize, message).about(parent);
+    }
+    host_region(cx, image, image.extent, [desc.row_pitch as u64, 0]);
+    let alignment_of = |limits: &Limits| {
+        cx.call.driver().info::<u32>(limits.device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT).unwrap_or(0)
+    };
+    let pixels = cx.devices()?.iter().map(|limits| alignment_of(limits)).max().ok_or(Unknown)?;
+    let unit = u64::from(pixels.max(1)) * image.pixel;
+    if image.kind == CL_MEM_OBJECT_IMAGE2D && !image.row_pitch.is_multiple_of(unit) {
+        let message = format!(
+            "the row pitch, {}, is not a multiple of the {unit} bytes that CL_DEVICE_IMAGE_PITCH_ALIGNMENT requires",
+            image.row_pitch
+        );
+        cx.flag(Rule::Pitch, message);
+    }
+    Ok(())
 }
 
 /// The bytes that `size` pixels take in host memory with these pitches.
@@ -142,7 +172,7 @@ fn check_format(cx: &mut RuleContext<'_>, format: ImageFormat) {
     }
 }
 
-fn check_size(cx: &mut RuleContext<'_>, image: Image) -> Option<()> {
+fn check_size(cx: &mut RuleContext<'_>, image: Image) {
     let (width, height, array) =
         (CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
     let limits: &[_] = match image.kind {
@@ -159,11 +189,11 @@ fn check_size(cx: &mut RuleContext<'_>, image: Image) -> Option<()> {
             ("depth", CL_DEVICE_IMAGE3D_MAX_DEPTH),
         ],
     };
-    let (devices, driver) = (cx.devices()?, cx.call.driver());
+    let (Ok(devices), driver) = (cx.devices(), cx.call.driver()) else { return };
     for (&(what, query), size) in limits.iter().zip(image.extent) {
         let limit_of =
             |limits: &Limits| driver.info::<usize>(limits.device, query).unwrap_or(0) as u64;
-        let most = devices.iter().map(|limits| limit_of(limits)).max()?;
+        let Some(most) = devices.iter().map(|limits| limit_of(limits)).max() else { return };
         if size == 0 {
             cx.flag(Rule::ImageSize, format!("the {what} is 0"));
         } else if most != 0 && size > most {
@@ -173,36 +203,4 @@ fn check_size(cx: &mut RuleContext<'_>, image: Image) -> Option<()> {
             );
         }
     }
-    None
-}
-
-fn check_parent(
-    cx: &mut RuleContext<'_>,
-    parent: &Tracked,
-    flags: u64,
-    image: Image,
-    desc: &ImageDesc,
-) -> Option<()> {
-    handles::check_same_context(cx, &cx.first(Kind::Context)?, parent);
-    flags::check_inherited(cx, parent, flags);
-    let memory = parent.data.memory().filter(|memory| memory.image().is_none())?;
-    if image.size() > memory.size {
-        let message =
-            format!("the image takes {} bytes, but {parent} has {}", image.size(), memory.size);
-        cx.flag(Rule::ImageSize, message).about(parent);
-    }
-    host_region(cx, image, image.extent, [desc.row_pitch as u64, 0]);
-    let alignment_of = |limits: &Limits| {
-        cx.call.driver().info::<u32>(limits.device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT).unwrap_or(0)
-    };
-    let pixels = cx.devices()?.iter().map(|limits| alignment_of(limits)).max()?;
-    let unit = u64::from(pixels.max(1)) * image.pixel;
-    if image.kind == CL_MEM_OBJECT_IMAGE2D && !image.row_pitch.is_multiple_of(unit) {
-        let message = format!(
-            "the row pitch, {}, is not a multiple of the {unit} bytes that CL_DEVICE_IMAGE_PITCH_ALIGNMENT requires",
-            image.row_pitch
-        );
-        cx.flag(Rule::Pitch, message);
-    }
-    None
 }

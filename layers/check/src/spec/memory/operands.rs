@@ -8,15 +8,11 @@ use super::flags;
 use crate::model::{Image, Shape, Tracked};
 use crate::region::Region;
 use crate::spec::context::RuleContext;
-
-/// A part of a memory object. The region is within its storage.
-pub(super) struct Part {
-    pub(super) memory: Tracked,
-    pub(super) region: Region,
-}
+use crate::spec::plan::Part;
+use crate::spec::stop::{Stop, Unknown};
 
 /// The size of a rectangle, in bytes or in pixels.
-pub(super) fn rectangle(cx: &mut RuleContext<'_>, region: In<'_, usize>) -> Option<[u64; 3]> {
+pub(super) fn rectangle(cx: &mut RuleContext<'_>, region: In<'_, usize>) -> Result<[u64; 3], Stop> {
     let size = cx.three("region", region)?;
     if size.contains(&0) {
         cx.flag(
@@ -24,7 +20,7 @@ pub(super) fn rectangle(cx: &mut RuleContext<'_>, region: In<'_, usize>) -> Opti
             format!("region is {size:?}, but none of its sizes may be 0; an unused one is 1"),
         );
     }
-    Some(size)
+    Ok(size)
 }
 
 /// A rectangle of bytes. `side` is how the names of its parameters begin.
@@ -34,7 +30,7 @@ pub(super) fn pitched(
     origin: In<'_, usize>,
     size: [u64; 3],
     pitches: [usize; 2],
-) -> Option<Region> {
+) -> Result<Region, Stop> {
     let origin = cx.three(&format!("{side}_origin"), origin)?;
     let [row, slice] = pitches.map(|pitch| pitch as u64);
     let real_row = if row == 0 { size[0].max(1) } else { row };
@@ -55,45 +51,48 @@ pub(super) fn pitched(
             format!("{side}_slice_pitch, {slice}, is not a multiple of the row pitch, {real_row}"),
         );
     }
-    Some(Region::new(origin, size, [row, slice]))
+    Ok(Region::new(origin, size, [row, slice]))
 }
 
-pub(super) fn of_buffer(cx: &mut RuleContext<'_>, buffer: Mem, region: Region) -> Option<Part> {
-    let object = cx.object(buffer)?;
-    let memory = object.data.memory()?;
+pub(super) fn of_buffer(
+    cx: &mut RuleContext<'_>,
+    buffer: Mem,
+    region: Region,
+) -> Result<Part, Unknown> {
+    let object = cx.object(buffer).ok_or(Unknown)?;
+    let memory = object.data.memory().ok_or(Unknown)?;
     if memory.image().is_some() {
         let message = format!("{object} is {}, where a buffer is wanted", memory.noun());
         cx.refuse(Rule::WrongKind, CL_INVALID_MEM_OBJECT, message).about(&object);
     }
     check_within(cx, &object, region);
     check_alignment(cx, &object);
-    Some(Part { region: region.moved(memory.offset), memory: object })
+    Ok(Part { region: region.moved(memory.offset), memory: object })
 }
 
-pub(super) fn check_within(
-    cx: &mut RuleContext<'_>,
-    object: &Tracked,
-    region: Region,
-) -> Option<()> {
-    let (span, size) = (region.span(), object.data.memory()?.size);
-    if span.end > size {
-        let what = match region.length() == span.end - span.start || span.end == u64::MAX {
-            true => format!("{} bytes from offset {}", region.length(), span.start),
-            false => format!("the rows from offset {} to {}", span.start, span.end),
+pub(super) fn check_within(cx: &mut RuleContext<'_>, object: &Tracked, region: Region) {
+    let span = region.span();
+    if let Some(memory) = object.data.memory()
+        && span.end > memory.size
+    {
+        let what = if region.length() == span.end - span.start || span.end == u64::MAX {
+            format!("{} bytes from offset {}", region.length(), span.start)
+        } else {
+            format!("the rows from offset {} to {}", span.start, span.end)
         };
-        let message = format!("{what} do not fit in {object}, which has {size} bytes");
+        let message = format!("{what} do not fit in {object}, which has {} bytes", memory.size);
         cx.flag(Rule::OutOfBounds, message).about(object);
     }
-    None
 }
 
 /// A sub-buffer may suit one device of its context and not another.
-pub(in crate::spec) fn check_alignment(cx: &mut RuleContext<'_>, object: &Tracked) -> Option<()> {
-    let origin =
-        object.data.memory().filter(|memory| matches!(memory.shape, Shape::SubBuffer))?.offset;
-    let device = cx.first(Kind::Queue)?.data.queue()?.device.clone();
-    if origin % device.alignment != 0
-        && cx.devices()?.iter().any(|other| origin % other.alignment == 0)
+pub(in crate::spec) fn check_alignment(cx: &mut RuleContext<'_>, object: &Tracked) {
+    if let Some(memory) = object.data.memory()
+        && let (Shape::SubBuffer, origin) = (memory.shape, memory.offset)
+        && let Some(queue) = cx.first(Kind::Queue)
+        && let Some(device) = queue.data.queue().map(|queue| &queue.device)
+        && origin % device.alignment != 0
+        && cx.devices().is_ok_and(|all| all.iter().any(|other| origin % other.alignment == 0))
     {
         let message = format!(
             "{object} begins at {origin}, but {:?} needs a multiple of {} bytes",
@@ -101,7 +100,6 @@ pub(in crate::spec) fn check_alignment(cx: &mut RuleContext<'_>, object: &Tracke
         );
         cx.flag(Rule::SubBufferAlignment, message).about(object);
     }
-    None
 }
 
 /// `name` is that of the origin's parameter.
@@ -111,9 +109,9 @@ pub(super) fn of_image(
     name: &str,
     origin: In<'_, usize>,
     size: [u64; 3],
-) -> Option<(Part, Image)> {
-    let (origin, object) = (cx.three(name, origin)?, cx.object(image)?);
-    let memory = object.data.memory()?;
+) -> Result<(Part, Image), Stop> {
+    let (origin, object) = (cx.three(name, origin)?, cx.object(image).ok_or(Unknown)?);
+    let memory = object.data.memory().ok_or(Unknown)?;
     let Some(image) = memory.image() else {
         cx.refuse(
             Rule::WrongKind,
@@ -121,7 +119,7 @@ pub(super) fn of_image(
             format!("{object} is a buffer, where an image is wanted"),
         )
         .about(&object);
-        return None;
+        return Err(Stop::Broken);
     };
     if (0..3).any(|axis| origin[axis].saturating_add(size[axis]) > image.extent[axis]) {
         let message = format!(
@@ -131,7 +129,7 @@ pub(super) fn of_image(
         );
         cx.flag(Rule::OutOfBounds, message).about(&object);
     }
-    Some((Part { region: image.bytes(origin, size).moved(memory.offset), memory: object }, image))
+    Ok((Part { region: image.bytes(origin, size).moved(memory.offset), memory: object }, image))
 }
 
 pub(super) fn check_host_pointer(cx: &mut RuleContext<'_>, name: &str, host: Address) {
@@ -148,19 +146,18 @@ pub(super) fn check_host_access(
     object: &Tracked,
     reads: bool,
     writes: bool,
-) -> Option<()> {
-    let flags = object.data.memory()?.flags;
+) {
+    let Some(memory) = object.data.memory() else { return };
     for (is_done, forbidding, verb) in
         [(reads, CL_MEM_HOST_WRITE_ONLY, "read"), (writes, CL_MEM_HOST_READ_ONLY, "write")]
     {
-        let forbidding = flags & (forbidding | CL_MEM_HOST_NO_ACCESS);
+        let forbidding = memory.flags & (forbidding | CL_MEM_HOST_NO_ACCESS);
         if is_done && forbidding != 0 {
             let message =
                 format!("the host cannot {verb} {object}, which is {}", flags::named(forbidding));
             cx.flag(Rule::HostAccess, message).about(object);
         }
     }
-    None
 }
 
 /// `start` is an offset or an address.

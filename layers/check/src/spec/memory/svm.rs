@@ -10,16 +10,16 @@ use clmux_kit::args::{
 use clmux_kit::cl::*;
 use clmux_kit::{Address, Kind, has_unseen_functions, names};
 
-use super::operands::{self, Part};
-use super::{buffers, flags, transfers};
+use super::{buffers, flags, operands, transfers};
 use crate::model::KERNEL_ACCESS;
 use crate::order::Effect;
 use crate::region::Region;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
-use crate::spec::plan::{HostUse, Plan};
+use crate::spec::plan::{HostUse, Part, Plan};
+use crate::spec::stop::{Stop, Unknown};
 
-pub(in crate::spec) fn check_allocation(cx: &mut RuleContext<'_>, args: SVMAlloc) -> Option<()> {
+pub(in crate::spec) fn check_allocation(cx: &mut RuleContext<'_>, args: SVMAlloc) {
     flags::check_exclusive(cx, args.flags);
     let others = args.flags & flags::CORE & !KERNEL_ACCESS;
     if others != 0 {
@@ -36,19 +36,19 @@ pub(in crate::spec) fn check_allocation(cx: &mut RuleContext<'_>, args: SVMAlloc
             format!("alignment is {}, and not a power of two", args.alignment),
         );
     }
-    buffers::check_size(cx, args.size as u64)
+    buffers::check_size(cx, args.size as u64);
 }
 
-pub(in crate::spec) fn check_free(
-    cx: &mut RuleContext<'_>,
-    name: &str,
-    pointer: Address,
-) -> Option<()> {
+pub(in crate::spec) fn check_free(cx: &mut RuleContext<'_>, name: &str, pointer: Address) {
     let (objects, address) = (&cx.model.objects, pointer.address());
     if let Some(allocation) = objects.of_kind_at(Kind::Svm, address) {
-        return handles::check_same_context(cx, &cx.given.first()?.object.clone()?, &allocation);
-    } else if pointer.is_null() || has_unseen_functions() {
-        return None;
+        if let Some(owner) = cx.owner().cloned() {
+            handles::check_same_context(cx, &owner, &allocation);
+        }
+        return;
+    }
+    if pointer.is_null() || has_unseen_functions() {
+        return;
     }
     if let Some((allocation, offset)) = cx.model.svm_at(address) {
         let message = format!("{name} lies {offset} bytes into {allocation}, and not at its start");
@@ -66,13 +66,12 @@ pub(in crate::spec) fn check_free(
             format!("{name} is {pointer}, which clSVMAlloc has not returned"),
         );
     }
-    None
 }
 
 pub(in crate::spec) fn check_frees(
     cx: &mut RuleContext<'_>,
     args: EnqueueSVMFree<'_>,
-) -> Option<Plan> {
+) -> Result<Plan, Stop> {
     let pointers = if args.svm_pointers.is_empty() {
         Vec::new()
     } else {
@@ -80,26 +79,31 @@ pub(in crate::spec) fn check_frees(
     };
     // The program's own function may free anything, and tell the host of it in any way.
     if !args.pfn_free_func.is_null() {
-        return None;
+        return Err(Stop::Unknown);
     }
     let mut plan = Plan::default();
     for (index, pointer) in pointers.into_iter().enumerate() {
         check_free(cx, &format!("svm_pointers[{index}]"), pointer);
         let Some((memory, _)) = cx.model.svm_at(pointer.address()) else { continue };
-        plan.touches
-            .push(Part { region: memory.data.memory()?.whole(), memory }.touch(Effect::Writes));
+        let region = memory.data.memory().ok_or(Unknown)?.whole();
+        plan.touches.push(Part { memory, region }.touch(Effect::Writes));
     }
-    Some(plan)
+    Ok(plan)
 }
 
-/// `None` for memory that is not an allocation's.
-fn part_at(cx: &mut RuleContext<'_>, name: &str, pointer: Address, size: usize) -> Option<Part> {
+/// The model knows no memory but the allocations'.
+fn part_at(
+    cx: &mut RuleContext<'_>,
+    name: &str,
+    pointer: Address,
+    size: usize,
+) -> Result<Part, Unknown> {
     operands::check_host_pointer(cx, name, pointer);
-    let (memory, offset) = cx.model.svm_at(pointer.address())?;
+    let (memory, offset) = cx.model.svm_at(pointer.address()).ok_or(Unknown)?;
     let region = Region::linear(offset, size as u64);
     operands::check_within(cx, &memory, region);
-    handles::check_same_context(cx, &cx.first(Kind::Queue)?, &memory);
-    Some(Part { memory, region })
+    handles::check_same_context(cx, &cx.first(Kind::Queue).ok_or(Unknown)?, &memory);
+    Ok(Part { memory, region })
 }
 
 /// Says so if `pointer` leads to no allocation, and the devices cannot use other memory.
@@ -107,9 +111,9 @@ pub(in crate::spec) fn check_is_shared(
     cx: &mut RuleContext<'_>,
     name: &dyn Fn() -> String,
     pointer: Address,
-) -> Option<()> {
+) {
     let (objects, address) = (&cx.model.objects, pointer.address());
-    let devices = cx.devices()?;
+    let Ok(devices) = cx.devices() else { return };
     let is_any_memory_shared =
         devices.iter().any(|device| device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0);
     // Unified shared memory, and whatever else an extension allocates, may serve as well.
@@ -120,7 +124,7 @@ pub(in crate::spec) fn check_is_shared(
         || may_be_an_extensions
         || cx.model.svm_at(address).is_some()
     {
-        return None;
+        return;
     }
     if let Some(freed) = objects.released(address).filter(|object| object.kind == Kind::Svm) {
         let message = format!("{} is {freed}, which has been freed", name());
@@ -133,15 +137,11 @@ pub(in crate::spec) fn check_is_shared(
             format!("{} is {pointer}, which lies in no allocation of clSVMAlloc", name()),
         );
     }
-    None
 }
 
-pub(in crate::spec) fn check_copy(
-    cx: &mut RuleContext<'_>,
-    args: EnqueueSVMMemcpy<'_>,
-) -> Option<Plan> {
-    let source = part_at(cx, "src_ptr", args.src_ptr, args.size);
-    let target = part_at(cx, "dst_ptr", args.dst_ptr, args.size);
+pub(in crate::spec) fn check_copy(cx: &mut RuleContext<'_>, args: EnqueueSVMMemcpy<'_>) -> Plan {
+    let source = part_at(cx, "src_ptr", args.src_ptr, args.size).ok();
+    let target = part_at(cx, "dst_ptr", args.dst_ptr, args.size).ok();
     let distance = args.src_ptr.address().abs_diff(args.dst_ptr.address());
     if distance < args.size {
         cx.flag(
@@ -159,30 +159,30 @@ pub(in crate::spec) fn check_copy(
         source.map(|part| part.touch(Effect::Reads)),
         target.map(|part| part.touch(Effect::Writes)),
     ];
-    Some(Plan { touches: touches.into_iter().flatten().collect(), host: Some(host), launch: None })
+    Plan { touches: touches.into_iter().flatten().collect(), host: Some(host), launch: None }
 }
 
 pub(in crate::spec) fn check_fill(
     cx: &mut RuleContext<'_>,
     args: EnqueueSVMMemFill<'_>,
-) -> Option<Plan> {
+) -> Result<Plan, Stop> {
     let part = part_at(cx, "svm_ptr", args.svm_ptr, args.size);
     operands::check_pattern(cx, args.pattern, ("svm_ptr", args.svm_ptr.address()), args.size);
-    Some(part?.alone(Effect::Writes, None))
+    Ok(Plan::fill(part?))
 }
 
 pub(in crate::spec) fn check_map(
     cx: &mut RuleContext<'_>,
     args: EnqueueSVMMap<'_>,
-) -> Option<Plan> {
+) -> Result<Plan, Stop> {
     if args.size == 0 {
         cx.flag(Rule::InvalidValue, "size is 0");
     }
     check_is_shared(cx, &|| "svm_ptr".into(), args.svm_ptr);
     let part = part_at(cx, "svm_ptr", args.svm_ptr, args.size)?;
-    if part.memory.data.memory()?.is_fine_grained() {
+    if part.memory.data.memory().ok_or(Unknown)?.is_fine_grained() {
         flags::check_map_flags(cx, args.flags);
-        return Some(Plan::default());
+        return Ok(Plan::default());
     }
     transfers::map(cx, part, args.flags)
 }
@@ -190,33 +190,30 @@ pub(in crate::spec) fn check_map(
 pub(in crate::spec) fn check_unmap(
     cx: &mut RuleContext<'_>,
     args: EnqueueSVMUnmap<'_>,
-) -> Option<Plan> {
+) -> Result<Plan, Stop> {
     check_is_shared(cx, &|| "svm_ptr".into(), args.svm_ptr);
     let allocation = part_at(cx, "svm_ptr", args.svm_ptr, 0)?.memory;
-    if allocation.data.memory()?.is_fine_grained() {
-        return Some(Plan::default());
+    if allocation.data.memory().ok_or(Unknown)?.is_fine_grained() {
+        return Ok(Plan::default());
     }
-    transfers::unmap_part(cx, &allocation, args.svm_ptr)
+    transfers::unmap(cx, &allocation, args.svm_ptr)
 }
 
 pub(in crate::spec) fn check_migration(
     cx: &mut RuleContext<'_>,
     args: EnqueueSVMMigrateMem<'_>,
-) -> Option<Plan> {
-    let plan = buffers::check_migration(cx, args.num_svm_pointers, args.flags);
+) -> Result<Plan, Stop> {
+    buffers::check_migration(cx, args.num_svm_pointers, args.flags);
     for (index, pointer) in cx.required("svm_pointers", args.svm_pointers)?.into_iter().enumerate()
     {
         let name = || format!("svm_pointers[{index}]");
         check_is_shared(cx, &name, pointer);
-        part_at(cx, &name(), pointer, args.sizes.get(index).unwrap_or(0));
+        _ = part_at(cx, &name(), pointer, args.sizes.get(index).unwrap_or(0));
     }
-    plan
+    Ok(Plan::default())
 }
 
-pub(in crate::spec) fn check_exec_info(
-    cx: &mut RuleContext<'_>,
-    args: SetKernelExecInfo<'_>,
-) -> Option<()> {
+pub(in crate::spec) fn check_exec_info(cx: &mut RuleContext<'_>, args: SetKernelExecInfo<'_>) {
     let (size, name) = (args.param_value_size, names::enumerant(args.param_name.into()));
     match args.param_name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS if !size.is_multiple_of(size_of::<usize>()) => {
@@ -234,5 +231,4 @@ pub(in crate::spec) fn check_exec_info(
         _ if size != 0 && args.param_value.is_null() => cx.unreadable("param_value", 0),
         _ => {}
     }
-    None
 }

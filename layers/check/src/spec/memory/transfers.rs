@@ -3,25 +3,21 @@
 use std::sync::Arc;
 
 use clmux_check_rules::Rule;
-use clmux_kit::args::{Args, EnqueueUnmapMemObject};
+use clmux_kit::args::Args;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, In, Mem};
-use smallvec::smallvec;
 
-use super::operands::{self, Part, of_buffer, of_image, pitched, rectangle};
+use super::operands::{self, of_buffer, of_image, pitched, rectangle};
 use super::{flags, images};
 use crate::model::{Image, Tracked};
 use crate::order::Effect;
 use crate::region::Region;
 use crate::spec::context::RuleContext;
-use crate::spec::plan::{HostUse, Plan, Touch};
+use crate::spec::plan::{Part, Plan};
+use crate::spec::stop::{Stop, Unknown};
 
-/// `None` for any other command, too.
-pub(in crate::spec) fn check(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
-    check_on_buffers(cx, args).or_else(|| check_on_images(cx, args))
-}
-
-fn check_on_buffers(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
+/// What any other command does is unknown.
+pub(in crate::spec) fn check(cx: &mut RuleContext<'_>, args: Args<'_>) -> Result<Plan, Stop> {
     let linear = |cx: &mut RuleContext<'_>, buffer, offset: usize, size: usize| {
         of_buffer(cx, buffer, Region::linear(offset as u64, size as u64))
     };
@@ -47,7 +43,7 @@ fn check_on_buffers(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
             with_host(cx, part, $effect, $it.ptr, host)
         }};
     }
-    Some(match args {
+    Ok(match args {
         Args::EnqueueReadBuffer(it) => {
             let part = linear(cx, it.buffer, it.offset, it.size)?;
             with_host(cx, part, Effect::Reads, it.ptr, Region::linear(0, it.size as u64))
@@ -72,7 +68,10 @@ fn check_on_buffers(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
             let (pitches, others) = (source.pitches(), target.pitches());
             if it.src_buffer == it.dst_buffer && pitches[0] != others[0] && pitches[1] != others[1]
             {
-                cx.flag(Rule::Pitch, format!("within one buffer the pitches must agree, but they are {pitches:?} and {others:?}"));
+                let message = format!(
+                    "within one buffer the pitches must agree, but they are {pitches:?} and {others:?}"
+                );
+                cx.flag(Rule::Pitch, message);
             }
             let (source, target) =
                 (of_buffer(cx, it.src_buffer, source)?, of_buffer(cx, it.dst_buffer, target)?);
@@ -80,7 +79,7 @@ fn check_on_buffers(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
         }
         Args::EnqueueFillBuffer(it) => {
             operands::check_pattern(cx, it.pattern, ("offset", it.offset), it.size);
-            linear(cx, it.buffer, it.offset, it.size)?.alone(Effect::Writes, None)
+            Plan::fill(linear(cx, it.buffer, it.offset, it.size)?)
         }
         Args::EnqueueMapBuffer(it) => {
             if it.size == 0 {
@@ -89,13 +88,15 @@ fn check_on_buffers(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
             let part = linear(cx, it.buffer, it.offset, it.size)?;
             map(cx, part, it.map_flags)?
         }
-        Args::EnqueueUnmapMemObject(it) => unmap(cx, it)?,
-        _ => return None,
+        Args::EnqueueUnmapMemObject(it) => {
+            unmap(cx, &cx.object(it.memobj).ok_or(Unknown)?, it.mapped_ptr)?
+        }
+        _ => check_on_images(cx, args)?,
     })
 }
 
-fn check_on_images(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
-    Some(match args {
+fn check_on_images(cx: &mut RuleContext<'_>, args: Args<'_>) -> Result<Plan, Stop> {
+    Ok(match args {
         Args::EnqueueReadImage(it) => image_with_host(
             cx,
             it.image,
@@ -140,7 +141,8 @@ fn check_on_images(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
                 cx.unreadable("fill_color", 0);
             }
             let size = rectangle(cx, it.region)?;
-            of_image(cx, it.image, "origin", it.origin, size)?.0.alone(Effect::Writes, None)
+            let (part, _) = of_image(cx, it.image, "origin", it.origin, size)?;
+            Plan::fill(part)
         }
         Args::EnqueueMapImage(it) => {
             let size = rectangle(cx, it.region)?;
@@ -155,7 +157,7 @@ fn check_on_images(cx: &mut RuleContext<'_>, args: Args<'_>) -> Option<Plan> {
             }
             map(cx, part, it.map_flags)?
         }
-        _ => return None,
+        _ => return Err(Stop::Unknown),
     })
 }
 
@@ -170,7 +172,7 @@ fn image_with_host(
     pitches: [usize; 2],
     effect: Effect,
     host: Address,
-) -> Option<Plan> {
+) -> Result<Plan, Stop> {
     let size = rectangle(cx, region)?;
     let (part, image) = of_image(cx, image, "origin", origin, size)?;
     if pitches[1] != 0 && !image.has_slices() {
@@ -180,7 +182,7 @@ fn image_with_host(
         );
     }
     let bytes = images::host_region(cx, image, size, pitches.map(|pitch| pitch as u64));
-    Some(with_host(cx, part, effect, host, bytes))
+    Ok(with_host(cx, part, effect, host, bytes))
 }
 
 fn with_host(
@@ -195,96 +197,54 @@ fn with_host(
         operands::check_host_pointer(cx, "ptr", host);
     }
     operands::check_host_access(cx, &part.memory, !effect.is_write(), effect.is_write());
-    part.alone(
-        effect,
-        Some(if effect.is_write() {
-            HostUse::Reads(host, bytes)
-        } else {
-            HostUse::Writes(host, bytes)
-        }),
-    )
+    Plan::transfer(part, effect, host, bytes)
 }
 
 fn copy(cx: &mut RuleContext<'_>, source: Part, target: Part) -> Plan {
-    let storages = source.memory.data.memory().zip(target.memory.data.memory());
-    if storages.is_some_and(|(from, to)| Arc::ptr_eq(&from.storage, &to.storage))
+    if let Some(from) = source.memory.data.memory()
+        && let Some(to) = target.memory.data.memory()
+        && Arc::ptr_eq(&from.storage, &to.storage)
         && source.region.overlaps(target.region)
     {
-        let [from, to] = [&source, &target].map(|part| {
+        let [from, to] = [(&source, from.offset), (&target, to.offset)].map(|(part, offset)| {
             let span = part.region.span();
-            let offset = part.memory.data.memory().map_or(0, |memory| memory.offset);
             format!("bytes {} to {} of {}", span.start - offset, span.end - offset - 1, part.memory)
         });
-        cx.flag(
-            Rule::CopyOverlap,
-            format!("the source, in {from}, overlaps the destination, in {to}"),
-        )
-        .about(&source.memory)
-        .about(&target.memory);
+        let message = format!("the source, in {from}, overlaps the destination, in {to}");
+        cx.flag(Rule::CopyOverlap, message).about(&source.memory).about(&target.memory);
     }
-    Plan {
-        touches: smallvec![source.touch(Effect::Reads), target.touch(Effect::Writes)],
-        ..Plan::default()
-    }
+    Plan::copy(source, target)
 }
 
-pub(super) fn map(cx: &mut RuleContext<'_>, part: Part, flags: u64) -> Option<Plan> {
+pub(super) fn map(cx: &mut RuleContext<'_>, part: Part, flags: u64) -> Result<Plan, Stop> {
     flags::check_map_flags(cx, flags);
     let is_for_writing = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) != 0;
     operands::check_host_access(cx, &part.memory, flags & CL_MAP_READ != 0, is_for_writing);
-    let mappings = part.memory.data.memory()?.storage.mappings.lock();
-    if is_for_writing && let Some(other) = mappings.overlapping(part.region, true) {
+    let storage = &part.memory.data.memory().ok_or(Unknown)?.storage;
+    if is_for_writing && let Some(other) = storage.mappings.lock().overlapping(part.region, true) {
         let message =
             format!("a part of this region of {} is mapped for writing already", part.memory);
         cx.flag(Rule::MapOverlap, message).note("it was mapped", other.caller.site);
     }
-    drop(mappings);
-    // The program may look at any of the bytes or at none, and what it writes arrives with the unmap.
-    let effect = if flags == CL_MAP_READ { Effect::Reads } else { Effect::MayRead };
-    Some(part.alone(effect, Some(HostUse::Maps { flags })))
+    Ok(Plan::map(part, flags))
 }
 
-fn unmap(cx: &mut RuleContext<'_>, args: EnqueueUnmapMemObject<'_>) -> Option<Plan> {
-    let object = cx.object(args.memobj)?;
-    unmap_part(cx, &object, args.mapped_ptr)
-}
-
-pub(super) fn unmap_part(
+pub(super) fn unmap(
     cx: &mut RuleContext<'_>,
     object: &Tracked,
     pointer: Address,
-) -> Option<Plan> {
-    let storage = &object.data.memory()?.storage;
-    let mappings = storage.mappings.lock();
-    let Some(mapping) = mappings.at(object.number, pointer.address() as u64) else {
-        match mappings.any_of(object.number) {
-            Some(other) => cx
-                .flag(
-                    Rule::NotMapped,
-                    format!(
-                        "{pointer} is not a mapping of {object}, which is mapped at {:#x}",
-                        other.host.start
-                    ),
-                )
-                .note("it was mapped", other.caller.site),
-            None => cx.flag(Rule::NotMapped, format!("{object} is not mapped")).about(object),
-        };
-        return Some(Plan::default());
-    };
-    let mut plan = Part { memory: object.clone(), region: mapping.region }
-        .alone(Effect::MayWrite, Some(HostUse::Unmaps(mapping.clone())));
-    if !mapping.is_for_writing {
-        plan.touches[0].region = Region::linear(0, 0);
+) -> Result<Plan, Stop> {
+    let mappings = object.data.memory().ok_or(Unknown)?.storage.mappings.lock();
+    if let Some(mapping) = mappings.at(object.number, pointer.address() as u64) {
+        return Ok(Plan::unmap(object.clone(), mapping.clone()));
     }
-    Some(plan)
-}
-
-impl Part {
-    pub(super) fn touch(self, effect: Effect) -> Touch {
-        Touch { memory: self.memory, region: self.region, effect, argument: None }
+    if let Some(other) = mappings.any_of(object.number) {
+        let start = other.host.start;
+        let message =
+            format!("{pointer} is not a mapping of {object}, which is mapped at {start:#x}");
+        cx.flag(Rule::NotMapped, message).note("it was mapped", other.caller.site);
+    } else {
+        cx.flag(Rule::NotMapped, format!("{object} is not mapped")).about(object);
     }
-
-    pub(super) fn alone(self, effect: Effect, host: Option<HostUse>) -> Plan {
-        Plan { touches: smallvec![self.touch(effect)], host, launch: None }
-    }
+    Ok(Plan::default())
 }
