@@ -43,11 +43,22 @@ pub fn inherited() -> Vec<PathBuf> {
     lines.filter(|line| !line.is_empty()).map(crate::path_from_bytes).collect()
 }
 
-/// The file by which a command says that `output` is an earlier run's, should a process choose that name.
-pub fn stale_mark(folder: &Path, output: &Path) -> PathBuf {
-    let mut hasher = DefaultHasher::new();
-    output.hash(&mut hasher);
-    folder.join(format!("{:016x}.stale", hasher.finish()))
+/// What a command says of a file that exists, should a process choose that name for its output.
+#[derive(Clone, Copy, Hash)]
+pub enum Mark {
+    /// It is an earlier run's.
+    Stale,
+    /// It holds something else.
+    Foreign,
+}
+
+impl Mark {
+    /// The empty file in the command's folder that says so.
+    pub fn of(self, output: &Path, folder: &Path) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        (self, output).hash(&mut hasher);
+        folder.join(format!("{:016x}.mark", hasher.finish()))
+    }
 }
 
 pub fn send(address: &Path, layer: &str, message: Message) -> io::Result<()> {

@@ -119,7 +119,8 @@ mod tests {
             ][..]), 0..8)
         ) {
             let (name, expected): (String, String) = pieces.into_iter().unzip();
-            prop_assert!(is_expansion(&name, &expected) && !is_expansion(&name, &format!("{expected}x")));
+            let longer = format!("{expected}x");
+            prop_assert!(is_expansion(&name, &expected) && !is_expansion(&name, &longer));
             prop_assert_eq!(expand(&name, 41, 7), expected);
         }
     }

@@ -67,7 +67,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     let outputs = vec![(text, args.output), (json, args.json)];
     let (name, participle, error_code) = ("check", "checked", args.error_exitcode);
-    Tool { name, participle, error_code, needs_reports: false }.run(&prefix, command, outputs)
+    Tool { name, participle, error_code }.run(&prefix, command, outputs)
 }
 
 fn list_rules() -> Result<ExitCode> {

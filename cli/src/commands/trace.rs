@@ -82,7 +82,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     let outputs = vec![(text, args.output), (timeline, args.timeline)];
     let (name, participle, error_code) = ("trace", "traced", args.error_exitcode);
-    Tool { name, participle, error_code, needs_reports: args.leaks }.run(&prefix, command, outputs)
+    Tool { name, participle, error_code }.run(&prefix, command, outputs)
 }
 
 /// Whether this is a call, as in `[41 t1] clFinish(`, or a report's title, as in `[41] summary: `.

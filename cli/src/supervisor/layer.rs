@@ -14,9 +14,13 @@ use crate::prefix::Prefix;
 
 const POST_MORTEM: &str = "clmuxPostMortem";
 
+fn file_name(name: &str) -> String {
+    format!("{DLL_PREFIX}clmux_{name}{DLL_SUFFIX}")
+}
+
 /// One of those in the prefix, by the `trace` of `libclmux_trace.so`.
 pub(super) fn find(prefix: &Prefix, name: &str) -> Result<PathBuf> {
-    let path = prefix.libraries().join(format!("{DLL_PREFIX}clmux_{name}{DLL_SUFFIX}"));
+    let path = prefix.libraries().join(file_name(name));
     ensure!(path.is_file(), "{} is missing", path.display());
     Ok(path)
 }
@@ -26,7 +30,12 @@ pub(super) fn list_ending_with(ours: &Path) -> Result<OsString> {
     let given = env::var_os("OPENCL_LAYERS").unwrap_or_default();
     let mut layers: Vec<_> = env::split_paths(&given).collect();
     layers.retain(|layer| layer.file_name().is_some_and(|name| Some(name) != ours.file_name()));
+    // Beneath the checker, an outer `clmux trace` would take the checker's calls for the program's.
+    let is_tracer = |layer: &mut PathBuf| *layer == ours.with_file_name(file_name("trace"));
+    let tracer =
+        layers.pop_if(|last| env::var_os("CLMUX_SUPERVISOR_TRACE").is_some() && is_tracer(last));
     layers.push(ours.into());
+    layers.extend(tracer);
     env::join_paths(layers).context("the layer's path cannot be put in OPENCL_LAYERS")
 }
 

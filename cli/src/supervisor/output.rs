@@ -10,7 +10,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clmux_os::mailbox::stale_mark;
+use clmux_os::mailbox::Mark;
 use clmux_os::{ByteLock, Launch, expand_file_name, expansions_of};
 
 use super::ranks::Roll;
@@ -76,19 +76,20 @@ impl Output {
             || real(pattern).is_some_and(|path| Some(path) == real(&self.pattern))
     }
 
-    /// For a name with `%p` or `%r`, has the layer empty an earlier run's file before it uses that.
+    /// For a name with `%p` or `%r`, tells the layer what to do with each file that it might choose.
     pub(super) fn mark_earlier_files(&self, folder: &Path) {
-        // Ranks on other machines may have the same process numbers.
-        if !self.pattern.to_string_lossy().contains('%') || clmux_os::rank().is_some() {
+        if !self.pattern.to_string_lossy().contains('%') {
             return;
         }
         for path in expansions_of(&self.pattern) {
-            let is_ours = |file: File| self.holds_our_format(&file).unwrap_or(false);
-            if Some(&path) != self.path.as_ref()
-                && path.is_file()
-                && File::open(&path).is_ok_and(is_ours)
-            {
-                _ = File::create(stale_mark(folder, &path));
+            if Some(&path) == self.path.as_ref() || !path.is_file() {
+                continue;
+            }
+            if !File::open(&path).and_then(|file| self.holds_our_format(&file)).unwrap_or(true) {
+                _ = File::create(Mark::Foreign.of(&path, folder));
+            } else if clmux_os::rank().is_none() {
+                // A rank's may be that of a rank on another machine, with the same process number.
+                _ = File::create(Mark::Stale.of(&path, folder));
             }
         }
     }
@@ -132,6 +133,10 @@ impl Output {
             File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         let made = existing.is_none().then(|| fs::canonicalize(path)).transpose()?;
         let claim = Claim { file, made };
+        ensure!(
+            os::names_a_descriptor(path) || !os::is_overwritten_by_output(&claim.file),
+            "the program's own output goes there too"
+        );
         ByteLock::EDITING.lock(&claim.file);
         ensure!(
             self.holds_our_format(&claim.file)?,

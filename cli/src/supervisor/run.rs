@@ -24,8 +24,6 @@ pub(crate) struct Tool {
     /// As in `nothing was traced`.
     pub(crate) participle: &'static str,
     pub(crate) error_code: Option<u8>,
-    /// Whether the verdict on a process depends on the report at its end.
-    pub(crate) needs_reports: bool,
 }
 
 enum Verdict {
@@ -108,9 +106,9 @@ impl Tool {
             Verdict::Unknown("the layer could not watch each process to its end")
         } else if own(Message::Started) == 0 {
             Verdict::Unknown("no process was seen")
-        } else if self.needs_reports && own(Message::Opened) > own(Message::Closed) {
+        } else if own(Message::Opened) > own(Message::Closed) {
             Verdict::Unknown(
-                "a process is still running, or its report was lost with the temporary folder",
+                "a process is still running, or has ended suddenly with no temporary folder",
             )
         } else {
             Verdict::Passed

@@ -5,7 +5,7 @@ use std::fs;
 use clmux_tests::machine::root;
 use clmux_tests::{Run, Sandbox, program};
 
-use crate::support::{Tracing, with_fake};
+use crate::support::{Tracing, scene, with_fake, with_real};
 
 const OUTPUTS: [[&str; 2]; 4] =
     [["trace", "-o"], ["trace", "--timeline"], ["check", "-o"], ["check", "--json"]];
@@ -18,7 +18,10 @@ fn clmux(sandbox: &Sandbox, words: &[&str]) -> Run {
 fn put_program(sandbox: &Sandbox) {
     let source = "int main(int argc, char **argv) {
         clReleaseContext(context_on(platform_at(0)));
+        if (getenv(\"NO_DESCRIPTORS\")) while (dup(0) >= 0) {}
         if (argc > 1) clFinish(NULL);
+        if (getenv(\"NO_DESCRIPTORS\")) close(9);
+        if (getenv(\"DAEMON\") && fork() == 0) platform_count(), creat(\"up\", 0600), sleep(4);
         if (argc > 2) _exit(0);
     }";
     sandbox.put("work", &program(source));
@@ -125,6 +128,26 @@ fn a_name_that_only_the_programs_processes_expand_holds_one_run_too() {
     run("PMI_RANK=1 ./work wrong; PMI_RANK=2 ./work wrong");
     run("PMI_RANK=1 ./work wrong; PMI_RANK=1 ./work; PMI_RANK=1 ./work wrong");
     assert_eq!(["out.1", "out.2"].map(|file| sandbox.text(file).matches("error[").count()), [2, 1]);
+    sandbox.write("out.3", "mine");
+    run("PMI_RANK=3 ./work wrong").logs(&["out.3", "holds something else"]);
+    assert_eq!(sandbox.text("out.3"), "mine");
+}
+
+#[test]
+fn a_file_that_the_programs_own_output_would_overwrite_is_refused() {
+    let sandbox = with_fake();
+    let run =
+        |line| clmux(&sandbox, &["trace", "-o", "out", "true"]).under(["sh", "-c", line, "sh"]);
+    assert!(!run(r#""$@" > out"#).finish().logs(&["own output"]).status.success());
+    run(r#""$@" >> out"#).ok();
+}
+
+#[test]
+fn a_tracer_around_the_checker_sees_only_the_programs_calls() {
+    let sandbox = with_real("pocl");
+    let run =
+        clmux(&sandbox, &["trace", "--errors", "--error-exitcode=9", "prefix/bin/clmux", "check"]);
+    assert_eq!(run.arg(scene("launch(), first_number()").path()).ok().stderr, "");
 }
 
 #[test]
@@ -154,6 +177,7 @@ fn the_verdict_arrives_whatever_the_program_does_to_its_surroundings() {
         ("rm -r $TMPDIR/*; ./work $MISTAKE", ""),
         ("./work; unshare -rn ./work $MISTAKE", ""),
         ("prefix/bin/clmux check ./work $MISTAKE", ""),
+        ("ulimit -n 99; NO_DESCRIPTORS=1 ./work $MISTAKE", ""),
         ("prefix/bin/clmux trace --errors ./work $MISTAKE", ""),
     ] {
         assert_eq!(codes(line, temporary), [Some(0), Some(7)], "{line}");
@@ -176,6 +200,7 @@ fn a_run_with_no_verdict_is_no_success() {
         (&["check"][..], "true"),
         (&["check"], "./work; CLMUX_CHECK_FILE=missing/out ./work"),
         (&["trace", "--leaks"], "./work wrong suddenly"),
+        (&["check"], "DAEMON=1 ./work; until [ -e up ]; do sleep 0.1; done"),
     ] {
         let outcome = strict(tool, line).finish();
         assert_eq!(outcome.logs(&["no verdict"]).status.code(), Some(7));

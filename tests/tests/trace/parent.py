@@ -107,6 +107,23 @@ def pipes():
     job.kill()
 
 
+def picked():
+    for first in "", "os.setpgrp()", "os.setsid()":
+        code = f"import os, time\n{first}\ntime.sleep(99)"
+        start_of_it = time.time()
+        status = subprocess.run(["timeout", "1", clmux, tool, "--", sys.executable, "-c", code], stderr=subprocess.DEVNULL).returncode
+        print(first, "timed out" if status == 124 and time.time() - start_of_it < PATIENCE else "ran on")
+    # As `pkill -f` does, by a word of the program's or of the command's.
+    for word in b"sigwaitinfo", clmux.encode():
+        job = python("signal.pthread_sigmask(signal.SIG_BLOCK, [40]), time.sleep(0.5), print(0)\nwhile True: print(signal.sigwaitinfo([40]).si_signo)")
+        line(job.stdout)
+        family = [job.pid, *map(int, open(f"/proc/{job.pid}/task/{job.pid}/children").read().split())]
+        for process in [it for it in family if word in open(f"/proc/{it}/cmdline", "rb").read()] or [job.pid]:
+            os.kill(process, 40)
+        print(line(job.stdout), "twice" if select.select([job.stdout], [], [], 0.3)[0] else "once")
+        job.kill()
+
+
 def terminated():
     os.makedirs("temporary", exist_ok=True)
     job = start("sh", "-c", "echo $$ > started; mv started program; exec sleep 99", env=dict(os.environ, TMPDIR="temporary"))
@@ -149,9 +166,9 @@ def terminal():
     up, reads = "echo up-$((1+1))", "read n; echo got-$((n+1))"
     status = "echo status-$?\n"
     for wrapper in "", "timeout 99":
-        def trial(name, script, *steps, rest=""):
+        def trial(name, script, *steps, rest="", outer=""):
             shell = Shell()
-            works = shell.types(f"{clmux} {tool} -- {wrapper} sh -c '{up}; {script}' {rest}\n", "up-2")
+            works = shell.types(f"{clmux} {tool} -- {outer or wrapper} sh -c '{up}; {script}' {rest}\n", "up-2")
             print(f"{wrapper} {name}:", "yes" if works and all(shell.types(*step) for step in steps) else f"no {shell.seen}")
             shell.close()
 
@@ -165,6 +182,9 @@ def terminal():
               ("", "size-4"), rest="| (read u; echo $u; sleep 1; stty cols 77 < /dev/tty; cat)")
         trial("stopping its job", f"sleep 0.5; kill -TSTP 0; {reads}", ("", "Stopped"), ("fg\n",), ("6\n", "got-7"))
     wrapper = ""
+    nested = lambda *arguments: trial(*arguments, outer=f"{clmux} {tool} -- timeout 99")
+    nested("input under two", reads, ("6\n", "got-7", "42> "))
+    nested("Ctrl-Z and Ctrl-C under two", "exec sleep 99", ("\x1a", "Stopped"), ("fg\n",), ("\x03", "42> "), (status, "status-130"))
     trial("in the background", reads, ("wait\n", "Stopped"), ("fg\n",), ("6\n", "got-7"), rest="&")
     trial("stopping itself", f"kill -TSTP $$; {reads}", ("", "Stopped"), ("fg\n",), ("6\n", "got-7"))
 

@@ -41,6 +41,13 @@ fn queued_signals_keep_their_number_and_one_to_the_parent_reaches_the_caller() {
 }
 
 #[test]
+fn whoever_picks_the_command_by_its_group_or_its_words_reaches_the_program_once() {
+    let ways =
+        [" timed out", "os.setpgrp() timed out", "os.setsid() timed out", "40 once", "40 once"];
+    assert_eq!(is_as_under_run("picked", &["trace"]), ways);
+}
+
+#[test]
 fn the_other_end_of_a_pipe_sees_the_program_close_it() {
     assert_eq!(
         is_as_under_run("pipes", &["trace", "check"]),
@@ -51,7 +58,7 @@ fn the_other_end_of_a_pipe_sees_the_program_close_it() {
 #[test]
 fn at_a_terminal_with_a_shell() {
     let lines = is_as_under_run("terminal", &["trace"]);
-    assert!(lines.len() == 16 && lines.iter().all(|line| line.ends_with(": yes")), "{lines:#?}");
+    assert!(lines.len() == 18 && lines.iter().all(|line| line.ends_with(": yes")), "{lines:#?}");
 }
 
 #[test]

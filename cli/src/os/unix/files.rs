@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -62,4 +63,14 @@ pub(crate) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathB
 
 pub(crate) fn is_pipe(file: &Metadata) -> bool {
     file.file_type().is_fifo()
+}
+
+/// Whether stdout or stderr leads to this file, and writes at a place of its own there.
+pub(crate) fn is_overwritten_by_output(file: &File) -> bool {
+    let identity = |descriptor| rustix::fs::fstat(descriptor).ok().map(|it| (it.st_dev, it.st_ino));
+    [rustix::stdio::stdout(), rustix::stdio::stderr()].into_iter().any(|output| {
+        let appends =
+            rustix::fs::fcntl_getfl(output).is_ok_and(|it| it.contains(rustix::fs::OFlags::APPEND));
+        !appends && identity(output) == identity(file.as_fd())
+    })
 }

@@ -48,3 +48,8 @@ pub(crate) fn is_pipe(_file: &Metadata) -> bool {
 pub(crate) fn package_of(_file: &Path) -> Option<String> {
     None
 }
+
+/// A file that a shell has opened for a program's output cannot be opened for writing again.
+pub(crate) fn is_overwritten_by_output(_file: &File) -> bool {
+    false
+}

@@ -5,8 +5,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_os::mailbox::{self, Message};
+use clmux_os::mailbox::{self, Mark, Message};
 
 use super::settings;
 
@@ -40,13 +42,25 @@ pub(super) fn add_mailbox(address: &Path) {
 
 /// Tells each of them.
 pub(crate) fn tell(message: Message) {
-    for address in MAILBOXES.get_or_init(mailbox::inherited) {
-        // A command that has ended takes none.
-        _ = mailbox::send(address, short_name(), message);
+    /// A failure could not be sent, as when the program has used up its descriptors.
+    static IS_FAILURE_OWED: AtomicBool = AtomicBool::new(false);
+    let send = |message| {
+        let mailboxes = MAILBOXES.get_or_init(mailbox::inherited).iter();
+        mailboxes.filter(|it| mailbox::send(it, short_name(), message).is_err()).count() == 0
+    };
+    if message == Message::Failed || IS_FAILURE_OWED.load(Relaxed) {
+        IS_FAILURE_OWED.store(!send(Message::Failed), Relaxed);
+    }
+    if message != Message::Failed {
+        send(message);
     }
 }
 
 /// Whether the command has marked this output as an earlier run's. Only one caller is told so.
 pub(super) fn take_stale_mark(output: &Path) -> bool {
-    folder().is_some_and(|folder| fs::remove_file(mailbox::stale_mark(folder, output)).is_ok())
+    folder().is_some_and(|folder| fs::remove_file(Mark::Stale.of(output, folder)).is_ok())
+}
+
+pub(super) fn is_foreign(output: &Path) -> bool {
+    folder().is_some_and(|folder| Mark::Foreign.of(output, folder).exists())
 }

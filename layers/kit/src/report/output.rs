@@ -221,6 +221,9 @@ impl Output {
 
 /// The command empties a file only once the program has started, and holds this lock until then.
 fn await_command(file: &File, path: &Path) -> io::Result<()> {
+    if commands::is_foreign(path) {
+        return Err(io::Error::other("it holds something else"));
+    }
     ByteLock::EDITING.lock(file);
     let emptied = match commands::take_stale_mark(path) {
         // On Windows, a file that is open for appending cannot be cut.

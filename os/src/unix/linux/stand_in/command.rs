@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use libc::{SIGCHLD, SIGHUP, SIGTERM, WNOHANG, WUNTRACED, pid_t};
 
-use super::processes::{self, status_of};
+use super::processes::{self, leads_group, put_in_group, status_of};
 use super::signals::{self, Blocked, Signal};
 use super::witness::Witness;
 
@@ -49,7 +49,7 @@ impl StandIn {
         let program = unsafe { processes::in_child(become_program) }?;
         drop(failure_writer);
         // SAFETY: there is no other thread, and all signals are blocked.
-        let witness = unsafe { Witness::start(program) }.ok();
+        let witness = unsafe { Witness::start(program, command) }.ok();
         let mut error = [0; size_of::<c_int>()];
         if failure.read_exact(&mut error).is_ok() {
             return Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(error)));
@@ -80,6 +80,7 @@ impl StandIn {
             let mut status = status_of(self.program, WNOHANG)?;
             if status.is_none() {
                 thread::sleep(SPREAD);
+                self.leave_group_with_program();
                 // First, since one of them may continue a program that has stopped.
                 while let Some(signal) = Signal::take_any(Duration::ZERO) {
                     self.pass_on(signal);
@@ -105,6 +106,17 @@ impl StandIn {
         }
         self.blocked.restore();
         self.told_to_end.map(ExitStatus::from_raw)
+    }
+
+    fn leave_group_with_program(&self) {
+        let own = processes::own_id();
+        if leads_group(self.program)
+            && !leads_group(own)
+            && put_in_group(own, own)
+            && let Some(witness) = &self.witness
+        {
+            put_in_group(witness.id, own);
+        }
     }
 
     fn note(&mut self, signal: Signal) {

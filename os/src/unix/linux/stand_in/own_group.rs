@@ -1,13 +1,13 @@
 //! A program that makes a process group of its own, as `timeout` does.
 //!
-//! In the command's place it would have led the job's group already, and nothing would have changed.
-//! So the two groups are made to act as one: they share their signals, and the terminal goes to
+//! In the command's place it would lead the group that has the command's number. So the command makes
+//! that group, unless it leads the job's already, and the two groups are made to act as one: they share their signals, and the terminal goes to
 //! whichever wants it. A deputy of the witness stands in the new group, to see what reaches that.
 
 use std::ffi::c_int;
 use std::time::Duration;
 
-use libc::{SIGCONT, SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, pid_t};
+use libc::{SIGCONT, SIGHUP, SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, pid_t};
 
 use super::processes::{self, Terminal};
 use super::signals::{Signal, send};
@@ -40,7 +40,7 @@ impl OwnGroup {
         let serve = || {
             in_deputy();
             // It cannot if the program has made a session too.
-            if processes::join_group(program) {
+            if processes::put_in_group(processes::own_id(), program) {
                 groups.serve_as_deputy(witness);
             }
         };
@@ -52,7 +52,9 @@ impl OwnGroup {
     /// For a signal that has reached the job's group.
     pub(super) fn share(&self, signal: Signal) {
         let Groups { job, program, .. } = self.groups;
-        if signal.sender().is_some() && signal.sender() == self.deputy {
+        // Whoever makes a session means to outlive the terminal.
+        let is_detached = signal.number() == SIGHUP && processes::leads_session(program);
+        if is_detached || signal.sender().is_some() && signal.sender() == self.deputy {
             return;
         }
         // Another member of the pipeline wants the terminal.

@@ -3,7 +3,9 @@
 use std::ffi::{CStr, c_int};
 use std::fs::{self, File};
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
@@ -55,10 +57,10 @@ pub(super) fn leads_session(process: pid_t) -> bool {
     unsafe { libc::getsid(process) == process }
 }
 
-/// Says whether that could be done.
-pub(super) fn join_group(group: pid_t) -> bool {
+/// For this process or a child of it. It says whether that could be done.
+pub(super) fn put_in_group(process: pid_t, group: pid_t) -> bool {
     // SAFETY: it takes numbers.
-    unsafe { libc::setpgid(0, group) == 0 }
+    unsafe { libc::setpgid(process, group) == 0 }
 }
 
 /// By a signal, and not by a debugger.
@@ -68,9 +70,26 @@ pub(super) fn is_stopped(process: pid_t) -> bool {
     status.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" T"))
 }
 
-pub(super) fn set_name(name: &CStr) {
+/// Gives this process another name, and `words` for its command line, as far as they fit.
+pub(super) fn rename(name: &CStr, words: &[u8]) {
     // SAFETY: the name is a C string.
     unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+    let Some(line) = command_line() else { return };
+    let mut words = words.to_vec();
+    words.resize((line.end - line.start) as usize, 0);
+    _ = File::options()
+        .write(true)
+        .open("/proc/self/mem")
+        .and_then(|memory| memory.write_all_at(&words, line.start));
+}
+
+/// Where it lies in this process.
+fn command_line() -> Option<Range<u64>> {
+    /// `arg_start`, counted from the field after the name.
+    const FIELD: usize = 45;
+    let status = fs::read_to_string("/proc/self/stat").ok()?;
+    let mut fields = status.rsplit(") ").next()?.split(' ').skip(FIELD);
+    Some(fields.next()?.parse().ok()?..fields.next()?.parse().ok()?)
 }
 
 pub(super) fn descriptors() -> Vec<RawFd> {

@@ -3,13 +3,14 @@
 //! A signal that reaches it too went to the whole job, as Ctrl-C does, and so the program has had
 //! it already. Nothing in a signal itself tells that. It also sees the command stopped or killed.
 
-use std::ffi::c_int;
+use std::ffi::{OsStr, c_int};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use libc::{SIGCONT, SIGKILL, SIGSTOP, pid_t};
+use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGSTOP, pid_t};
 
 use super::own_group::OwnGroup;
 use super::processes::{self, is_stopped, leads_group};
@@ -33,11 +34,17 @@ pub(super) struct Witness {
 impl Witness {
     /// # Safety
     /// This process has no other thread, and has blocked all signals.
-    pub(super) unsafe fn start(program: pid_t) -> io::Result<Self> {
+    pub(super) unsafe fn start(program: pid_t, its_words: &Command) -> io::Result<Self> {
         let ((socket, its_socket), command) = (UnixStream::pair()?, processes::own_id());
         let testify = || {
-            // So that a signal to each process of our name does not pass for one to the job.
-            processes::set_name(c"signal-witness");
+            // Whoever picks processes by name, or by words, is to pick it just when they pick the program.
+            let words = ["witness".as_ref(), its_words.get_program()]
+                .into_iter()
+                .chain(its_words.get_args());
+            processes::rename(
+                c"signal-witness",
+                Vec::from_iter(words).join(OsStr::new("\0")).as_encoded_bytes(),
+            );
             let others =
                 processes::descriptors().into_iter().filter(|&it| it != its_socket.as_raw_fd());
             // SAFETY: the child uses nothing that it has inherited but its socket.
@@ -132,7 +139,13 @@ impl Watch<'_> {
     }
 
     fn follow_own_group(&mut self) {
-        if self.own_group.is_none() && leads_group(self.command) && leads_group(self.program) {
+        if self.own_group.is_some() || !leads_group(self.program) {
+            return;
+        }
+        if !leads_group(self.command) {
+            // Only the command can move itself, which it does whenever it wakes.
+            send(self.command, SIGCHLD);
+        } else {
             // SAFETY: the deputy has no use for the socket.
             let in_deputy = || unsafe { processes::let_go_of([self.socket.as_raw_fd()]) };
             // SAFETY: the witness starts no thread.
