@@ -13,8 +13,33 @@ static unsigned below(unsigned bound) { return ((state = state * 636413622384679
 
 static void count_callback(void) { __atomic_add_fetch(&callbacks_come, 1, __ATOMIC_SEQ_CST); }
 
-/* The driver's threads drop their references a moment after a command has ended. */
-static void come_to_rest(void) { OK(clFinish(current)), usleep(40000); }
+/* How often the other threads have fallen asleep, or -1 unless all of them are asleep now. */
+static long naps_of_other_threads(void) {
+    long naps = 0;
+    DIR *threads = opendir("/proc/self/task");
+    REQUIRE(threads);
+    for (struct dirent *thread; naps >= 0 && (thread = readdir(threads));) {
+        int id = atoi(thread->d_name);
+        if (id == 0 || id == getpid()) continue;
+        char line[256], activity = 0;
+        long count = -1;
+        sprintf(line, "/proc/self/task/%d/status", id);
+        FILE *status = fopen(line, "r");
+        while (status && fgets(line, sizeof line, status))
+            sscanf(line, "State: %c", &activity), sscanf(line, "voluntary_ctxt_switches: %ld", &count);
+        if (status) fclose(status);
+        naps = activity == 'S' && count >= 0 ? naps + count : -1;
+    }
+    closedir(threads);
+    return naps;
+}
+
+/* The driver's threads drop their references some time after a command has ended. One look at them
+ * is not enough, since one may wake another that has been seen asleep. */
+static void come_to_rest(void) {
+    OK(clFinish(current));
+    for (long before = -1, now; (now = naps_of_other_threads()) < 0 || now != before; before = now) usleep(1000);
+}
 
 static void replace_queue(void) {
     cl_ulong flags = RARELY(1 << 20, below(4));

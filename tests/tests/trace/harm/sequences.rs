@@ -16,15 +16,11 @@ fn compare_on(driver: &str) {
         let refusals = plain.lines().filter(|line| line.contains(" -")).count();
         assert!((50..plain.lines().count() / 2).contains(&refusals), "{plain}");
         for mode in ["calls", "errors", "leaks", "summary", "timeline"] {
-            let first_difference = |plain: &str| {
-                let traced = output(sandbox.traced(mode, &program));
-                let mut lines = plain.lines().zip(traced.lines()).enumerate();
-                lines.find(|(_, (plain, traced))| plain != traced).map(|lines| format!("{lines:?}"))
-            };
-            // A count can differ by the driver's own timing, but not three times over.
-            let again = || first_difference(&output(sandbox.run(&program)));
-            let difference = first_difference(&plain).and_then(|_| again()).and_then(|_| again());
-            assert_eq!(difference, None, "seed {seed} under {mode}");
+            let traced = output(sandbox.traced(mode, &program));
+            let alike = plain.lines().zip(traced.lines()).take_while(|(a, b)| a == b).count();
+            let [expected, got] = [&plain, &traced].map(|text| text.lines().nth(alike));
+            let line = alike + 1;
+            assert!(plain == traced, "seed {seed}, {mode}, line {line}: {got:?}, not {expected:?}");
         }
     }
     assert!(sandbox.text("out").contains("] leaks: 0 objects"));
