@@ -6,12 +6,11 @@ use anyhow::{Result, ensure};
 
 use crate::dist;
 use crate::packages::{self, CLINFO, POCL};
-use crate::shell::{Run, cargo, target_dir};
+use crate::shell::{Run, target_dir};
 
 pub(crate) fn run() -> Result<()> {
     packages::ensure(&[CLINFO, POCL])?;
-    let lib = dist::run(&dist::Options::default())?.join("lib");
-    cargo("build --locked --package clmux-tests --bin run-kernel").run()?;
+    let lib = dist::with_quick_command()?.join("lib");
     let through_clmux = |command: &mut Command| command.env("LD_LIBRARY_PATH", &lib).read();
 
     println!("\n$ LD_LIBRARY_PATH={} clinfo   # in part", lib.display());

@@ -72,6 +72,13 @@ pub(crate) fn run(options: &Options) -> Result<PathBuf> {
     Ok(built.dist)
 }
 
+/// As `run`, but soon: the command is not optimised. It also builds `run-kernel`.
+pub(crate) fn with_quick_command() -> Result<PathBuf> {
+    let built = Built::new(None, Optimised::Libraries)?;
+    built.lay_out(&Layout::of(&built.triple), &built.dist)?;
+    Ok(built.dist)
+}
+
 /// A second build that also runs on older distributions, where one can be made.
 fn for_other_machines(built: &Built) -> Result<Option<Built>> {
     if !built.is_native || built.triple != old_glibc::TRIPLE {

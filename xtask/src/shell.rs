@@ -21,6 +21,18 @@ pub(crate) fn cargo(words: &str) -> Command {
     command
 }
 
+/// `command`, taking only the processor time that others leave, where there is `nice` for that.
+pub(crate) fn at_low_priority(command: Command) -> Command {
+    if !cfg!(unix) {
+        return command;
+    }
+    let mut nice = Command::new("nice");
+    nice.arg(command.get_program()).args(command.get_args());
+    nice.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    nice.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+    nice
+}
+
 pub(crate) trait Run {
     /// Runs to the end; any status but success is an error.
     fn run(&mut self) -> Result<()>;

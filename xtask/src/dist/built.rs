@@ -1,15 +1,15 @@
 //! Building the files for one target, and laying them out as a prefix.
 
 use std::borrow::Cow;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use clmux_pack::{BuiltFiles, Content, Layout, Libraries, Part};
 
 use super::old_glibc;
-use crate::shell::{Run, cargo, root, target_dir};
+use crate::shell::{Run, at_low_priority, cargo, root, target_dir};
 
 /// What Cargo has built for one target.
 pub(super) struct Built {
@@ -27,6 +27,8 @@ pub(super) struct Built {
 #[derive(Clone, Copy)]
 pub(super) enum Optimised {
     All,
+    /// For this machine only. The command takes as long to optimise as the layers, and gains little.
+    Libraries,
     LoaderAlone,
 }
 
@@ -64,9 +66,15 @@ impl Built {
         let command = |profile| how.cargo_rustc("clmux", &[profile, "--no-default-features"]);
         let [layers, command] = match optimised {
             Optimised::All => {
-                how.build_layers("library", &[])?;
-                command("--release").run()?;
+                build_layers_beside(how, command("--release"))?;
                 ["library", "release"]
+            }
+            Optimised::Libraries => {
+                // With the features of the whole workspace, the tests can reuse the dependencies.
+                let mut programs = cargo("build --locked --workspace --bin clmux --bin run-kernel");
+                programs.arg("--config=profile.dev.package.clmux.strip='debuginfo'");
+                build_layers_beside(how, programs)?;
+                ["library", "debug"]
             }
             Optimised::LoaderAlone => {
                 // Every test copies the prefix.
@@ -115,6 +123,16 @@ impl Built {
     }
 }
 
+/// The link-time optimisation of a layer uses one core, and `other` gets the rest.
+fn build_layers_beside(how: &Libraries, other: Command) -> Result<()> {
+    let mut other = at_low_priority(other);
+    thread::scope(|scope| {
+        let other = scope.spawn(move || other.run());
+        how.build_layers("library", &[])?;
+        other.join().expect("running a program does not panic")
+    })
+}
+
 impl BuiltFiles for Built {
     fn built(&self, built: &str, _: &Path) -> Result<Cow<'static, [u8]>> {
         let folder = if built.contains("OpenCL") { &self.loader } else { &self.layers };
@@ -127,7 +145,7 @@ impl BuiltFiles for Built {
 
     fn printed(&self, arguments: &[&str]) -> Result<String> {
         // The target's own command may not run here.
-        let words = "run --quiet --locked --release --package clmux --no-default-features --";
+        let words = "run --quiet --locked --bin clmux --";
         let mut command = if self.is_native { Command::new(&self.command) } else { cargo(words) };
         command.args(arguments).read()
     }
