@@ -25,6 +25,7 @@ pub struct Run {
     variables: BTreeMap<OsString, OsString>,
     folder: PathBuf,
     checked: bool,
+    patience: Duration,
 }
 
 impl Run {
@@ -34,6 +35,7 @@ impl Run {
             variables: BTreeMap::new(),
             folder: folder.into(),
             checked: false,
+            patience: PATIENCE,
         }
     }
 
@@ -87,6 +89,11 @@ impl Run {
         Self { checked: false, ..self }
     }
 
+    /// For a run that takes long even when it does not hang.
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
     /// For a test that must talk to the child while it runs.
     pub fn command(mut self) -> Command {
         if self.checked && env::var_os("CLMUX_TEST_VALGRIND").is_some() {
@@ -114,11 +121,12 @@ impl Run {
     #[track_caller]
     pub fn finish(self) -> Outcome {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        let patience = self.patience;
         let mut command = self.command();
         command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
         let mut child =
             command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-        let hung = child.wait_timeout(PATIENCE).unwrap().is_none();
+        let hung = child.wait_timeout(patience).unwrap().is_none();
         _ = child.kill();
         let outcome = Outcome {
             status: child.wait().unwrap(),

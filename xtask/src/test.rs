@@ -44,7 +44,7 @@ const NEEDS: &[Need] = &[
 pub(crate) struct Options {
     /// Also run the tests on newer drivers, the Khronos loader and a current ocloc, all unpacked in target/
     /// (2.5 GB; needs micromamba, mamba or conda)
-    #[arg(long)]
+    #[arg(long, visible_alias = "all")]
     conda: bool,
     /// Run only the real programs, but all of them (3 GB; needs micromamba, mamba or conda)
     #[arg(long)]
@@ -71,7 +71,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let prefix = dist::run(&dist::Options::default())?;
     tests(&prefix, "--no-fail-fast").run()?;
     if options.conda {
-        tests(&prefix, "--test clients -- --ignored conda::").run()?;
+        tests(&prefix, "--test clients -- --ignored conda:: suites::quick::").run()?;
         let ocloc = ocloc::install()?;
         eprintln!("The compiler's tests again, on a current ocloc:");
         tests(&prefix, "--test compile -- --include-ignored building:: current::")

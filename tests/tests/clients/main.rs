@@ -1,5 +1,5 @@
-//! Real programs, unmodified, on our loader and on ocl-icd. `cargo xtask test --clients` installs
-//! them all and runs the ignored tests too.
+//! Real programs, unmodified, on our loader and on ocl-icd, and under each tool.
+//! `cargo xtask test --clients` installs and runs them all.
 
 mod choosing;
 mod conda;
@@ -7,3 +7,4 @@ mod layers_conda;
 mod programs;
 mod remote;
 mod stage;
+mod suites;
