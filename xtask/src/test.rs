@@ -3,29 +3,35 @@
 mod clients;
 mod ocloc;
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::packages::{
     self, CLINFO, DPKG_DEV, HEADERS, INTEL, MESA, Need, OCL_ICD, POCL, STRACE, VALGRIND, need,
 };
-use crate::shell::{Run, cargo};
+use crate::shell::{Run, cargo, root};
 use crate::{codegen, dist};
 
+/// A test that needs more than these is marked `#[ignore]`.
 const NEEDS: &[Need] = &[
     CLINFO,
-    DPKG_DEV,
     HEADERS,
-    INTEL,
     MESA,
     OCL_ICD,
     POCL,
     STRACE,
     VALGRIND,
-    need("acl", "command -v setfacl"),
     need("binutils", "command -v readelf"),
+    need("python3", "command -v python3"),
+];
+
+const FURTHER_NEEDS: &[Need] = &[
+    DPKG_DEV,
+    INTEL,
+    need("acl", "command -v setfacl"),
     need("cmake", "command -v cmake"),
     need("g++", "command -v c++"),
     need("libgles-dev", "test -e /usr/include/GLES2/gl2.h"),
@@ -40,24 +46,36 @@ const NEEDS: &[Need] = &[
     need("pkgconf", "command -v pkg-config"),
 ];
 
+/// The ignored tests that `--all` does not simply run: each group, with parts of their names.
+const RUN_ELSEWHERE: &[(&str, &[&str])] = &[
+    // By `--clients`.
+    ("clients", &["programs::hashcat", "programs::piglit", "remote::", "suites::heavy::"]),
+    // On a current ocloc, below.
+    ("compile", &["current::"]),
+    // By `.ci/slow`.
+    ("install", &["cargo_install::"]),
+    ("packages", &["debian::", "tarball::"]),
+];
+
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Also run the tests on newer drivers, the Khronos loader and a current ocloc, all unpacked in target/
-    /// (2.5 GB; needs micromamba, mamba or conda)
-    #[arg(long, visible_alias = "all")]
-    conda: bool,
-    /// Run only the real programs, but all of them (3 GB; needs micromamba, mamba or conda)
+    /// Also run the tests on real programs and further drivers, and under Valgrind (5 GB, from APT,
+    /// pip and conda; needs micromamba, mamba or conda)
+    #[arg(long, visible_alias = "conda")]
+    all: bool,
+    /// Run only the real programs, but also those that take long (needs the same)
     #[arg(long)]
     clients: bool,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    // First, since it is what a machine is most likely to be unable to install.
-    if options.conda || options.clients {
+    if options.all || options.clients {
+        // First, since it is what a machine is most likely to be unable to install.
         clients::install_newer_drivers()?;
+        packages::ensure(FURTHER_NEEDS)?;
+        clients::install_quick()?;
     }
     packages::ensure(NEEDS)?;
-    clients::install_quick()?;
     if options.clients {
         clients::install_heavy()?;
         let prefix = dist::run(&dist::Options::default())?;
@@ -68,18 +86,41 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     cargo("clippy --locked --workspace --all-targets -- --deny warnings").run()?;
     codegen::run(&codegen::Options { check: true })?;
 
+    if !options.all {
+        return tests(&dist::with_quick_command()?, "--no-fail-fast").run();
+    }
     let prefix = dist::run(&dist::Options::default())?;
     tests(&prefix, "--no-fail-fast").run()?;
-    if options.conda {
-        tests(&prefix, "--test clients -- --ignored conda:: suites::quick::").run()?;
-        let ocloc = ocloc::install()?;
-        eprintln!("The compiler's tests again, on a current ocloc:");
-        tests(&prefix, "--test compile -- --include-ignored building:: current::")
-            .env("CLMUX_TEST_OCLOC", ocloc)
-            .run()?;
-    }
+    eprintln!("The tests that were ignored:");
+    ignored_tests(&prefix)?;
+    let ocloc = ocloc::install()?;
+    eprintln!("The compiler's tests again, on a current ocloc:");
+    tests(&prefix, "--test compile -- --include-ignored building:: current::")
+        .env("CLMUX_TEST_OCLOC", ocloc)
+        .run()?;
     eprintln!("The loader's tests again, under Valgrind:");
     tests(&prefix, "--test loader").env("CLMUX_TEST_VALGRIND", "1").run()
+}
+
+/// Goes through every group, so that a newly ignored test runs unless it is named above.
+fn ignored_tests(prefix: &Path) -> Result<()> {
+    let mut failed = Vec::new();
+    for folder in fs::read_dir(root().join("tests/tests"))? {
+        let folder = folder?;
+        if !folder.path().join("main.rs").exists() {
+            continue;
+        }
+        let group = folder.file_name().to_string_lossy().into_owned();
+        let mut command = tests(prefix, &format!("--test {group} -- --ignored"));
+        if let Some((_, names)) = RUN_ELSEWHERE.iter().find(|(name, _)| *name == group) {
+            command.args(names.iter().map(|name| format!("--skip={name}")));
+        }
+        if command.run().is_err() {
+            failed.push(group);
+        }
+    }
+    ensure!(failed.is_empty(), "tests failed in: {}", failed.join(", "));
+    Ok(())
 }
 
 /// `cargo test WORDS`, on the files in `prefix`.

@@ -35,6 +35,7 @@ fn it_works_with_the_controls_and_around_the_tracer() {
 
 /// The manual gives this line for what guard zones cannot see.
 #[test]
+#[ignore = "needs Oclgrind; run by `cargo xtask test --all`"]
 fn oclgrind_shows_a_read_past_the_end_beside_the_checker() {
     let machine = Machine::with("pocl");
 

@@ -70,6 +70,7 @@ fn clinfo() {
 }
 
 #[test]
+#[ignore = "needs clpeak; run by `cargo xtask test --all`"]
 fn clpeak() {
     let labels = |report: &str| report.replace(|it: char| it.is_ascii_digit(), "");
     // It times launches on an input that it never fills, in larger groups than rusticl states.
@@ -77,11 +78,13 @@ fn clpeak() {
 }
 
 #[test]
+#[ignore = "needs CLBlast; run by `cargo xtask test --all`"]
 fn clblast() {
     same(&["clblast_test_xaxpy", "-q"], str::to_owned, &[]);
 }
 
 #[test]
+#[ignore = "needs ffmpeg; run by `cargo xtask test --all`"]
 fn ffmpeg() {
     const FILTERS: &str = "ffmpeg -v error -init_hw_device opencl=d -filter_hw_device d -f lavfi \
         -i testsrc=64x64:r=1:d=2 -vf format=rgba,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=rgba -f framemd5 -";
@@ -90,6 +93,7 @@ fn ffmpeg() {
 }
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn pyopencl() {
     const SCRIPT: &str = "
 import numpy, pyopencl, pyopencl.algorithm, pyopencl.array as array
@@ -102,6 +106,7 @@ print(pyopencl.algorithm.copy_if(numbers, 'ary[i] % 3')[1].get())";
 }
 
 #[test]
+#[ignore = "needs OpenCV; run by `cargo xtask test --all`"]
 fn opencv() {
     const SCRIPT: &str = "
 import os

@@ -4,6 +4,7 @@ use crate::programs::{BLUR, ffmpeg};
 use crate::stage::{Stage, on_both};
 
 #[test]
+#[ignore = "needs clpeak; run by `cargo xtask test --all`"]
 fn clpeak_no_longer_trips_over_rusticls_empty_platform() {
     const DRIVERS: &[&str] = &["pocl", "rusticl"];
     // It still visits every platform; the other measurements only take longer.
@@ -20,6 +21,7 @@ fn clpeak_no_longer_trips_over_rusticls_empty_platform() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg; run by `cargo xtask test --all`"]
 fn ffmpeg_no_longer_has_to_choose_between_two_devices() {
     let with_two = |stage: &Stage| ffmpeg(stage, BLUR).env("POCL_DEVICES", "basic pthread");
     let succeeded = on_both(&["pocl"], |stage| {

@@ -18,7 +18,7 @@ pub(crate) fn on_conda_pocl(stage: &Stage, program: impl AsRef<Path>) -> Run {
 }
 
 #[test]
-#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --all`"]
 fn spirv_from_clmux_compile_gives_the_right_numbers() {
     let numbers = on_both(&[], |stage| {
         stage.sandbox.write("source/square.h", "#define SQUARE(x) ((x) * (x))\n");
@@ -34,7 +34,7 @@ fn spirv_from_clmux_compile_gives_the_right_numbers() {
 }
 
 #[test]
-#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --all`"]
 fn placed_in_the_prefix_ours_finds_its_driver_and_the_systems() {
     let Stage { sandbox, loader: built } = Stage::ours(&["oclgrind"]);
     let scratch = tempfile::tempdir_in(target_dir()).unwrap();
@@ -57,7 +57,7 @@ fn placed_in_the_prefix_ours_finds_its_driver_and_the_systems() {
 }
 
 #[test]
-#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --all`"]
 fn under_our_commands_the_environments_programs_keep_its_drivers_and_others_get_none() {
     let sandbox = Sandbox::new();
     let scratch = tempfile::tempdir_in(target_dir()).unwrap();

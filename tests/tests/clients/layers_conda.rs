@@ -58,7 +58,7 @@ fn extensions_are_followed_and_unchanged(stage: &Stage, run: Run, verdicts: &str
 }
 
 #[test]
-#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --conda`"]
+#[ignore = "needs conda-forge's PoCL; run by `cargo xtask test --all`"]
 fn command_buffers_and_unified_memory_on_pocl() {
     let stage = Stage::ours(&[]);
     extensions_are_followed_and_unchanged(
@@ -69,7 +69,7 @@ fn command_buffers_and_unified_memory_on_pocl() {
 }
 
 #[test]
-#[ignore = "needs Intel's CPU runtime; run by `cargo xtask test --conda`"]
+#[ignore = "needs Intel's CPU runtime; run by `cargo xtask test --all`"]
 fn command_buffers_and_unified_memory_on_intels_cpu_runtime() {
     let stage = Stage::ours(&[]);
     stage.sandbox.copy(
@@ -84,7 +84,7 @@ fn command_buffers_and_unified_memory_on_intels_cpu_runtime() {
 }
 
 #[test]
-#[ignore = "needs the Khronos loader; run by `cargo xtask test --conda`"]
+#[ignore = "needs the Khronos loader; run by `cargo xtask test --all`"]
 fn under_the_khronos_loader() {
     let stage =
         Stage { loader: installed("khronos").join("lib/libOpenCL.so.1"), ..Stage::ours(&[]) };

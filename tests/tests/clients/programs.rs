@@ -20,6 +20,7 @@ print(array.sum(numbers * numbers).get(), array.cumsum(numbers).get()[-1])
 const PYOPENCL_SUMS: &str = "332833500 499500\n";
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn debians_pyopencl() {
     let sums = on_both(POCL, |stage| {
         stage.output(stage.command("/usr/bin/python3").args(["-c", PYOPENCL]))
@@ -28,6 +29,7 @@ fn debians_pyopencl() {
 }
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn pypis_pyopencl_keeps_to_its_own_ocl_icd_except_under_clmux_run() {
     let python = installed("pyopencl").join("bin/python");
     let stage = Stage::ours(POCL);
@@ -54,6 +56,7 @@ pub(crate) fn ffmpeg(stage: &Stage, filter: &str) -> Run {
 pub(crate) const BLUR: &str = "avgblur_opencl=3";
 
 #[test]
+#[ignore = "needs ffmpeg; run by `cargo xtask test --all`"]
 fn ffmpeg_blurs() {
     let [blurred, sharp] =
         on_both(POCL, |stage| [BLUR, "null"].map(|filter| stage.output(ffmpeg(stage, filter))));
@@ -62,6 +65,7 @@ fn ffmpeg_blurs() {
 }
 
 #[test]
+#[ignore = "needs CLBlast; run by `cargo xtask test --all`"]
 fn clblast_passes_its_test_of_axpy() {
     let report = on_both(POCL, |stage| stage.output(stage.command("clblast_test_xaxpy").arg("-q")));
     let total = |verdict| -> u32 {
@@ -74,6 +78,7 @@ fn clblast_passes_its_test_of_axpy() {
 }
 
 #[test]
+#[ignore = "needs clpeak; run by `cargo xtask test --all`"]
 fn clpeak_measures_the_same_device() {
     let labels = on_both(POCL, |stage| {
         let report = stage.output(stage.command("clpeak").arg("--kernel-latency"));

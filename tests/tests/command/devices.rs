@@ -70,6 +70,7 @@ fn a_driver_that_crashes_costs_only_its_own_devices() {
 }
 
 #[test]
+#[ignore = "needs Open MPI and MPICH; run by `cargo xtask test --all`"]
 fn each_process_of_a_real_mpirun_gets_the_gpu_of_its_rank() {
     let sandbox = Sandbox::new();
     sandbox.install("a", &driver("a").text("DEVICES", "ggc"));

@@ -17,6 +17,7 @@ fn bash_completes_subcommands_and_options_but_not_the_hidden_ones() {
 }
 
 #[test]
+#[ignore = "needs groff; run by `cargo xtask test --all`"]
 fn the_manual_page_renders_cleanly_with_every_subcommand_of_the_help() {
     let sandbox = Sandbox::new();
     let page = shell(&sandbox, "clmux man | groff -man -ww -Tutf8 -P-cbou").ok();

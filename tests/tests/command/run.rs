@@ -123,6 +123,7 @@ fn where_the_loader_cannot_be_preloaded_the_program_is_not_run() {
 }
 
 #[test]
+#[ignore = "needs the 32-bit C library; run by `cargo xtask test --all`"]
 fn a_program_that_is_out_of_reach_is_named_and_still_runs() {
     let sandbox = Sandbox::new();
     sandbox.put("static", &Build::new("int main(void) {}").flag("-static"));

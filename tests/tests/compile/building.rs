@@ -31,6 +31,7 @@ fn spirv(sandbox: &Sandbox, run: Run) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_source_gives_the_same_spirv_however_it_is_saved() {
     let sandbox = Sandbox::new();
     let text = format!("// Größe\n#define LONG \\\n  1\n{KERNEL}");
@@ -46,6 +47,7 @@ fn a_source_gives_the_same_spirv_however_it_is_saved() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn an_error_has_the_name_as_typed_and_the_line_and_leaves_the_output_alone() {
     let sandbox = Sandbox::new();
     let output = sandbox.write("k.spv", "earlier");
@@ -59,6 +61,7 @@ fn an_error_has_the_name_as_typed_and_the_line_and_leaves_the_output_alone() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn an_error_shows_whatever_else_is_in_the_log() {
     let sandbox = Sandbox::new();
     for (name, text) in [
@@ -71,6 +74,7 @@ fn an_error_shows_whatever_else_is_in_the_log() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn an_error_at_the_end_of_the_source_is_on_its_last_line() {
     let sandbox = Sandbox::new();
     exits(build(&sandbox, "k.cl", "\nkernel void open() {\n  return;\n"), 1)
@@ -79,6 +83,7 @@ fn an_error_at_the_end_of_the_source_is_on_its_last_line() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_header_beside_the_source_beats_one_in_the_current_folder_and_its_warning_shows() {
     let sandbox = Sandbox::new();
     sandbox.write("shared.h", "#error the wrong header\n");
@@ -90,6 +95,7 @@ fn a_header_beside_the_source_beats_one_in_the_current_folder_and_its_warning_sh
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn build_options_arrive_whole() {
     let sandbox = Sandbox::new();
     sandbox.write("my headers/one.h", "#define NAME one\n");
@@ -101,6 +107,7 @@ fn build_options_arrive_whole() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_device_brings_its_features_and_each_one_named_must_accept_the_source() {
     let sandbox = Sandbox::new();
     let gpu = with_doubles();
@@ -114,6 +121,7 @@ fn a_device_brings_its_features_and_each_one_named_must_accept_the_source() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_family_stands_for_each_of_its_devices_and_a_range_is_refused() {
     let sandbox = Sandbox::new();
     spirv(&sandbox, build(&sandbox, "k.cl", KERNEL).args(["--device", "xe-hpc"]));
@@ -128,12 +136,14 @@ fn a_family_stands_for_each_of_its_devices_and_a_range_is_refused() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_device_may_go_by_its_number_or_its_pci_id() {
     let sandbox = Sandbox::new();
     spirv(&sandbox, build(&sandbox, "k.cl", KERNEL).args(["--device", "12.60.7,0x0bd5"]));
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn the_devices_that_the_help_and_an_error_name_are_known() {
     let sandbox = Sandbox::new();
     let help = compile(&sandbox, &["--help"]).ok().stdout;
@@ -148,12 +158,14 @@ fn the_devices_that_the_help_and_an_error_name_are_known() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_missing_feature_suggests_a_device() {
     let sandbox = Sandbox::new();
     exits(build(&sandbox, "k.cl", "#error needs cl_khr_fp64\n"), 1).logs(&["try `--device"]);
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn devices_that_would_get_different_code_are_refused() {
     let sandbox = Sandbox::new();
     let text = format!("#ifdef cl_khr_fp64\n{KERNEL}#endif\n");
@@ -164,6 +176,7 @@ fn devices_that_would_get_different_code_are_refused() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn the_output_is_an_ordinary_file_and_a_link_to_it_stays_a_link() {
     let sandbox = Sandbox::new();
     let real = sandbox.write("real.spv", "earlier");
@@ -175,6 +188,7 @@ fn the_output_is_an_ordinary_file_and_a_link_to_it_stays_a_link() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn the_output_may_be_a_pipe() {
     let sandbox = Sandbox::new();
     let in_file = spirv(&sandbox, build(&sandbox, "k.cl", KERNEL));
@@ -190,6 +204,7 @@ fn the_output_may_be_a_pipe() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn a_path_that_cannot_serve_is_named_and_nothing_is_lost() {
     let sandbox = Sandbox::new();
     let source = sandbox.write("k.cl", KERNEL);

@@ -7,7 +7,7 @@ use clmux_tests::{Run, Sandbox};
 use crate::{KERNEL, compile, current_ocloc, exits};
 
 fn sandbox() -> Sandbox {
-    assert!(current_ocloc().is_some(), "no CLMUX_TEST_OCLOC: run `cargo xtask test --conda`");
+    assert!(current_ocloc().is_some(), "no CLMUX_TEST_OCLOC: run `cargo xtask test --all`");
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", KERNEL);
     sandbox
@@ -28,7 +28,7 @@ fn hide(sandbox: &Sandbox, part: &str) {
 }
 
 #[test]
-#[ignore = "needs a current ocloc; run by `cargo xtask test --conda`"]
+#[ignore = "needs a current ocloc; run by `cargo xtask test --all`"]
 fn each_topic_is_answered_however_the_devices_are_named() {
     let sandbox = sandbox();
     for devices in ["", " --device bmg", " --device bmg,pvc", " --device xe2", " --device 0xe20b"] {
@@ -45,7 +45,7 @@ fn each_topic_is_answered_however_the_devices_are_named() {
 }
 
 #[test]
-#[ignore = "needs a current ocloc; run by `cargo xtask test --conda`"]
+#[ignore = "needs a current ocloc; run by `cargo xtask test --all`"]
 fn has_agrees_with_a_build() {
     let sandbox = sandbox();
     sandbox.write("k.cl", KERNEL.replace("int", "double"));
@@ -58,7 +58,7 @@ fn has_agrees_with_a_build() {
 }
 
 #[test]
-#[ignore = "needs a current ocloc; run by `cargo xtask test --conda`"]
+#[ignore = "needs a current ocloc; run by `cargo xtask test --all`"]
 fn an_unknown_device_is_refused_for_every_topic() {
     let sandbox = sandbox();
     for devices in ["nope", "pvc,nope", "nope:x", ":"] {
@@ -74,7 +74,7 @@ fn an_unknown_device_is_refused_for_every_topic() {
 }
 
 #[test]
-#[ignore = "needs a current ocloc; run by `cargo xtask test --conda`"]
+#[ignore = "needs a current ocloc; run by `cargo xtask test --all`"]
 fn a_dropped_gpu_needs_the_legacy_library_for_builds_and_queries_alike() {
     let sandbox = sandbox();
     let lines = ["k.cl -o k.spv --device gen9", "--query profile --device skl,pvc"];
@@ -90,7 +90,7 @@ fn a_dropped_gpu_needs_the_legacy_library_for_builds_and_queries_alike() {
 }
 
 #[test]
-#[ignore = "needs a current ocloc; run by `cargo xtask test --conda`"]
+#[ignore = "needs a current ocloc; run by `cargo xtask test --all`"]
 fn without_its_compilers_ocloc_is_said_to_need_the_drivers_package() {
     let sandbox = sandbox();
     hide(&sandbox, "libigc.so");

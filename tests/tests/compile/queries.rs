@@ -115,6 +115,7 @@ fn an_empty_answer_is_an_empty_list() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn the_real_library_answers_or_else_is_said_to_be_too_old() {
     let mut ocloc = std::process::Command::new(packaged_file("intel-opencl-icd", "/bin/ocloc"));
     let knows_queries = output_of(ocloc.args(["query", "--help"])).contains("CL_DEVICE_PROFILE");

@@ -24,6 +24,7 @@ fn runs_on_both_loaders(sandbox: &Sandbox, program: &str) {
 }
 
 #[test]
+#[ignore = "needs pkg-config; run by `cargo xtask test --all`"]
 fn with_pkg_config() {
     let sandbox = with_prefix_and_project();
     let script =
@@ -35,6 +36,7 @@ fn with_pkg_config() {
 }
 
 #[test]
+#[ignore = "needs CMake; run by `cargo xtask test --all`"]
 fn with_cmake() {
     let sandbox = with_prefix_and_project();
     let script = "cmake -S project -B build -DCMAKE_PREFIX_PATH=$PWD/p; cmake --build build";

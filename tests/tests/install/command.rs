@@ -113,7 +113,8 @@ fn an_upgrade_gives_new_files_and_leaves_those_of_running_programs_alone() {
 #[test]
 fn a_full_disk_leaves_the_old_install_whole() {
     let sandbox = Sandbox::new();
-    let script = "mkdir p; mount -t tmpfs -o size=40m none p; prefix/bin/clmux install --prefix p
+    let script = "mkdir p; mount -t tmpfs -o size=$((2 * $(du -sm prefix | cut -f1) + 16))m none p
+        prefix/bin/clmux install --prefix p
         cp -a p old; echo newer >> prefix/bin/clmux; head -c 30m /dev/zero >> prefix/lib/libclmux_trace.so
         head -c 9m /dev/zero > p/ballast; prefix/bin/clmux install --prefix p && exit 1
         diff -r --exclude=installed.json --exclude=ballast old p

@@ -29,6 +29,7 @@ static MADE: LazyLock<Made> = LazyLock::new(|| {
 });
 
 #[test]
+#[ignore = "needs dpkg-dev; run by `cargo xtask test --all`"]
 fn a_staged_prefix_is_complete() {
     assert_eq!(files_in(&MADE.staged), PREFIX.map(|name| name.replace("lib/", "lib64/")));
     let sandbox = machine();
@@ -37,6 +38,7 @@ fn a_staged_prefix_is_complete() {
 }
 
 #[test]
+#[ignore = "needs dpkg-dev; run by `cargo xtask test --all`"]
 fn the_tarball_works_wherever_it_is_unpacked() {
     let sandbox = machine();
     shell(&sandbox, r#"rm -r prefix; tar xf "$0"; mv clmux-* moved"#).arg(&MADE.tarball).ok();
@@ -51,6 +53,7 @@ fn the_tarball_works_wherever_it_is_unpacked() {
 
 /// `tests/packages` installs it for real.
 #[test]
+#[ignore = "needs dpkg-dev; run by `cargo xtask test --all`"]
 fn the_deb_stands_in_for_ocl_icd() {
     let sandbox = machine();
     shell(&sandbox, r#"rm -r prefix; dpkg-deb --extract "$0" root"#).arg(&MADE.deb).ok();

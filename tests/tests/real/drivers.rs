@@ -34,6 +34,7 @@ fn clinfo_says_the_same_as_under_ocl_icd_but_for_the_loader() {
 }
 
 #[test]
+#[ignore = "needs Oclgrind; run by `cargo xtask test --all`"]
 fn three_drivers_compute_in_one_process() {
     let sandbox = Sandbox::new();
     ["oclgrind", "pocl", "rusticl"].into_iter().for_each(|name| sandbox.install_real(name));
@@ -87,6 +88,7 @@ fn ocl_icd_runs_a_kernel_on_our_backing_library() {
 }
 
 #[test]
+#[ignore = "needs Intel's driver and libgles-dev; run by `cargo xtask test --all`"]
 fn intels_driver_and_the_systems_libglesv2_have_nothing_to_offer_and_are_no_fault() {
     machine::packaged_file("libgles-dev", "/libGLESv2.so");
     let sandbox = Sandbox::new();

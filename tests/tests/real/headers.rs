@@ -23,6 +23,7 @@ constexpr cl_icd_dispatch table{};
 "#;
 
 #[test]
+#[ignore = "needs g++; run by `cargo xtask test --all`"]
 fn every_slot_has_the_offset_and_the_parameters_that_the_headers_give_it() {
     let api = clmux_gen::read_api(root()).unwrap();
     let (in_3_0, later) = api.functions.split_at(149);
@@ -53,6 +54,7 @@ fn every_slot_has_the_offset_and_the_parameters_that_the_headers_give_it() {
 }
 
 #[test]
+#[ignore = "needs g++; run by `cargo xtask test --all`"]
 fn clmux_h_is_clean_c99_and_cpp() {
     let sandbox = Sandbox::new();
     let source = "#define CL_TARGET_OPENCL_VERSION 300\n#include <clmux.h>\nstatic char bytes[8];\n\

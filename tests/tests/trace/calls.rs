@@ -221,6 +221,7 @@ fn without_debug_information_a_failure_has_the_offset_that_addr2line_takes() {
 }
 
 #[test]
+#[ignore = "needs g++ and the C++ bindings; run by `cargo xtask test --all`"]
 fn the_cpp_bindings_do_not_get_the_blame() {
     let sandbox = with_real("pocl");
     let source = "#define CL_HPP_TARGET_OPENCL_VERSION 300\n#include <CL/opencl.hpp>\n\

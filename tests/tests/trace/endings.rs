@@ -117,6 +117,7 @@ fn each_process_that_ends_without_exit_handlers_is_reported_once_and_nothing_is_
 }
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn pythons_pool_workers_are_reported() {
     let script = "
 import multiprocessing, pyopencl

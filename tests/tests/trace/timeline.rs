@@ -110,13 +110,14 @@ fn the_layer_refuses_to_spoil_another_file() {
 /// What Perfetto's trace processor gives for each query, whose answer is one string.
 fn ask_perfetto<const N: usize>(sandbox: &Sandbox, queries: [&str; N]) -> Vec<String> {
     let folder = target_dir().join("clients/perfetto");
-    assert!(folder.is_dir(), "no {}: run `cargo xtask test`", folder.display());
+    assert!(folder.is_dir(), "no {}: run `cargo xtask test --all`", folder.display());
     let script = root().join("tests/data/perfetto.js");
     let run = sandbox.command("node").arg(script).arg(folder).arg("timeline.json").args(queries);
     run.ok().lines().into_iter().map(Into::into).collect()
 }
 
 #[test]
+#[ignore = "needs Perfetto and Node.js; run by `cargo xtask test --all`"]
 fn perfetto_finds_no_error_every_slice_an_arrow_to_each_command_and_the_memory() {
     let program = scene(
         "launch(), launch(), first_number(), clReleaseMemObject(clCreateBuffer(context, 0, 1000, NULL, NULL))",

@@ -72,16 +72,19 @@ fn pyopencl_gets_each_control_and_keeps_none(python: &Path) {
 }
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn debians_pyopencl() {
     pyopencl_gets_each_control_and_keeps_none("/usr/bin/python3".as_ref());
 }
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn pypis_pyopencl() {
     pyopencl_gets_each_control_and_keeps_none(&target_dir().join("clients/pyopencl/bin/python"));
 }
 
 #[test]
+#[ignore = "needs OpenCV; run by `cargo xtask test --all`"]
 fn opencv() {
     let (sandbox, python) = (with_real("pocl"), opencvs_python());
     let script = Script(&sandbox, &python, OPENCV);

@@ -26,11 +26,12 @@ fn tuned(run: Run) -> Run {
 
 pub(crate) fn opencvs_python() -> PathBuf {
     let python = target_dir().join("clients/opencv/bin/python");
-    assert!(python.exists(), "no {}: run `cargo xtask test`", python.display());
+    assert!(python.exists(), "no {}: run `cargo xtask test --all`", python.display());
     python
 }
 
 #[test]
+#[ignore = "needs OpenCV; run by `cargo xtask test --all`"]
 fn opencv_runs_a_kernel_on_pocl_once_that_is_a_gpu() {
     let sandbox = with_real("pocl");
     let loader = sandbox.loader();
@@ -48,6 +49,7 @@ fn opencv_runs_a_kernel_on_pocl_once_that_is_a_gpu() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg; run by `cargo xtask test --all`"]
 fn ffmpeg_computes_the_same_under_every_control() {
     const BLUR: &str = "-v error -init_hw_device opencl=d -filter_hw_device d -f lavfi \
         -i testsrc=64x64:r=1:d=2 -vf format=rgba,hwupload,avgblur_opencl=3,hwdownload,format=rgba -f framemd5 -";

@@ -8,6 +8,7 @@ use clmux_tests::{Sandbox, driver, layer, library};
 use crate::support::{Report, clmux, computing, doctor, eventually, shell};
 
 #[test]
+#[ignore = "needs Intel's driver; run by `cargo xtask test --all`"]
 fn real_drivers_run_the_kernel_and_fit_one_screen() {
     let sandbox = Sandbox::new();
     ["pocl", "rusticl", "mesa", "intel"].into_iter().for_each(|name| sandbox.install_real(name));
@@ -26,6 +27,7 @@ fn colour_is_for_a_terminal_that_has_not_declined_it() {
 }
 
 #[test]
+#[ignore = "needs ocloc; run by `cargo xtask test --all`"]
 fn the_report_has_the_settings_places_and_order_that_programs_get() {
     let sandbox = Sandbox::new();
     sandbox.install("a", &computing("a"));

@@ -109,6 +109,7 @@ fn a_driver_without_its_hardware_and_a_servers_console_are_no_fault() {
 }
 
 #[test]
+#[ignore = "needs setfacl; run by `cargo xtask test --all`"]
 fn nvidia_uvm_that_is_missing_or_unreadable_is_named() {
     let machine = nvidia_machine(r#"!access("/dev/nvidia-uvm", W_OK)"#);
     machine.is_mended_by("");

@@ -169,6 +169,7 @@ fn a_program_that_opens_a_name_that_is_not_there_is_told_apart_from_one_that_fal
 }
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn the_report_for_a_script_or_a_link_agrees_with_the_real_run() {
     let sandbox = Sandbox::new();
     sandbox.install("a", &computing("a").text("DEVICES", "cgggg"));

@@ -19,6 +19,7 @@ print(next(line.split()[-1] for line in open("/proc/self/maps") if "libOpenCL" i
 "#;
 
 #[test]
+#[ignore = "needs pyopencl; run by `cargo xtask test --all`"]
 fn pyopencl() {
     let sandbox = with_real("pocl");
     let run = sandbox.clmux_trace(&OPTIONS).args(["/usr/bin/python3", "-c", PYOPENCL]);
@@ -33,6 +34,7 @@ fn pyopencl() {
 }
 
 #[test]
+#[ignore = "needs clpeak; run by `cargo xtask test --all`"]
 fn clpeak() {
     let sandbox = with_real("pocl");
     let outcome =
@@ -58,6 +60,7 @@ fn clinfo_prints_the_same() {
 }
 
 #[test]
+#[ignore = "needs pyopencl and ffmpeg; run by `cargo xtask test --all`"]
 fn pyopencl_and_ffmpeg_compute_the_same_in_each_mode_on_pocl_and_rusticl() {
     const BLUR: &str = "ffmpeg -v error -init_hw_device opencl=d -filter_hw_device d -f lavfi \
         -i testsrc=64x64:r=1:d=2 -vf format=rgba,hwupload,avgblur_opencl=3,hwdownload,format=rgba -f framemd5 -";
