@@ -39,6 +39,7 @@ pub fn outputs(api: &Api) -> Result<Vec<Output>> {
         rust("layers/kit/src/generated/args.rs", kit::args::emit(&calls))?,
         rust("layers/kit/src/generated/constants.rs", kit::constants::emit(api))?,
         rust("layers/kit/src/generated/functions.rs", kit::functions::emit(&calls))?,
+        rust("layers/kit/src/generated/params.rs", kit::params::emit(&calls))?,
         rust("layers/kit/src/generated/signatures.rs", kit::signatures::emit(&calls, slots))?,
         c_like("icd/cdylib/src/generated/exports.map", &exports::version_script(api)),
         c_like("tests/c/generated/slots.h", &sweep::emit(api)),

@@ -3,6 +3,7 @@
 
 mod model;
 mod pointers;
+mod safety;
 
 use anyhow::{Context, Result};
 use syn::ReturnType;

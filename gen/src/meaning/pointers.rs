@@ -92,7 +92,8 @@ pub(super) fn meaning(function: &str, params: &[Param], index: usize) -> Option<
         names.iter().find_map(place).map(Length::Param)
     };
     let listed = |table| facts::look_up(table, name).and_then(length);
-    let element = element(&pointer.elem);
+    // A piece of source may come with a length and no NUL, so it is not text.
+    let element = if name == "strings" { Some(Element::Address) } else { element(&pointer.elem) };
 
     if let Some(length) = listed(INPUTS) {
         return Some(Meaning::In(element?, length));

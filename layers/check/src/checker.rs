@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Rule;
-use clmux_kit::{Call, Function, Journal, Kind, Layer, Outcome, Role, Setup, Verdict, complain};
+use clmux_kit::{
+    Call, Function, Journal, Kind, Layer, Outcome, Param, Role, Setup, Verdict, complain,
+};
 use smallvec::SmallVec;
 
 use crate::argument_names;
@@ -199,7 +201,7 @@ impl Checker {
                 | Function::clBuildProgram
                 | Function::clCompileProgram,
                 Some(object),
-            ) if call.number("pfn_notify") != Some(0) => {
+            ) if call.number(Param::pfn_notify) != Some(0) => {
                 object.data.is_lent.store(true, Relaxed);
             }
             _ => {}
@@ -236,7 +238,7 @@ impl Checker {
         if let Some((plan, command)) = pending.plan.as_ref().zip(pending.command.as_ref()) {
             self.waits.schedule.accepted(call, outcome, plan, command);
         } else if call.function().name().starts_with("clSetKernelArg") {
-            let (kernel, index) = (cx.first(Kind::Kernel)?, call.number("arg_index")?);
+            let (kernel, index) = (cx.first(Kind::Kernel)?, call.number(Param::arg_index)?);
             let new = pending.argument.take().unwrap_or(Value::Other);
             let _old = std::mem::replace(
                 kernel.data.kernel()?.values.lock().get_mut(index as usize)?,

@@ -14,7 +14,7 @@
 //! | `waits` | what the program has learnt |
 //! | `checker` | the hooks |
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod argument_names;
 mod checker;

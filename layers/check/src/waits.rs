@@ -80,7 +80,7 @@ impl Waits {
         let command =
             model.get(call.first::<Event>()?).and_then(|event| event.data.command().cloned());
         Some(call.forward_with_relay(move |callback| {
-            self.note_status(command.as_deref(), callback.status);
+            self.note_status(command.as_deref(), callback.status());
             callback.run();
         }))
     }

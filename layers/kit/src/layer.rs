@@ -13,6 +13,10 @@ use crate::values::handle::Handle;
 
 /// A layer. For one call its hooks run in the order `before`, `intercept`, `after`, each only if
 /// [`Setup`] was told so. They run on any thread, and many at once.
+///
+/// A hook for which `start` calls no method of [`Setup`] is tried once with a made-up
+/// `clUnloadCompiler`, and reported on stderr if the layer implements it. Where a hook is meant to
+/// have no calls of its own, say so with an empty list: `setup.after([])`.
 pub trait Layer: Sync + 'static {
     /// Reads the settings and chooses the calls. An error is shown on stderr, and the program runs
     /// without the layer.
@@ -37,18 +41,22 @@ pub trait Layer: Sync + 'static {
     }
 
     /// Sees a call before the driver does, and may refuse it.
-    fn before(&self, _call: &Call) -> Verdict {
+    fn before(&self, call: &Call) -> Verdict {
+        call.note_default_hook();
         Verdict::Forward
     }
 
     /// Takes the driver's place. It may forward the call, change it or answer it. A
     /// `pthread_cancel` waits until it has returned.
     fn intercept(&self, call: &Call) -> Outcome {
+        call.note_default_hook();
         call.forward()
     }
 
     /// Sees how a call ended.
-    fn after(&self, _call: &Call, _outcome: &Outcome) {}
+    fn after(&self, call: &Call, _outcome: &Outcome) {
+        call.note_default_hook();
+    }
 
     /// Runs at a normal exit, after the program's exit handlers and destructors. The drivers may
     /// be gone by then, so it must call none.
@@ -84,6 +92,8 @@ pub(crate) mod hook {
     pub(crate) const COUNT: u8 = 64;
     /// Those that come before the driver's turn.
     pub(crate) const EARLY: u8 = BEFORE | INTERCEPT;
+    /// Those that lead to `after`.
+    pub(crate) const LATE: u8 = AFTER | AFTER_FAILURE | AFTER_CREATION;
 }
 
 /// A layer's choices. A function that no method here was given never enters the layer, and under
@@ -91,6 +101,8 @@ pub(crate) mod hook {
 pub struct Setup {
     driver: Driver,
     pub(crate) hooks: [u8; Function::COUNT],
+    /// The hooks that were given a list, even an empty one.
+    pub(crate) named: u8,
     pub(crate) times_calls: bool,
     pub(crate) counts_calls: bool,
     pub(crate) journal: Option<&'static Journal>,
@@ -101,6 +113,7 @@ impl Setup {
         Self {
             driver,
             hooks: [0; Function::COUNT],
+            named: 0,
             times_calls: false,
             counts_calls: false,
             journal: None,
@@ -163,6 +176,9 @@ impl Setup {
     }
 
     fn add(&mut self, functions: impl IntoIterator<Item = Function>, hook: u8) {
-        functions.into_iter().for_each(|function| self.hooks[function as usize] |= hook);
+        self.named |= hook;
+        for function in functions {
+            self.hooks[function as usize] |= hook;
+        }
     }
 }

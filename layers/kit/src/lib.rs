@@ -67,12 +67,14 @@ mod generated {
     pub mod args;
     pub(crate) mod constants;
     pub(crate) mod functions;
+    pub(crate) mod params;
     pub(crate) mod signatures;
 }
 
 pub use api::description::{Access, Element, Gives, Length, Meaning, Role};
 pub use api::kind::Kind;
 pub use api::names;
+pub use api::param::ParamName;
 #[doc(hidden)]
 pub use boundary::exports;
 pub use boundary::thunks::has_unseen_functions;
@@ -82,9 +84,10 @@ pub use clmux_dispatch::types as cl;
 pub use driver::outcome::Outcome;
 pub use driver::query::{ArgOf, BuildOf, ImageOf, ProfileOf, Subject, WorkGroupOf};
 pub use driver::thread::{spawn, thread_number};
-pub use driver::{Driver, HostBlock, Poller, Retained, Staging};
+pub use driver::{Driver, HostBlock, Poller, Retained, StagedRead, Staging};
 pub use generated::args;
 pub use generated::functions::Function;
+pub use generated::params::Param;
 pub use layer::{Layer, Setup, Verdict};
 pub use objects::{Facts, Follow, Object, Objects};
 pub use os::{now, thread_time, without_signals};
@@ -95,8 +98,8 @@ pub use report::json_list::JsonList;
 pub use report::output::{Output, complain};
 pub use report::site::Site;
 pub use report::{settings, supervisor, text};
-pub use values::arguments::Arguments;
+pub use values::arguments::{Arguments, SafeArguments};
 pub use values::handle::*;
-pub use values::plain::{BufferRegion, ImageDesc, ImageFormat, Plain};
+pub use values::plain::{Answer, BufferRegion, ImageDesc, ImageFormat, Item, Plain, Readable};
 pub use values::pointer::{Address, Callback, In, Out, Properties, Text};
 pub use values::value::{Array, Value};

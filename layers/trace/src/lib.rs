@@ -4,7 +4,7 @@
 //! need is kept in the kit's journal, from which they are made at exit, or by `clmux trace` for a
 //! process that did not get that far.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod device;
 mod line;

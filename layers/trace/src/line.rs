@@ -5,7 +5,8 @@ use std::fmt::{Display, Write};
 use clmux_kit::cl::*;
 use clmux_kit::names::{self, QUEUE_FLAGS};
 use clmux_kit::{
-    Address, Array, Call, Function, Gives, Handle, ImageDesc, In, Kind, Outcome, Plain, Text, Value,
+    Address, Array, Call, Function, Gives, Handle, ImageDesc, In, Kind, Outcome, Param, Readable,
+    Text, Value,
 };
 
 use crate::text::push_hex;
@@ -63,10 +64,10 @@ impl<'a> Line<'a> {
                     if !outcome.failed() && !list.is_empty() && call.function().is_command() =>
                 {
                     let events = call.wait_list().into_iter().flatten().map(Some);
-                    self.list(events, |line, event| line.handle(Kind::Event, *event, false))
+                    self.list(events, |line, event| line.handle(Kind::Event, event.into(), false))
                 }
                 Value::In(Array::BufferRegions(_))
-                    if call.number("buffer_create_type")
+                    if call.number(Param::buffer_create_type)
                         != Some(CL_BUFFER_CREATE_TYPE_REGION.into()) =>
                 {
                     None
@@ -159,7 +160,6 @@ impl<'a> Line<'a> {
             Array::U32(list) => self.items(list, Self::number),
             Array::U64(list) => self.items(list, Self::number),
             Array::Sizes(list) => self.items(list, Self::number),
-            // Source text may have no end but its length, and would swamp the trace.
             Array::Texts(list) => self.items(list, |line, it| line.address(it.address().address())),
             Array::Addresses(list) => {
                 self.items(list, |line, it: Address| line.address(it.address()))
@@ -205,7 +205,11 @@ impl<'a> Line<'a> {
         Some(())
     }
 
-    fn items<T: Plain>(&mut self, items: In<'_, T>, show: impl FnMut(&mut Self, T)) -> Option<()> {
+    fn items<T: Readable>(
+        &mut self,
+        items: In<'_, T>,
+        show: impl FnMut(&mut Self, T),
+    ) -> Option<()> {
         self.list((0..items.len()).map(|index| items.get(index)), show)
     }
 

@@ -128,6 +128,8 @@ impl Tracer {
         timeline: Option<Timeline>,
         parent: Option<&Timer>,
     ) -> Self {
+        // Only the timer intercepts, and not every mode has one.
+        setup.intercept([]);
         setup.after_failure(Function::all());
         if modes.calls || modes.timeline {
             setup.after(Function::all());

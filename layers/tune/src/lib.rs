@@ -1,7 +1,7 @@
 //! The layer that carries out the controls. The loader checks their values, and brings the layer
 //! in only when one is on. `docs/tuning.md` is the manual.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod device_type;
 mod extensions;

@@ -20,6 +20,10 @@ pub(crate) struct Tuner {
 
 impl Tuner {
     fn new(setup: &mut Setup, folder: Option<PathBuf>) -> Self {
+        // Which hooks have calls depends on the controls.
+        setup.before([]);
+        setup.intercept([]);
+        setup.after([]);
         let text = |name| loader::setting(name).and_then(|value| str::from_utf8(value).ok());
         Self {
             waiter: text("CLMUX_WAIT").map(|_| Waiter::new(setup)),

@@ -4,10 +4,10 @@
 
 use std::ffi::CString;
 
-use clmux_kit::args::{Args, BuildProgram, CreateProgramWithSource, WaitForEvents};
+use clmux_kit::args::{Args, BuildProgram};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Follow, Function, In, Kind, Layer, Mem, Objects, Outcome, Output, Setup};
-use clmux_kit::{Text, Verdict, export_layer};
+use clmux_kit::{Call, Follow, Function, Kind, Layer, Objects, Outcome, Output, Setup};
+use clmux_kit::{Param, Verdict, export_layer};
 
 struct Meddler {
     objects: Objects,
@@ -27,10 +27,11 @@ impl Layer for Meddler {
     fn before(&self, call: &Call) -> Verdict {
         self.objects.before(call);
         if let Args::SetKernelArg(args) = call.args()
-            && let Some(mem) = args.arg_value.value::<Mem>()
+            && let Some(mem) = args.arg_value.handle()
             && let Some(gone) = self.objects.released(mem.address())
         {
-            let (context, flags) = (gone.ancestor(Kind::Context).unwrap(), gone.argument("flags"));
+            let (context, flags) =
+                (gone.ancestor(Kind::Context).unwrap(), gone.argument(Param::flags));
             let [made, released] = [gone.site, gone.released_at()].map(Option::unwrap);
             self.output.write(&format!("{gone} of {context}, {flags:?}, {made}, {released}\n"));
             return Verdict::Refuse(CL_INVALID_MEM_OBJECT);
@@ -48,10 +49,7 @@ impl Layer for Meddler {
             Args::CreateProgramWithSource(args) => {
                 let Some(source) = args.source() else { return Outcome::status(CL_INVALID_VALUE) };
                 let source = String::from_utf8(source).unwrap().replace("-=", "+=");
-                let source = CString::new(source).unwrap();
-                let text = Text::from(&*source);
-                let (strings, lengths) = (In::from(&text), In::NULL);
-                call.forward_with(CreateProgramWithSource { count: 1, strings, lengths, ..args })
+                call.forward_with_source(&CString::new(source).unwrap())
             }
             Args::GetDeviceInfo(args) if args.param_name == CL_DEVICE_NAME => {
                 match call.whole_answer() {
@@ -59,12 +57,7 @@ impl Layer for Meddler {
                     Err(status) => Outcome::status(status),
                 }
             }
-            Args::EnqueueReadBuffer(_) if call.is_blocking() => {
-                let outcome = call.forward_without_blocking();
-                let Some(event) = outcome.event() else { return outcome };
-                call.driver().call(WaitForEvents { num_events: 1, event_list: In::from(&event) });
-                outcome
-            }
+            Args::EnqueueReadBuffer(_) => call.forward_without_blocking(|_| {}),
             Args::EnqueueNDRangeKernel(mut args)
                 if args.work_dim == 1 && !args.local_work_size.is_null() =>
             {

@@ -14,8 +14,9 @@ pub(in crate::emit) fn emit(calls: &[Call<'_>]) -> TokenStream {
         //! The arguments of each function, under the names that the specification gives them.
         //! `errcode_ret` is left out: it is the [`Outcome`](crate::Outcome)'s status.
         #![allow(missing_docs, unused_variables)]
+        #![allow(clippy::undocumented_unsafe_blocks, reason = "the generator has the reasons")]
         use super::functions::Function;
-        use crate::values::arguments::{Arguments, Packed, Unpacker};
+        use crate::values::arguments::{Arguments, Packed, SafeArguments, Unpacker};
         use crate::values::handle::*;
         use crate::values::pointer::{Address, Callback, In, Out, Properties, Text};
         use crate::values::plain::{BufferRegion, ImageDesc, ImageFormat};
@@ -51,15 +52,17 @@ fn structure(call: &Call<'_>) -> TokenStream {
     let names: Vec<_> = shown().map(|index| &call.params[index].name).collect();
     let places: Vec<_> = shown().map(Literal::usize_unsuffixed).collect();
     let types = shown().map(|index| field_type(call.meanings[index], call.params[index].width));
+    let safety = call.is_safe().then(|| quote!(unsafe impl<'a> SafeArguments<'a> for #ty {}));
     quote! {
         #[derive(Clone, Copy)]
         pub struct #ty { #(pub #names: #types),* }
 
-        impl<'a> Arguments<'a> for #ty {
+        unsafe impl<'a> Arguments<'a> for #ty {
             const FUNCTION: Function = Function::#function;
             fn unpack(from: &Unpacker<'a>) -> Self { Self { #(#names: from.get(#places)),* } }
             fn pack(self, into: &mut Packed) { #(into.put(#places, self.#names);)* }
         }
+        #safety
     }
 }
 

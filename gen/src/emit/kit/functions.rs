@@ -12,6 +12,7 @@ pub(in crate::emit) fn emit(calls: &[Call<'_>]) -> TokenStream {
         (Literal::usize_unsuffixed(calls.len()), calls.iter().map(describe));
     quote! {
         use super::constants::*;
+        use super::params::Param as P;
         use crate::api::description::{
             Access, Description, Element, Gives, Length::*, Meaning::*, Revision, Role,
         };
@@ -32,6 +33,7 @@ pub(in crate::emit) fn emit(calls: &[Call<'_>]) -> TokenStream {
 fn describe(call: &Call<'_>) -> TokenStream {
     let name = &call.name;
     let names: Vec<_> = call.params.iter().map(|param| param.name.to_string()).collect();
+    let keys = call.params.iter().map(|param| &param.name);
     let meanings = call.meanings.iter().map(|&it| meaning(it));
     let gives = match call.gives {
         Gives::Status => quote!(Status),
@@ -67,7 +69,7 @@ fn describe(call: &Call<'_>) -> TokenStream {
     });
     quote!(Description {
         name: #name, params: &[#((#names, #meanings)),*], gives: Gives::#gives, role: Role::#role,
-        can_create: #can_create,
+        keys: &[#(P::#keys),*], can_create: #can_create,
         status: #status, wait_list: #wait_list, event: #event, blocking: #blocking,
         answer: #answer, revision: #revision,
     })

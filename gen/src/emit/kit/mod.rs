@@ -3,4 +3,5 @@
 pub(super) mod args;
 pub(super) mod constants;
 pub(super) mod functions;
+pub(super) mod params;
 pub(super) mod signatures;

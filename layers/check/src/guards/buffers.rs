@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Note;
-use clmux_kit::args::{Args, CreateImage, CreateImageWithProperties, CreateSubBuffer};
+use clmux_kit::args::{Args, CreateSubBuffer};
 use clmux_kit::cl::*;
 use clmux_kit::{BufferRegion, Call, Driver, ImageDesc, Mem, Outcome, Retained};
 
@@ -69,7 +69,7 @@ impl Buffers {
         let (zones, flags, unread) = (zones.into(), request.flags, None.into());
         let guard = Guard { whole, zones, placement, flags, has_empty_list, unread }.into();
         self.entries.insert(*buffer, Entry::Guarded { guard, has_dependents: false });
-        Some(Outcome::created(buffer.into_handle()))
+        Some(Outcome::created(buffer))
     }
 
     fn create_unguarded(&self, call: &Call) -> Outcome {
@@ -91,15 +91,9 @@ impl Buffers {
             return Some(made);
         }
         // That was only for the driver's verdict on the image's size and flags.
-        drop(self.driver.adopt(made.handle().cast::<Mem>()));
+        drop(call.take_object::<Mem>());
         let on_whole = ImageDesc { mem_object: *guard.whole, ..desc };
-        let (image_desc, flags) = ((&on_whole).into(), guard.passed_on(request.flags));
-        let made = match call.get() {
-            Some(args) => call.forward_with(CreateImage { image_desc, flags, ..args }),
-            None => {
-                call.forward_with(CreateImageWithProperties { image_desc, flags, ..call.get()? })
-            }
-        };
+        let made = call.forward_with_image(guard.passed_on(request.flags), &on_whole);
         if let Ok(image) = made.object() {
             let entry = Entry::OnWhole { of: desc.mem_object, flags: request.flags };
             self.add_dependent(desc.mem_object, image, entry);

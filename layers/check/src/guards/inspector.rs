@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 use clmux_check_rules::Note;
 use clmux_kit::args::EnqueueMarkerWithWaitList;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Driver, Event, In, Mem, Outcome, Retained};
+use clmux_kit::{Call, Driver, Event, In, Mem, Out, Outcome, Param, Retained};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -126,7 +126,7 @@ impl Inspector {
             .and_then(|(plan, command)| Launch::of(plan, command, guard_of, || Caller::of(call)))
             .filter(|_| self.has_one_device(queue))
             .map(|(launch, guards)| Watched { launch, guards });
-        let can_be_put_off = is_in_order(queue) && call.number("event") == Some(0);
+        let can_be_put_off = is_in_order(queue) && call.number(Param::event) == Some(0);
         let may_join = |old: &Watched| {
             let new = watched.as_ref().filter(|_| can_be_put_off);
             new.is_some_and(|new| new.launch.is_like(&old.launch))
@@ -354,7 +354,7 @@ impl Inspector {
                 self.reporter.note(Note::TooManyReadings);
                 return None;
             };
-            let reading = Reading::enqueue(self.driver, slot, queue, guard, follows.copied());
+            let reading = Reading::enqueue(slot, queue, guard, follows.copied());
             Some((reading.map_err(|slot| slots.give_back(slot)).ok()?, None))
         };
         let readings = Vec::from_iter(guards.iter().map(read));
@@ -379,13 +379,12 @@ impl Inspector {
 
     /// An event that ends with all that is on `queue` now.
     fn marker(&self, queue: &Tracked) -> Option<Retained<Event>> {
-        let mut event = Event::NULL;
-        let made = self.driver.call(EnqueueMarkerWithWaitList {
+        let made = self.driver.enqueue(EnqueueMarkerWithWaitList {
             command_queue: queue.handle.cast(),
             num_events_in_wait_list: 0,
             event_wait_list: In::NULL,
-            event: (&mut event).into(),
+            event: Out::NULL,
         });
-        made.result().ok().map(|()| self.driver.adopt(event))
+        made.ok()
     }
 }

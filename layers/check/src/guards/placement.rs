@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Note;
-use clmux_kit::args::{CreateBuffer, CreateSubBuffer};
+use clmux_kit::args::CreateSubBuffer;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, BufferRegion, Driver, HostBlock, Mem, Retained};
 
@@ -86,23 +86,17 @@ fn as_sub_buffer(driver: Driver, request: &BufferRequest, zones: &Zones) -> Opti
     let BufferRequest { context, host, .. } = *request;
     let flags = request.flags & !HOST_ACCESS;
     let whole = if host.is_null() {
-        let made = driver.call(CreateBuffer {
-            context,
-            flags,
-            size: zones.size + 2 * MARGIN,
-            host_ptr: host,
-        });
-        driver.adopt(made.object().ok()?)
+        driver.buffer(context, flags, zones.size + 2 * MARGIN).ok()?
     } else {
         driver.buffer_with(context, flags, between_zones(zones, host)?.bytes_mut()).ok()?
     };
-    let made = driver.call(CreateSubBuffer {
+    let part = driver.create(CreateSubBuffer {
         buffer: *whole,
         flags: request.flags & HOST_ACCESS,
         buffer_create_type: CL_BUFFER_CREATE_TYPE_REGION,
         buffer_create_info: (&BufferRegion { origin: zones.start, size: zones.size }).into(),
     });
-    Some((whole, driver.adopt(made.object().ok()?)))
+    Some((whole, part.ok()?))
 }
 
 fn in_host_memory(driver: Driver, request: &BufferRequest, zones: &Zones) -> Option<Made> {

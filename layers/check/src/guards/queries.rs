@@ -1,8 +1,8 @@
 //! Answering queries as the driver would have without the guard zones.
 
-use clmux_kit::args::{CreateBuffer, GetImageInfo, GetMemObjectInfo};
+use clmux_kit::args::{GetImageInfo, GetMemObjectInfo};
 use clmux_kit::cl::*;
-use clmux_kit::{Address, Call, Driver, Mem, Outcome, Plain};
+use clmux_kit::{Call, Driver, Item, Mem, Outcome};
 
 use super::buffers::Buffers;
 use super::entry::{Entry, Guard};
@@ -71,11 +71,10 @@ pub(super) fn answer_image_query(buffers: &Buffers, call: &Call) -> Option<Outco
 fn needless_default(driver: Driver, guard: &Guard) -> Option<u64> {
     let flags = Some(guard.flags).filter(|&flags| flags != 0 && flags & !HOST_ACCESS == 0)?;
     let context = driver.info(*guard.whole, CL_MEM_CONTEXT).ok()?;
-    let made = driver.call(CreateBuffer { context, flags, size: 1, host_ptr: Address::NULL });
-    let sample = driver.adopt(made.object::<Mem>().ok()?);
+    let sample = driver.buffer(context, flags, 1).ok()?;
     Some(!driver.info::<u64>(*sample, CL_MEM_FLAGS).ok()? & CL_MEM_READ_WRITE)
 }
 
-fn answer<T: Plain>(call: &Call, value: T) -> Outcome {
+fn answer<T: Item>(call: &Call, value: T) -> Outcome {
     call.answer(T::bytes_of(&[value]))
 }

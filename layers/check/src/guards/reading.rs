@@ -16,35 +16,31 @@ pub(super) struct Reading {
     filling: Filling,
     pub(super) slot: Slot,
     pub(super) pair: Arc<Pair>,
-    /// The driver took only the first read, which shows nothing but must be waited for.
-    is_partial: bool,
 }
 
 impl Reading {
     /// An out-of-order queue needs the event of the command that it follows. The error gives the
     /// slot back.
     pub(super) fn enqueue(
-        driver: Driver,
         slot: Slot,
         queue: &Tracked,
         guard: &Guard,
         follows: Option<Event>,
     ) -> Result<Self, Slot> {
-        let after = match is_in_order(queue) {
-            true => Vec::new(),
-            false => follows.into_iter().chain(slot.staging.mapped()).collect(),
-        };
+        let after = follows.filter(|_| !is_in_order(queue));
         let filling = guard.zones.state().filling;
         let read = |at, offset| {
-            slot.staging.read(at, queue.handle.cast(), (*guard.whole, offset, MARGIN), &after)
+            slot.staging.read(
+                at,
+                queue.handle.cast(),
+                (*guard.whole, offset, MARGIN),
+                after.as_slice(),
+            )
         };
         let [front, back] = guard.zones.offsets();
         let Ok(first) = read(slot.at, front) else { return Err(slot) };
-        let second = read(slot.at + MARGIN, back);
-        let is_partial = second.is_err();
-        let Ok(second) = second.or_else(|_| driver.retain(*first)) else { return Err(slot) };
-        let pair = Pair([first, second]).into();
-        Ok(Self { zones: guard.zones.clone(), filling, slot, pair, is_partial })
+        let pair = Pair::Reads(first, read(slot.at + MARGIN, back).ok()).into();
+        Ok(Self { zones: guard.zones.clone(), filling, slot, pair })
     }
 
     pub(super) fn is_pending(&self, driver: Driver) -> bool {
@@ -59,12 +55,14 @@ impl Reading {
 
     /// What no earlier reading has shown.
     pub(super) fn damage(&self, driver: Driver) -> [Option<Reach>; 2] {
-        if self.is_partial || self.pair.status(driver) != CL_COMPLETE {
+        let mut bytes = vec![0; 2 * MARGIN];
+        let is_read = matches!(*self.pair, Pair::Reads(_, Some(_)))
+            && self.pair.status(driver) == CL_COMPLETE
+            && self.slot.staging.copy(self.slot.at, &mut bytes);
+        if !is_read {
             self.zones.change(|state| state.sound_at = None);
             return [None; 2];
         }
-        let mut bytes = vec![0; 2 * MARGIN];
-        self.slot.staging.copy(self.slot.at, &mut bytes);
         self.zones.judge(driver, &self.filling, &bytes)
     }
 }

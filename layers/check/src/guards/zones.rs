@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clmux_kit::args::EnqueueFillBuffer;
 use clmux_kit::cl::*;
-use clmux_kit::{Driver, Event, In, Mem, Queue, Retained};
+use clmux_kit::{Driver, Event, In, Mem, Out, Queue, Retained, StagedRead};
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
@@ -15,17 +15,27 @@ use crate::order::Command;
 pub(super) const MARGIN: usize = 4096;
 
 /// Two commands of the layer's own, one on each zone.
-pub(super) struct Pair(pub(super) [Retained<Event>; 2]);
+pub(super) enum Pair {
+    Fills([Retained<Event>; 2]),
+    /// With no second, the driver took only the first, which shows nothing but must be waited for.
+    Reads(StagedRead, Option<StagedRead>),
+}
 
 impl Pair {
     pub(super) fn events(&self) -> [Event; 2] {
-        [*self.0[0], *self.0[1]]
+        match self {
+            Self::Fills([front, back]) => [**front, **back],
+            Self::Reads(front, back) => [front.event(), back.as_ref().unwrap_or(front).event()],
+        }
     }
 
     /// `CL_COMPLETE` if both are, more than that while one has not ended, and otherwise an error.
     pub(super) fn status(&self, driver: Driver) -> cl_int {
-        let [one, other] =
-            self.events().map(|event| driver.event_status(event).unwrap_or(CL_INVALID_EVENT));
+        let statuses = match self {
+            Self::Fills(_) => self.events().map(|event| driver.event_status(event)),
+            Self::Reads(front, back) => [front.status(), back.as_ref().unwrap_or(front).status()],
+        };
+        let [one, other] = statuses.map(|status| status.unwrap_or(CL_INVALID_EVENT));
         if one.max(other) > CL_COMPLETE { one.max(other) } else { one.min(other) }
     }
 }
@@ -117,8 +127,7 @@ impl Zones {
         unchecked: u64,
     ) -> Option<Arc<Pair>> {
         let [front, back] = self.offsets().map(|offset| {
-            let mut event = Event::NULL;
-            let fill = driver.call(EnqueueFillBuffer {
+            let fill = driver.enqueue(EnqueueFillBuffer {
                 command_queue: queue,
                 buffer: whole,
                 pattern: self.pattern().into(),
@@ -127,11 +136,11 @@ impl Zones {
                 size: MARGIN,
                 num_events_in_wait_list: 0,
                 event_wait_list: In::NULL,
-                event: (&mut event).into(),
+                event: Out::NULL,
             });
-            fill.result().ok().map(|()| driver.adopt(event))
+            fill.ok()
         });
-        let pair = Arc::new(Pair([front?, back?]));
+        let pair = Arc::new(Pair::Fills([front?, back?]));
         self.change(|state| {
             let is_repair = state.sound_at.replace(unchecked) != Some(unchecked);
             state.filling = Filling {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::args::{Args, CreateProgramWithSource};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Device, Facts, Function, Kind, Outcome};
+use clmux_kit::{Call, Device, Facts, Function, Kind, Outcome, Param};
 use parking_lot::Mutex;
 
 use super::creation::{BufferRequest, ImageRequest, QueueRequest};
@@ -64,7 +64,10 @@ impl Model {
         if call.function() == Function::clSetCommandQueueProperty {
             self.reread_properties(call);
         }
-        if call.number("param_name").is_some_and(|name| LENDING_QUERIES.contains(&(name as u32))) {
+        if call
+            .number(Param::param_name)
+            .is_some_and(|name| LENDING_QUERIES.contains(&(name as u32)))
+        {
             self.note_loans(call, outcome);
         }
         changed
@@ -102,7 +105,7 @@ impl Model {
 
     fn note_loans(&self, call: &Call, outcome: &Outcome) {
         use clmux_kit::{Array, Value};
-        let Some(Value::Out(Array::Bytes(answer))) = call.value("param_value", Some(outcome))
+        let Some(Value::Out(Array::Bytes(answer))) = call.value(Param::param_value, Some(outcome))
         else {
             return;
         };

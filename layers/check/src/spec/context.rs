@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clmux_check_rules::Rule;
 use clmux_kit::cl::cl_int;
-use clmux_kit::{Call, Handle, In, Kind, Plain, Typed};
+use clmux_kit::{Call, Handle, In, Kind, Readable, Typed};
 use smallvec::SmallVec;
 
 use super::stop::{Stop, Unknown};
@@ -96,7 +96,7 @@ impl<'a> RuleContext<'a> {
     }
 
     /// An array that the call cannot do without.
-    pub(super) fn required<T: Plain>(
+    pub(super) fn required<T: Readable>(
         &mut self,
         name: &str,
         list: In<'_, T>,
@@ -111,7 +111,7 @@ impl<'a> RuleContext<'a> {
     }
 
     /// An array that may be NULL.
-    pub(super) fn optional<T: Plain>(
+    pub(super) fn optional<T: Readable>(
         &mut self,
         name: &str,
         list: In<'_, T>,

@@ -15,8 +15,8 @@ pub(super) fn check_source(
     args: CreateProgramWithSource<'_>,
 ) -> Result<(), Stop> {
     for (index, text) in cx.required("strings", args.strings)?.into_iter().enumerate() {
-        if text.address().read(0, 1).is_none() {
-            cx.unreadable(&format!("strings[{index}]"), text.address().address());
+        if text.read(0, 1).is_none() {
+            cx.unreadable(&format!("strings[{index}]"), text.address());
             return Err(Stop::Broken);
         }
     }

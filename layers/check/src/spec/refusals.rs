@@ -226,14 +226,9 @@ fn accepted_size(cx: &RuleContext<'_>, args: SetKernelArg<'_>) -> Option<usize> 
     let name = std::ffi::CString::new(driver.info_text(args.kernel, CL_KERNEL_FUNCTION_NAME).ok()?)
         .ok()?;
     let program = driver.info(args.kernel, CL_KERNEL_PROGRAM).ok()?;
-    let kernel = driver.adopt(
-        driver.call(CreateKernel { program, kernel_name: name.as_c_str().into() }).object().ok()?,
-    );
-    let zeros = vec![0; LARGEST_ARGUMENT];
-    (1..=LARGEST_ARGUMENT).find(|&arg_size| {
-        driver
-            .call(SetKernelArg { kernel: *kernel, arg_size, arg_value: zeros[..].into(), ..args })
-            .status
-            != CL_INVALID_ARG_SIZE
+    let kernel =
+        driver.create(CreateKernel { program, kernel_name: name.as_c_str().into() }).ok()?;
+    (1..=LARGEST_ARGUMENT).find(|&size| {
+        driver.clear_argument(*kernel, args.arg_index, size) != Err(CL_INVALID_ARG_SIZE)
     })
 }

@@ -53,7 +53,7 @@ impl UnseenObjects {
                     .driver()
                     .platforms()
                     .iter()
-                    .any(|platform| first_word(**platform).as_ref() == Some(&word))
+                    .any(|platform| first_word((*platform).into()).as_ref() == Some(&word))
         })
     }
 }

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use super::kind::Kind;
+use crate::generated::params::Param;
 
 /// No function has more parameters.
 pub(crate) const MOST_PARAMS: usize = 16;
@@ -10,6 +11,8 @@ pub(crate) const MOST_PARAMS: usize = 16;
 pub(crate) struct Description {
     pub(crate) name: &'static str,
     pub(crate) params: &'static [(&'static str, Meaning)],
+    /// The names of `params` again, in a form that is quicker to search.
+    pub(crate) keys: &'static [Param],
     pub(crate) gives: Gives,
     pub(crate) role: Role,
     pub(crate) can_create: bool,
@@ -120,6 +123,12 @@ pub enum Gives {
     Object(Kind),
     Address,
     Nothing,
+}
+
+impl Gives {
+    pub(crate) const fn kind(self) -> Option<Kind> {
+        if let Self::Object(kind) = self { Some(kind) } else { None }
+    }
 }
 
 /// What a function does to a count of references.

@@ -6,6 +6,7 @@ use clmux_dispatch::SLOTS;
 
 use super::description::{Description, Gives, Meaning, Role};
 use crate::generated::functions::{ALL, COUNT, DESCRIPTIONS, Function};
+use crate::generated::params::Param;
 
 impl Function {
     /// How many functions there are.
@@ -56,8 +57,9 @@ impl Function {
         self as usize >= SLOTS
     }
 
-    pub(crate) fn place_of(self, name: &str) -> Option<usize> {
-        self.params().iter().position(|param| param.0 == name)
+    /// The name of each parameter, in the order of [`Self::params`].
+    pub fn param_names(self) -> &'static [Param] {
+        self.description().keys
     }
 
     pub(crate) const fn description(self) -> &'static Description {

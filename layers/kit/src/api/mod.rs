@@ -4,4 +4,5 @@ pub(crate) mod description;
 mod function;
 pub(crate) mod kind;
 pub mod names;
+pub(crate) mod param;
 pub(crate) mod signature;

@@ -6,3 +6,4 @@ mod pass;
 mod process;
 mod straight;
 pub(crate) mod thunks;
+mod unchosen;

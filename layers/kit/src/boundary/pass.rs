@@ -100,7 +100,8 @@ fn decide(thread: &Thread, layer: &dyn Restart, hooks: u8, call: &Call) -> Optio
                 if hooks & hook::BEFORE != 0 { layer.before(call) } else { Verdict::Forward };
             match verdict {
                 Verdict::Refuse(status) => Some(Outcome::status(status)),
-                Verdict::Forward => (hooks & hook::INTERCEPT != 0).then(|| layer.intercept(call)),
+                Verdict::Forward => (hooks & hook::INTERCEPT != 0)
+                    .then(|| call.intercepted(|| layer.intercept(call))),
             }
         })
     });

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 use clmux_dispatch::sync::{AtomicRef, leak};
 use clmux_os::mailbox::Message;
 
+use super::unchosen::complain_of_unchosen;
 use crate::driver::Driver;
 use crate::driver::thread::Thread;
 use crate::generated::functions::Function;
@@ -52,6 +53,7 @@ impl Process {
     pub(super) fn start<L: Layer>(driver: Driver) -> Result<(), String> {
         let mut setup = Setup::new(driver);
         let layer = leak(L::start(&mut setup)?);
+        complain_of_unchosen(layer, setup.named);
         HOOKS.iter().zip(setup.hooks).for_each(|(hooks, chosen)| hooks.store(chosen, Relaxed));
         CURRENT.set(leak(Self::new(Some(layer), &setup)));
         os::in_forked_child(note_fork);

@@ -6,6 +6,7 @@ use clmux_os::SavedErrno;
 
 use super::pass;
 use super::process::{HOOKS, Process};
+use crate::api::description::Meaning;
 use crate::api::signature::Words;
 use crate::call::Call;
 use crate::driver::Target;
@@ -21,13 +22,18 @@ use crate::values::handle::Handle;
 #[inline(always)]
 pub(super) fn is_screened_out(hooks: u8, function: Function, object: u64) -> bool {
     #[inline(never)]
-    fn is_of_no_concern(function: Function, object: Handle) -> bool {
+    fn is_of_no_concern(function: Function, object: u64) -> bool {
         let Some(layer) = Process::last().and_then(|process| process.layer) else { return true };
         let (thread, _errno) = (Thread::current(), SavedErrno::now());
+        let kind = match function.params() {
+            [(_, Meaning::Handle(kind)), ..] => Some(*kind),
+            _ => None,
+        };
+        let object = Handle::new(object as usize, kind);
         thread.is_in_layer.get()
             || thread.contained(|| layer.concerns(function, object)) != Some(true)
     }
-    hooks & hook::SCREEN != 0 && is_of_no_concern(function, Handle(object as usize))
+    hooks & hook::SCREEN != 0 && is_of_no_concern(function, object)
 }
 
 /// Makes any call of the program's: straight and counted if it can be, or else through the hooks.

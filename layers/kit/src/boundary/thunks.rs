@@ -20,7 +20,7 @@ use crate::driver::thread::Thread;
 use crate::driver::{Driver, Target};
 use crate::generated::functions::{ALL, Function};
 use crate::generated::signatures::visit_all;
-use crate::values::handle::{Handle, Platform};
+use crate::values::handle::Platform;
 use crate::values::pointer::{Address, Text};
 
 /// For how many platforms one function can pass through the layer.
@@ -46,7 +46,7 @@ pub fn has_unseen_functions() -> bool {
 /// `clGetExtensionFunctionAddress…` has given `found` for `words`.
 pub(super) unsafe fn in_place_of(found: u64, words: &[u64]) -> u64 {
     let (name, platform) = match *words {
-        [platform, name] => (name, Some(Handle(platform as usize).cast())),
+        [platform, name] => (name, Some(Platform(platform as usize))),
         _ => (words[0], None),
     };
     let thunk = || {

@@ -1,17 +1,19 @@
 //! Reading a call.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::state::Call;
 use crate::api::description::{Element, Meaning};
 use crate::api::kind::Kind;
+use crate::api::param::ParamName;
 use crate::driver::outcome::Outcome;
 use crate::generated::args::{Args, CreateProgramWithSource};
 use crate::generated::functions::Function;
 use crate::report::site::Site;
 use crate::values::arguments::{Arguments, Unpacker};
 use crate::values::handle::{Event, Handle, Typed};
-use crate::values::pointer::In;
+use crate::values::pointer::{In, Text};
 use crate::values::value::Value;
 
 impl Call {
@@ -43,14 +45,15 @@ impl Call {
         shown.map(move |(place, param)| (param.0, self.value_at(place, outcome)))
     }
 
-    /// The argument called `name`, as in [`Self::values`].
-    pub fn value(&self, name: &str, outcome: Option<&Outcome>) -> Option<Value<'_>> {
-        Some(self.value_at(self.function().place_of(name)?, outcome))
+    /// The argument called `name`, as in [`Self::values`]. It is `None` if this function has none.
+    pub fn value(&self, name: impl ParamName, outcome: Option<&Outcome>) -> Option<Value<'_>> {
+        Some(self.value_at(name.place_in(self.function())?, outcome))
     }
 
     /// The argument called `name` as a number, or as the address of a handle or a pointer.
-    pub fn number(&self, name: &str) -> Option<u64> {
-        Some(self.words[self.function().place_of(name)?])
+    #[inline]
+    pub fn number(&self, name: impl ParamName) -> Option<u64> {
+        Some(self.words[name.place_in(self.function())?])
     }
 
     /// The first argument that is a handle of this type: a command's queue or kernel, for instance.
@@ -68,10 +71,11 @@ impl Call {
         for (place, &(name, meaning)) in self.function().params().iter().enumerate() {
             match meaning {
                 Meaning::Handle(kind) => {
-                    found.push((name, kind, Handle(self.words[place] as usize)))
+                    found.push((name, kind, Handle::new(self.words[place] as usize, Some(kind))))
                 }
                 Meaning::In(Element::Handle(kind), _) => {
-                    let list = self.handles_at(place).into_iter().flatten();
+                    let list = self.unpacker().get::<In<'_, Handle>>(place).to_vec();
+                    let list = self.as_given(place, list).into_iter().flatten();
                     found.extend(list.map(|handle| (name, kind, handle)));
                 }
                 _ => {}
@@ -83,8 +87,8 @@ impl Call {
     /// A command's wait list, as it was before the new event replaced any of it. It is `None` for
     /// another call, and for a list that cannot be read.
     pub fn wait_list(&self) -> Option<Vec<Event>> {
-        let list = self.handles_at(self.function().description().wait_list?)?;
-        Some(list.into_iter().map(Handle::cast).collect())
+        let place = self.function().description().wait_list?;
+        self.as_given(place, self.unpacker().get::<In<'_, Event>>(place).to_vec())
     }
 
     /// Whether its `blocking_…` argument is true.
@@ -125,11 +129,12 @@ impl Call {
         Value::of(&self.unpacker(), place, written)
     }
 
-    fn handles_at(&self, place: usize) -> Option<Vec<Handle>> {
-        let mut list = self.unpacker().get::<In<'_, Handle>>(place).to_vec()?;
+    /// The list at `place`, with the event that the new one has replaced.
+    fn as_given<T: From<Event>>(&self, place: usize, list: Option<Vec<T>>) -> Option<Vec<T>> {
+        let mut list = list?;
         let is_wait_list = self.function().description().wait_list == Some(place);
         if let Some((index, old)) = self.overwritten.get().filter(|_| is_wait_list) {
-            list[index] = *old;
+            list[index] = old.into();
         }
         Some(list)
     }
@@ -148,8 +153,8 @@ impl CreateProgramWithSource<'_> {
         for (index, piece) in self.strings.to_vec()?.into_iter().enumerate() {
             let length = if self.lengths.is_null() { 0 } else { self.lengths.get(index)? };
             source.extend(match length {
-                0 => piece.read_at_most(usize::MAX)?,
-                _ => piece.address().read(0, length)?,
+                0 => Text(piece, PhantomData).read_at_most(usize::MAX)?,
+                _ => piece.read(0, length)?,
             });
         }
         Some(source)

@@ -1,8 +1,11 @@
 //! One call of the program's.
 
+mod changes;
 mod forward;
 mod inspect;
+mod relay;
 mod state;
 
-pub use forward::EventCallback;
+pub use relay::EventCallback;
 pub use state::Call;
+pub(crate) use state::Stage;

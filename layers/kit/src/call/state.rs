@@ -13,6 +13,15 @@ use crate::os;
 use crate::values::handle::Event;
 use crate::values::pointer::In;
 
+/// What a hook has been given a call for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    Watching,
+    Intercepting,
+    /// To learn whether the layer implements the hook. A default hook ends this stage.
+    Trial,
+}
+
 /// A call that the program is making.
 pub struct Call {
     pub(super) target: Target,
@@ -25,6 +34,7 @@ pub struct Call {
     pub(crate) is_accepted: Cell<bool>,
     /// An entry of the wait list that is also the place for the new event: its index and value.
     pub(super) overwritten: Cell<Option<(usize, Event)>>,
+    pub(crate) stage: Cell<Stage>,
     pub(super) is_timed: bool,
     pub(super) time: Cell<[u64; 2]>,
     /// What the program is to find in `errno`, while the layer intercepts.
@@ -53,6 +63,7 @@ impl Call {
             spare: Spare::default(),
             is_accepted: Cell::new(false),
             overwritten: Cell::new(None),
+            stage: Cell::new(Stage::Watching),
             is_timed,
             time: Cell::default(),
             errno: Cell::new(None),
@@ -78,6 +89,12 @@ impl Call {
         let mut notes = self.notes.borrow_mut();
         let index = notes.iter().position(|note| note.is::<T>())?;
         notes.remove(index).downcast().ok().map(|note| *note)
+    }
+
+    pub(crate) fn note_default_hook(&self) {
+        if self.stage.get() == Stage::Trial {
+            self.stage.set(Stage::Watching);
+        }
     }
 
     /// Passes the program's own arguments on.
@@ -139,7 +156,8 @@ impl Call {
     pub(super) fn release_spare_event(&self) {
         let event = self.spare.event.take();
         if !event.is_null() {
-            drop(self.driver().adopt(event));
+            // SAFETY: the driver made it for the kit, and the program does not know of it.
+            drop(unsafe { self.driver().adopt(event) });
         }
     }
 }

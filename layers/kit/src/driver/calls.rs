@@ -1,6 +1,5 @@
 //! Calling the driver.
 
-use std::ffi::CStr;
 use std::ops::Deref;
 
 use clmux_dispatch::types::*;
@@ -12,13 +11,13 @@ use crate::api::kind::Kind;
 use crate::api::signature::Words;
 use crate::generated::args::{
     CreateBuffer, CreateKernelsInProgram, CreateProgramWithSource, EnqueueReadBuffer,
-    EnqueueWriteBuffer, SetEventCallback, SetMemObjectDestructorCallback,
+    EnqueueWriteBuffer, SetEventCallback, SetKernelArg, SetMemObjectDestructorCallback,
 };
 use crate::generated::functions::Function;
-use crate::values::arguments::{Arguments, Packed};
-use crate::values::handle::{Context, Event, Handle, Kernel, Mem, Program, Queue, Typed};
+use crate::values::arguments::{Arguments, Packed, SafeArguments};
+use crate::values::handle::{Context, Event, Kernel, Mem, Program, Queue, Typed};
 use crate::values::plain::Plain;
-use crate::values::pointer::{Address, Callback, In, Out, Text};
+use crate::values::pointer::{Address, Callback, In, Out};
 
 /// The way to the layers beneath and to the drivers. The program and this layer's hooks see none
 /// of these calls.
@@ -33,10 +32,49 @@ impl Driver {
     }
 
     /// Makes a call. One of an extension function that has no slot gives `CL_INVALID_OPERATION`.
-    /// It panics if a count says that an array is longer than it is.
-    pub fn call<'a, A: Arguments<'a>>(self, arguments: A) -> Outcome {
-        // SAFETY: typed arguments keep the contract for pointers.
+    /// It panics if the arguments fail the checks of [`SafeArguments`].
+    pub fn call<'a, A: SafeArguments<'a>>(self, arguments: A) -> Outcome {
+        // SAFETY: such arguments keep the contract once they are checked.
+        unsafe { self.call_with(A::FUNCTION, Packed::checked_words_of(arguments, None)) }
+    }
+
+    /// As [`Self::call`], for any function. Only the counts of arrays are checked.
+    ///
+    /// # Safety
+    /// The arguments keep the specification's contract. The memory at each [`Address`] is as long
+    /// as the call says, and is left to the driver until it has done with it. A reference that is
+    /// released is the layer's own.
+    pub unsafe fn call_unchecked<'a, A: Arguments<'a>>(self, arguments: A) -> Outcome {
+        // SAFETY: the caller answers for the arguments.
         unsafe { self.call_with(A::FUNCTION, Packed::words_of(arguments)) }
+    }
+
+    /// As [`Self::call`] for a function that returns a `T`, which the layer then owns.
+    pub fn create<'a, T: Typed, A: SafeArguments<'a>>(
+        self,
+        arguments: A,
+    ) -> Result<Retained<T>, cl_int> {
+        const {
+            let gives = A::FUNCTION.description().gives.kind();
+            assert!(
+                matches!(gives, Some(kind) if kind as u8 == T::KIND as u8),
+                "it makes no such object"
+            );
+        }
+        self.call(arguments).object().map(|object| Retained(self, object))
+    }
+
+    /// As [`Self::call`] for a command, whose event the layer then owns. Leave `event` NULL: it is
+    /// not written.
+    pub fn enqueue<'a, A: SafeArguments<'a>>(
+        self,
+        arguments: A,
+    ) -> Result<Retained<Event>, cl_int> {
+        let place = const { A::FUNCTION.description().event.expect("it is no command") };
+        let (mut words, mut event) = (Packed::checked_words_of(arguments, None), Event::NULL);
+        words[place] = (&raw mut event).expose_provenance() as u64;
+        // SAFETY: as in `call`, and the place for the event outlives the call.
+        unsafe { self.call_with(A::FUNCTION, words) }.result().map(|()| Retained(self, event))
     }
 
     /// # Safety
@@ -55,7 +93,10 @@ impl Driver {
     }
 
     /// Takes over a reference that the layer has, as to an object that it has just made.
-    pub fn adopt<T: Typed>(self, object: T) -> Retained<T> {
+    ///
+    /// # Safety
+    /// The reference is the layer's own, and nothing else will release it.
+    pub unsafe fn adopt<T: Typed>(self, object: T) -> Retained<T> {
         Retained(self, object)
     }
 
@@ -74,9 +115,32 @@ impl Driver {
             _ => return Err(CL_INVALID_OPERATION),
         };
         let mut words = Words::default();
-        words[0] = object.into().0 as u64;
+        words[0] = object.into().address() as u64;
         // SAFETY: these functions take the one handle.
         unsafe { self.call_with(if is_retain { retain } else { release }, words) }.result()
+    }
+
+    /// Makes a buffer with no memory of the host's.
+    pub fn buffer(
+        self,
+        context: Context,
+        flags: cl_mem_flags,
+        size: usize,
+    ) -> Result<Retained<Mem>, cl_int> {
+        // SAFETY: there is no pointer.
+        unsafe {
+            self.create_unchecked(CreateBuffer { context, flags, size, host_ptr: Address::NULL })
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::call_unchecked`].
+    pub(super) unsafe fn create_unchecked<'a, T: Typed>(
+        self,
+        arguments: impl Arguments<'a>,
+    ) -> Result<Retained<T>, cl_int> {
+        // SAFETY: the caller answers for the arguments.
+        unsafe { self.call_unchecked(arguments) }.object().map(|object| Retained(self, object))
     }
 
     /// Makes a buffer that holds a copy of `contents`. Of `flags`, `CL_MEM_USE_HOST_PTR` is left out.
@@ -88,8 +152,10 @@ impl Driver {
     ) -> Result<Retained<Mem>, cl_int> {
         let flags = flags & !CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
         let host_ptr = Address(contents.as_ptr().expose_provenance());
-        let made = self.call(CreateBuffer { context, flags, size: contents.len(), host_ptr });
-        made.object().map(|buffer| self.adopt(buffer))
+        // SAFETY: the driver copies that many bytes during the call.
+        unsafe {
+            self.create_unchecked(CreateBuffer { context, flags, size: contents.len(), host_ptr })
+        }
     }
 
     /// Makes a program of `source`, and does not build it.
@@ -99,10 +165,26 @@ impl Driver {
         source: &[u8],
     ) -> Result<Retained<Program>, cl_int> {
         let source = [source, b"\0"].concat();
-        let text = Text::from(CStr::from_bytes_until_nul(&source).unwrap_or_default());
-        let (strings, lengths) = (In::from(&text), In::NULL);
-        let made = self.call(CreateProgramWithSource { context, count: 1, strings, lengths });
-        made.object().map(|program| self.adopt(program))
+        let piece = Address(source.as_ptr().expose_provenance());
+        let (strings, lengths) = (In::from(&piece), In::NULL);
+        // SAFETY: the one piece ends with a NUL.
+        unsafe {
+            self.create_unchecked(CreateProgramWithSource { context, count: 1, strings, lengths })
+        }
+    }
+
+    /// Sets a kernel's argument to `arg_size` bytes of zeros, which are no handle and no address.
+    pub fn clear_argument(
+        self,
+        kernel: Kernel,
+        arg_index: u32,
+        arg_size: usize,
+    ) -> Result<(), cl_int> {
+        let zeros = vec![0; arg_size];
+        let arg_value = zeros[..].into();
+        // SAFETY: whatever the argument's type, zeros lead the driver nowhere.
+        unsafe { self.call_unchecked(SetKernelArg { kernel, arg_index, arg_size, arg_value }) }
+            .result()
     }
 
     /// Makes each kernel of a program that has been built.
@@ -117,7 +199,7 @@ impl Driver {
         if !kernels.is_empty() {
             make(kernels.as_mut_slice().into(), &mut count).result()?;
         }
-        Ok(kernels.into_iter().take(count as usize).map(|kernel| self.adopt(kernel)).collect())
+        Ok(kernels.into_iter().take(count as usize).map(|kernel| Retained(self, kernel)).collect())
     }
 
     /// Reads from a buffer, and waits for that.
@@ -128,7 +210,7 @@ impl Driver {
         offset: usize,
         into: &mut [T],
     ) -> Result<(), cl_int> {
-        self.call(EnqueueReadBuffer {
+        let read = EnqueueReadBuffer {
             command_queue: queue,
             buffer,
             blocking_read: CL_TRUE,
@@ -138,8 +220,9 @@ impl Driver {
             num_events_in_wait_list: 0,
             event_wait_list: In::NULL,
             event: Out::NULL,
-        })
-        .result()
+        };
+        // SAFETY: the call blocks, the size is that of `into`, and any bytes are a `T`.
+        unsafe { self.call_unchecked(read) }.result()
     }
 
     /// Writes to a buffer, and waits until `from` has been read.
@@ -150,7 +233,7 @@ impl Driver {
         offset: usize,
         from: &[T],
     ) -> Result<(), cl_int> {
-        self.call(EnqueueWriteBuffer {
+        let write = EnqueueWriteBuffer {
             command_queue: queue,
             buffer,
             blocking_write: CL_TRUE,
@@ -160,8 +243,9 @@ impl Driver {
             num_events_in_wait_list: 0,
             event_wait_list: In::NULL,
             event: Out::NULL,
-        })
-        .result()
+        };
+        // SAFETY: the call blocks, and the size is that of `from`.
+        unsafe { self.call_unchecked(write) }.result()
     }
 
     /// Has `work` run once, with the event's status, when that reaches `status` or is an error.
@@ -179,12 +263,14 @@ impl Driver {
         }
         with_boxed::<Work>(Box::new(work), |user_data| {
             let pfn_notify = Callback((notify as *const ()).expose_provenance());
-            self.call(SetEventCallback {
+            let set = SetEventCallback {
                 event,
                 command_exec_callback_type: status,
                 pfn_notify,
                 user_data,
-            })
+            };
+            // SAFETY: `notify` has the callback's signature, and takes this box.
+            unsafe { self.call_unchecked(set) }
         })
     }
 
@@ -195,13 +281,20 @@ impl Driver {
         work: impl FnOnce() + Send + 'static,
     ) -> Result<(), cl_int> {
         type Work = Box<dyn FnOnce() + Send>;
-        unsafe extern "system" fn notify(_: Handle, work: *mut Work) {
+        unsafe extern "system" fn notify(_: Mem, work: *mut Work) {
             // SAFETY: this is the box from `with_boxed`, and the API calls each callback once.
             Thread::current().guarded(|| unsafe { Box::from_raw(work) }());
         }
         with_boxed::<Work>(Box::new(work), |user_data| {
             let pfn_notify = Callback((notify as *const ()).expose_provenance());
-            self.call(SetMemObjectDestructorCallback { memobj, pfn_notify, user_data })
+            // SAFETY: `notify` has the callback's signature, and takes this box.
+            unsafe {
+                self.call_unchecked(SetMemObjectDestructorCallback {
+                    memobj,
+                    pfn_notify,
+                    user_data,
+                })
+            }
         })
     }
 }
@@ -222,6 +315,15 @@ impl<T: Typed> Retained<T> {
     /// Gives up the reference without releasing it, as when it goes to the program.
     pub fn into_handle(self) -> T {
         std::mem::ManuallyDrop::new(self).1
+    }
+}
+
+impl Outcome {
+    /// The end of a call that gives this object. The reference goes to the program.
+    pub fn created<T: Typed>(object: Retained<T>) -> Self {
+        let mut outcome = Self::status(CL_SUCCESS);
+        (outcome.pointer, outcome.kind) = (object.into_handle().into().address(), Some(T::KIND));
+        outcome
     }
 }
 

@@ -57,8 +57,10 @@ impl HostBlock {
         part: Range<usize>,
     ) -> Result<Retained<Mem>, cl_int> {
         let (flags, size) = (flags | CL_MEM_USE_HOST_PTR, part.len());
-        let made = driver.call(CreateBuffer { context, flags, size, host_ptr: self.address(part) });
-        let (buffer, kept) = (driver.adopt(made.object()?), self.clone());
+        let arguments = CreateBuffer { context, flags, size, host_ptr: self.address(part) };
+        // SAFETY: the part has this size, and is kept below until the buffer has been destroyed.
+        let buffer: Retained<Mem> = unsafe { driver.create_unchecked(arguments) }?;
+        let kept = self.clone();
         driver.on_destroy(*buffer, move || drop(kept)).map(|()| buffer)
     }
 

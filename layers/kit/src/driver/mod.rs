@@ -13,4 +13,4 @@ pub(crate) use beneath::{Target, set_beneath};
 pub use calls::{Driver, Retained};
 pub use host_block::HostBlock;
 pub use poller::Poller;
-pub use staging::Staging;
+pub use staging::{StagedRead, Staging};

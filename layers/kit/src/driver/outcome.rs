@@ -19,6 +19,8 @@ pub struct Outcome {
     pub status: cl_int,
     /// The object or address that it returned.
     pub(crate) pointer: usize,
+    /// That of the object.
+    pub(crate) kind: Option<Kind>,
     pub(crate) event: Event,
     pub(crate) length: usize,
     /// An allocator that has no status returned NULL.
@@ -28,12 +30,7 @@ pub struct Outcome {
 impl Outcome {
     /// The end of a call that gives this status and no object.
     pub const fn status(status: cl_int) -> Self {
-        Self { status, pointer: 0, event: Event::NULL, length: 0, lacks_memory: false }
-    }
-
-    /// The end of a call that gives this object.
-    pub fn created(object: impl Into<Handle>) -> Self {
-        Self { pointer: object.into().0, ..Self::status(CL_SUCCESS) }
+        Self { status, pointer: 0, kind: None, event: Event::NULL, length: 0, lacks_memory: false }
     }
 
     /// Whether the call failed.
@@ -55,7 +52,7 @@ impl Outcome {
 
     /// The handle that the call returned, whatever its status: a link that fails may give one.
     pub fn handle(&self) -> Handle {
-        Handle(self.pointer)
+        Handle::new(self.pointer, self.kind)
     }
 
     /// The address that a map or an allocation returned.
@@ -126,6 +123,7 @@ pub(crate) unsafe fn outcome_of(target: Target, words: &Words, result: u64) -> O
         (Gives::Status, _) => Outcome::status(result as cl_int),
         (gives, status) => Outcome {
             pointer: result as usize,
+            kind: gives.kind(),
             lacks_memory: gives == Gives::Object(Kind::Svm) && result == 0,
             // SAFETY: every call writes `errcode_ret`.
             ..Outcome::status(status.map_or(CL_SUCCESS, |place| unsafe { output(words[place]) }))

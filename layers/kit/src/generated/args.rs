@@ -3,8 +3,9 @@
 //! The arguments of each function, under the names that the specification gives them.
 //! `errcode_ret` is left out: it is the [`Outcome`](crate::Outcome)'s status.
 #![allow(missing_docs, unused_variables)]
+#![allow(clippy::undocumented_unsafe_blocks, reason = "the generator has the reasons")]
 use super::functions::Function;
-use crate::values::arguments::{Arguments, Packed, Unpacker};
+use crate::values::arguments::{Arguments, Packed, SafeArguments, Unpacker};
 use crate::values::handle::*;
 use crate::values::pointer::{Address, Callback, In, Out, Properties, Text};
 use crate::values::plain::{BufferRegion, ImageDesc, ImageFormat};
@@ -865,7 +866,7 @@ pub struct GetPlatformIDs<'a> {
     pub platforms: Out<'a, Platform>,
     pub num_platforms: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetPlatformIDs<'a> {
+unsafe impl<'a> Arguments<'a> for GetPlatformIDs<'a> {
     const FUNCTION: Function = Function::clGetPlatformIDs;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -880,6 +881,7 @@ impl<'a> Arguments<'a> for GetPlatformIDs<'a> {
         into.put(2, self.num_platforms);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetPlatformIDs<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetPlatformInfo<'a> {
     pub platform: Platform,
@@ -888,7 +890,7 @@ pub struct GetPlatformInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetPlatformInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetPlatformInfo<'a> {
     const FUNCTION: Function = Function::clGetPlatformInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -907,6 +909,7 @@ impl<'a> Arguments<'a> for GetPlatformInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetPlatformInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetDeviceIDs<'a> {
     pub platform: Platform,
@@ -915,7 +918,7 @@ pub struct GetDeviceIDs<'a> {
     pub devices: Out<'a, Device>,
     pub num_devices: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetDeviceIDs<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceIDs<'a> {
     const FUNCTION: Function = Function::clGetDeviceIDs;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -934,6 +937,7 @@ impl<'a> Arguments<'a> for GetDeviceIDs<'a> {
         into.put(4, self.num_devices);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetDeviceIDs<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetDeviceInfo<'a> {
     pub device: Device,
@@ -942,7 +946,7 @@ pub struct GetDeviceInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetDeviceInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceInfo<'a> {
     const FUNCTION: Function = Function::clGetDeviceInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -961,6 +965,7 @@ impl<'a> Arguments<'a> for GetDeviceInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetDeviceInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateContext<'a> {
     pub properties: Properties<'a, usize>,
@@ -969,7 +974,7 @@ pub struct CreateContext<'a> {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for CreateContext<'a> {
+unsafe impl<'a> Arguments<'a> for CreateContext<'a> {
     const FUNCTION: Function = Function::clCreateContext;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -988,6 +993,7 @@ impl<'a> Arguments<'a> for CreateContext<'a> {
         into.put(4, self.user_data);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateContext<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateContextFromType<'a> {
     pub properties: Properties<'a, usize>,
@@ -995,7 +1001,7 @@ pub struct CreateContextFromType<'a> {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for CreateContextFromType<'a> {
+unsafe impl<'a> Arguments<'a> for CreateContextFromType<'a> {
     const FUNCTION: Function = Function::clCreateContextFromType;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1012,11 +1018,12 @@ impl<'a> Arguments<'a> for CreateContextFromType<'a> {
         into.put(3, self.user_data);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateContextFromType<'a> {}
 #[derive(Clone, Copy)]
 pub struct RetainContext {
     pub context: Context,
 }
-impl<'a> Arguments<'a> for RetainContext {
+unsafe impl<'a> Arguments<'a> for RetainContext {
     const FUNCTION: Function = Function::clRetainContext;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { context: from.get(0) }
@@ -1025,11 +1032,12 @@ impl<'a> Arguments<'a> for RetainContext {
         into.put(0, self.context);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainContext {}
 #[derive(Clone, Copy)]
 pub struct ReleaseContext {
     pub context: Context,
 }
-impl<'a> Arguments<'a> for ReleaseContext {
+unsafe impl<'a> Arguments<'a> for ReleaseContext {
     const FUNCTION: Function = Function::clReleaseContext;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { context: from.get(0) }
@@ -1046,7 +1054,7 @@ pub struct GetContextInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetContextInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetContextInfo<'a> {
     const FUNCTION: Function = Function::clGetContextInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1065,13 +1073,14 @@ impl<'a> Arguments<'a> for GetContextInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetContextInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateCommandQueue {
     pub context: Context,
     pub device: Device,
     pub properties: u64,
 }
-impl<'a> Arguments<'a> for CreateCommandQueue {
+unsafe impl<'a> Arguments<'a> for CreateCommandQueue {
     const FUNCTION: Function = Function::clCreateCommandQueue;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1086,11 +1095,12 @@ impl<'a> Arguments<'a> for CreateCommandQueue {
         into.put(2, self.properties);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateCommandQueue {}
 #[derive(Clone, Copy)]
 pub struct RetainCommandQueue {
     pub command_queue: Queue,
 }
-impl<'a> Arguments<'a> for RetainCommandQueue {
+unsafe impl<'a> Arguments<'a> for RetainCommandQueue {
     const FUNCTION: Function = Function::clRetainCommandQueue;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { command_queue: from.get(0) }
@@ -1099,11 +1109,12 @@ impl<'a> Arguments<'a> for RetainCommandQueue {
         into.put(0, self.command_queue);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainCommandQueue {}
 #[derive(Clone, Copy)]
 pub struct ReleaseCommandQueue {
     pub command_queue: Queue,
 }
-impl<'a> Arguments<'a> for ReleaseCommandQueue {
+unsafe impl<'a> Arguments<'a> for ReleaseCommandQueue {
     const FUNCTION: Function = Function::clReleaseCommandQueue;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { command_queue: from.get(0) }
@@ -1120,7 +1131,7 @@ pub struct GetCommandQueueInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetCommandQueueInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetCommandQueueInfo<'a> {
     const FUNCTION: Function = Function::clGetCommandQueueInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1139,6 +1150,7 @@ impl<'a> Arguments<'a> for GetCommandQueueInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetCommandQueueInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetCommandQueueProperty<'a> {
     pub command_queue: Queue,
@@ -1146,7 +1158,7 @@ pub struct SetCommandQueueProperty<'a> {
     pub enable: u32,
     pub old_properties: Out<'a, u64>,
 }
-impl<'a> Arguments<'a> for SetCommandQueueProperty<'a> {
+unsafe impl<'a> Arguments<'a> for SetCommandQueueProperty<'a> {
     const FUNCTION: Function = Function::clSetCommandQueueProperty;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1163,6 +1175,7 @@ impl<'a> Arguments<'a> for SetCommandQueueProperty<'a> {
         into.put(3, self.old_properties);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for SetCommandQueueProperty<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateBuffer {
     pub context: Context,
@@ -1170,7 +1183,7 @@ pub struct CreateBuffer {
     pub size: usize,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateBuffer {
+unsafe impl<'a> Arguments<'a> for CreateBuffer {
     const FUNCTION: Function = Function::clCreateBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1197,7 +1210,7 @@ pub struct CreateImage2D<'a> {
     pub image_row_pitch: usize,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateImage2D<'a> {
+unsafe impl<'a> Arguments<'a> for CreateImage2D<'a> {
     const FUNCTION: Function = Function::clCreateImage2D;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1232,7 +1245,7 @@ pub struct CreateImage3D<'a> {
     pub image_slice_pitch: usize,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateImage3D<'a> {
+unsafe impl<'a> Arguments<'a> for CreateImage3D<'a> {
     const FUNCTION: Function = Function::clCreateImage3D;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1263,7 +1276,7 @@ impl<'a> Arguments<'a> for CreateImage3D<'a> {
 pub struct RetainMemObject {
     pub memobj: Mem,
 }
-impl<'a> Arguments<'a> for RetainMemObject {
+unsafe impl<'a> Arguments<'a> for RetainMemObject {
     const FUNCTION: Function = Function::clRetainMemObject;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { memobj: from.get(0) }
@@ -1272,11 +1285,12 @@ impl<'a> Arguments<'a> for RetainMemObject {
         into.put(0, self.memobj);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainMemObject {}
 #[derive(Clone, Copy)]
 pub struct ReleaseMemObject {
     pub memobj: Mem,
 }
-impl<'a> Arguments<'a> for ReleaseMemObject {
+unsafe impl<'a> Arguments<'a> for ReleaseMemObject {
     const FUNCTION: Function = Function::clReleaseMemObject;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { memobj: from.get(0) }
@@ -1294,7 +1308,7 @@ pub struct GetSupportedImageFormats<'a> {
     pub image_formats: Out<'a, ImageFormat>,
     pub num_image_formats: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetSupportedImageFormats<'a> {
+unsafe impl<'a> Arguments<'a> for GetSupportedImageFormats<'a> {
     const FUNCTION: Function = Function::clGetSupportedImageFormats;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1315,6 +1329,7 @@ impl<'a> Arguments<'a> for GetSupportedImageFormats<'a> {
         into.put(5, self.num_image_formats);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSupportedImageFormats<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetMemObjectInfo<'a> {
     pub memobj: Mem,
@@ -1323,7 +1338,7 @@ pub struct GetMemObjectInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetMemObjectInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetMemObjectInfo<'a> {
     const FUNCTION: Function = Function::clGetMemObjectInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1342,6 +1357,7 @@ impl<'a> Arguments<'a> for GetMemObjectInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetMemObjectInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetImageInfo<'a> {
     pub image: Mem,
@@ -1350,7 +1366,7 @@ pub struct GetImageInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetImageInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetImageInfo<'a> {
     const FUNCTION: Function = Function::clGetImageInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1369,6 +1385,7 @@ impl<'a> Arguments<'a> for GetImageInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetImageInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateSampler {
     pub context: Context,
@@ -1376,7 +1393,7 @@ pub struct CreateSampler {
     pub addressing_mode: u32,
     pub filter_mode: u32,
 }
-impl<'a> Arguments<'a> for CreateSampler {
+unsafe impl<'a> Arguments<'a> for CreateSampler {
     const FUNCTION: Function = Function::clCreateSampler;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1393,11 +1410,12 @@ impl<'a> Arguments<'a> for CreateSampler {
         into.put(3, self.filter_mode);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateSampler {}
 #[derive(Clone, Copy)]
 pub struct RetainSampler {
     pub sampler: Sampler,
 }
-impl<'a> Arguments<'a> for RetainSampler {
+unsafe impl<'a> Arguments<'a> for RetainSampler {
     const FUNCTION: Function = Function::clRetainSampler;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { sampler: from.get(0) }
@@ -1406,11 +1424,12 @@ impl<'a> Arguments<'a> for RetainSampler {
         into.put(0, self.sampler);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainSampler {}
 #[derive(Clone, Copy)]
 pub struct ReleaseSampler {
     pub sampler: Sampler,
 }
-impl<'a> Arguments<'a> for ReleaseSampler {
+unsafe impl<'a> Arguments<'a> for ReleaseSampler {
     const FUNCTION: Function = Function::clReleaseSampler;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { sampler: from.get(0) }
@@ -1427,7 +1446,7 @@ pub struct GetSamplerInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetSamplerInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetSamplerInfo<'a> {
     const FUNCTION: Function = Function::clGetSamplerInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1446,14 +1465,15 @@ impl<'a> Arguments<'a> for GetSamplerInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSamplerInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateProgramWithSource<'a> {
     pub context: Context,
     pub count: u32,
-    pub strings: In<'a, Text<'a>>,
+    pub strings: In<'a, Address>,
     pub lengths: In<'a, usize>,
 }
-impl<'a> Arguments<'a> for CreateProgramWithSource<'a> {
+unsafe impl<'a> Arguments<'a> for CreateProgramWithSource<'a> {
     const FUNCTION: Function = Function::clCreateProgramWithSource;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1479,7 +1499,7 @@ pub struct CreateProgramWithBinary<'a> {
     pub binaries: In<'a, Address>,
     pub binary_status: Out<'a, i32>,
 }
-impl<'a> Arguments<'a> for CreateProgramWithBinary<'a> {
+unsafe impl<'a> Arguments<'a> for CreateProgramWithBinary<'a> {
     const FUNCTION: Function = Function::clCreateProgramWithBinary;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1504,7 +1524,7 @@ impl<'a> Arguments<'a> for CreateProgramWithBinary<'a> {
 pub struct RetainProgram {
     pub program: Program,
 }
-impl<'a> Arguments<'a> for RetainProgram {
+unsafe impl<'a> Arguments<'a> for RetainProgram {
     const FUNCTION: Function = Function::clRetainProgram;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { program: from.get(0) }
@@ -1513,11 +1533,12 @@ impl<'a> Arguments<'a> for RetainProgram {
         into.put(0, self.program);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainProgram {}
 #[derive(Clone, Copy)]
 pub struct ReleaseProgram {
     pub program: Program,
 }
-impl<'a> Arguments<'a> for ReleaseProgram {
+unsafe impl<'a> Arguments<'a> for ReleaseProgram {
     const FUNCTION: Function = Function::clReleaseProgram;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { program: from.get(0) }
@@ -1535,7 +1556,7 @@ pub struct BuildProgram<'a> {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for BuildProgram<'a> {
+unsafe impl<'a> Arguments<'a> for BuildProgram<'a> {
     const FUNCTION: Function = Function::clBuildProgram;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1556,15 +1577,17 @@ impl<'a> Arguments<'a> for BuildProgram<'a> {
         into.put(5, self.user_data);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for BuildProgram<'a> {}
 #[derive(Clone, Copy)]
 pub struct UnloadCompiler {}
-impl<'a> Arguments<'a> for UnloadCompiler {
+unsafe impl<'a> Arguments<'a> for UnloadCompiler {
     const FUNCTION: Function = Function::clUnloadCompiler;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {}
     }
     fn pack(self, into: &mut Packed) {}
 }
+unsafe impl<'a> SafeArguments<'a> for UnloadCompiler {}
 #[derive(Clone, Copy)]
 pub struct GetProgramInfo<'a> {
     pub program: Program,
@@ -1573,7 +1596,7 @@ pub struct GetProgramInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetProgramInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetProgramInfo<'a> {
     const FUNCTION: Function = Function::clGetProgramInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1601,7 +1624,7 @@ pub struct GetProgramBuildInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetProgramBuildInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetProgramBuildInfo<'a> {
     const FUNCTION: Function = Function::clGetProgramBuildInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1622,12 +1645,13 @@ impl<'a> Arguments<'a> for GetProgramBuildInfo<'a> {
         into.put(5, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetProgramBuildInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateKernel<'a> {
     pub program: Program,
     pub kernel_name: Text<'a>,
 }
-impl<'a> Arguments<'a> for CreateKernel<'a> {
+unsafe impl<'a> Arguments<'a> for CreateKernel<'a> {
     const FUNCTION: Function = Function::clCreateKernel;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1640,6 +1664,7 @@ impl<'a> Arguments<'a> for CreateKernel<'a> {
         into.put(1, self.kernel_name);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateKernel<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateKernelsInProgram<'a> {
     pub program: Program,
@@ -1647,7 +1672,7 @@ pub struct CreateKernelsInProgram<'a> {
     pub kernels: Out<'a, Kernel>,
     pub num_kernels_ret: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for CreateKernelsInProgram<'a> {
+unsafe impl<'a> Arguments<'a> for CreateKernelsInProgram<'a> {
     const FUNCTION: Function = Function::clCreateKernelsInProgram;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1664,11 +1689,12 @@ impl<'a> Arguments<'a> for CreateKernelsInProgram<'a> {
         into.put(3, self.num_kernels_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateKernelsInProgram<'a> {}
 #[derive(Clone, Copy)]
 pub struct RetainKernel {
     pub kernel: Kernel,
 }
-impl<'a> Arguments<'a> for RetainKernel {
+unsafe impl<'a> Arguments<'a> for RetainKernel {
     const FUNCTION: Function = Function::clRetainKernel;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { kernel: from.get(0) }
@@ -1677,11 +1703,12 @@ impl<'a> Arguments<'a> for RetainKernel {
         into.put(0, self.kernel);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainKernel {}
 #[derive(Clone, Copy)]
 pub struct ReleaseKernel {
     pub kernel: Kernel,
 }
-impl<'a> Arguments<'a> for ReleaseKernel {
+unsafe impl<'a> Arguments<'a> for ReleaseKernel {
     const FUNCTION: Function = Function::clReleaseKernel;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { kernel: from.get(0) }
@@ -1697,7 +1724,7 @@ pub struct SetKernelArg<'a> {
     pub arg_size: usize,
     pub arg_value: In<'a, u8>,
 }
-impl<'a> Arguments<'a> for SetKernelArg<'a> {
+unsafe impl<'a> Arguments<'a> for SetKernelArg<'a> {
     const FUNCTION: Function = Function::clSetKernelArg;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1722,7 +1749,7 @@ pub struct GetKernelInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelInfo<'a> {
     const FUNCTION: Function = Function::clGetKernelInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1741,6 +1768,7 @@ impl<'a> Arguments<'a> for GetKernelInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetKernelWorkGroupInfo<'a> {
     pub kernel: Kernel,
@@ -1750,7 +1778,7 @@ pub struct GetKernelWorkGroupInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelWorkGroupInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelWorkGroupInfo<'a> {
     const FUNCTION: Function = Function::clGetKernelWorkGroupInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1771,12 +1799,13 @@ impl<'a> Arguments<'a> for GetKernelWorkGroupInfo<'a> {
         into.put(5, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelWorkGroupInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct WaitForEvents<'a> {
     pub num_events: u32,
     pub event_list: In<'a, Event>,
 }
-impl<'a> Arguments<'a> for WaitForEvents<'a> {
+unsafe impl<'a> Arguments<'a> for WaitForEvents<'a> {
     const FUNCTION: Function = Function::clWaitForEvents;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1789,6 +1818,7 @@ impl<'a> Arguments<'a> for WaitForEvents<'a> {
         into.put(1, self.event_list);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for WaitForEvents<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetEventInfo<'a> {
     pub event: Event,
@@ -1797,7 +1827,7 @@ pub struct GetEventInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetEventInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetEventInfo<'a> {
     const FUNCTION: Function = Function::clGetEventInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1816,11 +1846,12 @@ impl<'a> Arguments<'a> for GetEventInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetEventInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct RetainEvent {
     pub event: Event,
 }
-impl<'a> Arguments<'a> for RetainEvent {
+unsafe impl<'a> Arguments<'a> for RetainEvent {
     const FUNCTION: Function = Function::clRetainEvent;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { event: from.get(0) }
@@ -1829,11 +1860,12 @@ impl<'a> Arguments<'a> for RetainEvent {
         into.put(0, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainEvent {}
 #[derive(Clone, Copy)]
 pub struct ReleaseEvent {
     pub event: Event,
 }
-impl<'a> Arguments<'a> for ReleaseEvent {
+unsafe impl<'a> Arguments<'a> for ReleaseEvent {
     const FUNCTION: Function = Function::clReleaseEvent;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { event: from.get(0) }
@@ -1850,7 +1882,7 @@ pub struct GetEventProfilingInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetEventProfilingInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetEventProfilingInfo<'a> {
     const FUNCTION: Function = Function::clGetEventProfilingInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1869,11 +1901,12 @@ impl<'a> Arguments<'a> for GetEventProfilingInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetEventProfilingInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct Flush {
     pub command_queue: Queue,
 }
-impl<'a> Arguments<'a> for Flush {
+unsafe impl<'a> Arguments<'a> for Flush {
     const FUNCTION: Function = Function::clFlush;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { command_queue: from.get(0) }
@@ -1882,11 +1915,12 @@ impl<'a> Arguments<'a> for Flush {
         into.put(0, self.command_queue);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for Flush {}
 #[derive(Clone, Copy)]
 pub struct Finish {
     pub command_queue: Queue,
 }
-impl<'a> Arguments<'a> for Finish {
+unsafe impl<'a> Arguments<'a> for Finish {
     const FUNCTION: Function = Function::clFinish;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { command_queue: from.get(0) }
@@ -1895,6 +1929,7 @@ impl<'a> Arguments<'a> for Finish {
         into.put(0, self.command_queue);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for Finish {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReadBuffer<'a> {
     pub command_queue: Queue,
@@ -1907,7 +1942,7 @@ pub struct EnqueueReadBuffer<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReadBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReadBuffer<'a> {
     const FUNCTION: Function = Function::clEnqueueReadBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1946,7 +1981,7 @@ pub struct EnqueueWriteBuffer<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueWriteBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueWriteBuffer<'a> {
     const FUNCTION: Function = Function::clEnqueueWriteBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -1985,7 +2020,7 @@ pub struct EnqueueCopyBuffer<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueCopyBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueCopyBuffer<'a> {
     const FUNCTION: Function = Function::clEnqueueCopyBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2012,6 +2047,7 @@ impl<'a> Arguments<'a> for EnqueueCopyBuffer<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueCopyBuffer<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReadImage<'a> {
     pub command_queue: Queue,
@@ -2026,7 +2062,7 @@ pub struct EnqueueReadImage<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReadImage<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReadImage<'a> {
     const FUNCTION: Function = Function::clEnqueueReadImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2071,7 +2107,7 @@ pub struct EnqueueWriteImage<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueWriteImage<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueWriteImage<'a> {
     const FUNCTION: Function = Function::clEnqueueWriteImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2114,7 +2150,7 @@ pub struct EnqueueCopyImage<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueCopyImage<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueCopyImage<'a> {
     const FUNCTION: Function = Function::clEnqueueCopyImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2141,6 +2177,7 @@ impl<'a> Arguments<'a> for EnqueueCopyImage<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueCopyImage<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueCopyImageToBuffer<'a> {
     pub command_queue: Queue,
@@ -2153,7 +2190,7 @@ pub struct EnqueueCopyImageToBuffer<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueCopyImageToBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueCopyImageToBuffer<'a> {
     const FUNCTION: Function = Function::clEnqueueCopyImageToBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2180,6 +2217,7 @@ impl<'a> Arguments<'a> for EnqueueCopyImageToBuffer<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueCopyImageToBuffer<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueCopyBufferToImage<'a> {
     pub command_queue: Queue,
@@ -2192,7 +2230,7 @@ pub struct EnqueueCopyBufferToImage<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueCopyBufferToImage<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueCopyBufferToImage<'a> {
     const FUNCTION: Function = Function::clEnqueueCopyBufferToImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2219,6 +2257,7 @@ impl<'a> Arguments<'a> for EnqueueCopyBufferToImage<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueCopyBufferToImage<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueMapBuffer<'a> {
     pub command_queue: Queue,
@@ -2231,7 +2270,7 @@ pub struct EnqueueMapBuffer<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMapBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMapBuffer<'a> {
     const FUNCTION: Function = Function::clEnqueueMapBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2272,7 +2311,7 @@ pub struct EnqueueMapImage<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMapImage<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMapImage<'a> {
     const FUNCTION: Function = Function::clEnqueueMapImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2312,7 +2351,7 @@ pub struct EnqueueUnmapMemObject<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueUnmapMemObject<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueUnmapMemObject<'a> {
     const FUNCTION: Function = Function::clEnqueueUnmapMemObject;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2345,7 +2384,7 @@ pub struct EnqueueNDRangeKernel<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueNDRangeKernel<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueNDRangeKernel<'a> {
     const FUNCTION: Function = Function::clEnqueueNDRangeKernel;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2372,6 +2411,7 @@ impl<'a> Arguments<'a> for EnqueueNDRangeKernel<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueNDRangeKernel<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueTask<'a> {
     pub command_queue: Queue,
@@ -2380,7 +2420,7 @@ pub struct EnqueueTask<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueTask<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueTask<'a> {
     const FUNCTION: Function = Function::clEnqueueTask;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2399,6 +2439,7 @@ impl<'a> Arguments<'a> for EnqueueTask<'a> {
         into.put(4, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueTask<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueNativeKernel<'a> {
     pub command_queue: Queue,
@@ -2412,7 +2453,7 @@ pub struct EnqueueNativeKernel<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueNativeKernel<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueNativeKernel<'a> {
     const FUNCTION: Function = Function::clEnqueueNativeKernel;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2446,7 +2487,7 @@ pub struct EnqueueMarker<'a> {
     pub command_queue: Queue,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMarker<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMarker<'a> {
     const FUNCTION: Function = Function::clEnqueueMarker;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2459,13 +2500,14 @@ impl<'a> Arguments<'a> for EnqueueMarker<'a> {
         into.put(1, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueMarker<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueWaitForEvents<'a> {
     pub command_queue: Queue,
     pub num_events: u32,
     pub event_list: In<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueWaitForEvents<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueWaitForEvents<'a> {
     const FUNCTION: Function = Function::clEnqueueWaitForEvents;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2480,11 +2522,12 @@ impl<'a> Arguments<'a> for EnqueueWaitForEvents<'a> {
         into.put(2, self.event_list);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueWaitForEvents<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueBarrier {
     pub command_queue: Queue,
 }
-impl<'a> Arguments<'a> for EnqueueBarrier {
+unsafe impl<'a> Arguments<'a> for EnqueueBarrier {
     const FUNCTION: Function = Function::clEnqueueBarrier;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { command_queue: from.get(0) }
@@ -2493,11 +2536,12 @@ impl<'a> Arguments<'a> for EnqueueBarrier {
         into.put(0, self.command_queue);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueBarrier {}
 #[derive(Clone, Copy)]
 pub struct GetExtensionFunctionAddress<'a> {
     pub func_name: Text<'a>,
 }
-impl<'a> Arguments<'a> for GetExtensionFunctionAddress<'a> {
+unsafe impl<'a> Arguments<'a> for GetExtensionFunctionAddress<'a> {
     const FUNCTION: Function = Function::clGetExtensionFunctionAddress;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { func_name: from.get(0) }
@@ -2512,7 +2556,7 @@ pub struct CreateFromGLBuffer {
     pub flags: u64,
     pub bufobj: u32,
 }
-impl<'a> Arguments<'a> for CreateFromGLBuffer {
+unsafe impl<'a> Arguments<'a> for CreateFromGLBuffer {
     const FUNCTION: Function = Function::clCreateFromGLBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2527,6 +2571,7 @@ impl<'a> Arguments<'a> for CreateFromGLBuffer {
         into.put(2, self.bufobj);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateFromGLBuffer {}
 #[derive(Clone, Copy)]
 pub struct CreateFromGLTexture2D {
     pub context: Context,
@@ -2535,7 +2580,7 @@ pub struct CreateFromGLTexture2D {
     pub miplevel: i32,
     pub texture: u32,
 }
-impl<'a> Arguments<'a> for CreateFromGLTexture2D {
+unsafe impl<'a> Arguments<'a> for CreateFromGLTexture2D {
     const FUNCTION: Function = Function::clCreateFromGLTexture2D;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2554,6 +2599,7 @@ impl<'a> Arguments<'a> for CreateFromGLTexture2D {
         into.put(4, self.texture);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateFromGLTexture2D {}
 #[derive(Clone, Copy)]
 pub struct CreateFromGLTexture3D {
     pub context: Context,
@@ -2562,7 +2608,7 @@ pub struct CreateFromGLTexture3D {
     pub miplevel: i32,
     pub texture: u32,
 }
-impl<'a> Arguments<'a> for CreateFromGLTexture3D {
+unsafe impl<'a> Arguments<'a> for CreateFromGLTexture3D {
     const FUNCTION: Function = Function::clCreateFromGLTexture3D;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2581,13 +2627,14 @@ impl<'a> Arguments<'a> for CreateFromGLTexture3D {
         into.put(4, self.texture);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateFromGLTexture3D {}
 #[derive(Clone, Copy)]
 pub struct CreateFromGLRenderbuffer {
     pub context: Context,
     pub flags: u64,
     pub renderbuffer: u32,
 }
-impl<'a> Arguments<'a> for CreateFromGLRenderbuffer {
+unsafe impl<'a> Arguments<'a> for CreateFromGLRenderbuffer {
     const FUNCTION: Function = Function::clCreateFromGLRenderbuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2602,13 +2649,14 @@ impl<'a> Arguments<'a> for CreateFromGLRenderbuffer {
         into.put(2, self.renderbuffer);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateFromGLRenderbuffer {}
 #[derive(Clone, Copy)]
 pub struct GetGLObjectInfo<'a> {
     pub memobj: Mem,
     pub gl_object_type: Out<'a, u32>,
     pub gl_object_name: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetGLObjectInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetGLObjectInfo<'a> {
     const FUNCTION: Function = Function::clGetGLObjectInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2623,6 +2671,7 @@ impl<'a> Arguments<'a> for GetGLObjectInfo<'a> {
         into.put(2, self.gl_object_name);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetGLObjectInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetGLTextureInfo<'a> {
     pub memobj: Mem,
@@ -2631,7 +2680,7 @@ pub struct GetGLTextureInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetGLTextureInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetGLTextureInfo<'a> {
     const FUNCTION: Function = Function::clGetGLTextureInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2650,6 +2699,7 @@ impl<'a> Arguments<'a> for GetGLTextureInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetGLTextureInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueAcquireGLObjects<'a> {
     pub command_queue: Queue,
@@ -2659,7 +2709,7 @@ pub struct EnqueueAcquireGLObjects<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireGLObjects<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireGLObjects<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireGLObjects;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2680,6 +2730,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireGLObjects<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireGLObjects<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseGLObjects<'a> {
     pub command_queue: Queue,
@@ -2689,7 +2740,7 @@ pub struct EnqueueReleaseGLObjects<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseGLObjects<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseGLObjects<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseGLObjects;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2710,6 +2761,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseGLObjects<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseGLObjects<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetGLContextInfoKHR<'a> {
     pub properties: Properties<'a, usize>,
@@ -2718,7 +2770,7 @@ pub struct GetGLContextInfoKHR<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetGLContextInfoKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetGLContextInfoKHR<'a> {
     const FUNCTION: Function = Function::clGetGLContextInfoKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2747,7 +2799,7 @@ pub struct GetDeviceIDsFromD3D10KHR<'a> {
     pub devices: Out<'a, Device>,
     pub num_devices: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetDeviceIDsFromD3D10KHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceIDsFromD3D10KHR<'a> {
     const FUNCTION: Function = Function::clGetDeviceIDsFromD3D10KHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2776,7 +2828,7 @@ pub struct CreateFromD3D10BufferKHR {
     pub flags: u64,
     pub resource: Address,
 }
-impl<'a> Arguments<'a> for CreateFromD3D10BufferKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromD3D10BufferKHR {
     const FUNCTION: Function = Function::clCreateFromD3D10BufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2798,7 +2850,7 @@ pub struct CreateFromD3D10Texture2DKHR {
     pub resource: Address,
     pub subresource: u32,
 }
-impl<'a> Arguments<'a> for CreateFromD3D10Texture2DKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromD3D10Texture2DKHR {
     const FUNCTION: Function = Function::clCreateFromD3D10Texture2DKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2822,7 +2874,7 @@ pub struct CreateFromD3D10Texture3DKHR {
     pub resource: Address,
     pub subresource: u32,
 }
-impl<'a> Arguments<'a> for CreateFromD3D10Texture3DKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromD3D10Texture3DKHR {
     const FUNCTION: Function = Function::clCreateFromD3D10Texture3DKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2848,7 +2900,7 @@ pub struct EnqueueAcquireD3D10ObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireD3D10ObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireD3D10ObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireD3D10ObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2869,6 +2921,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireD3D10ObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireD3D10ObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseD3D10ObjectsKHR<'a> {
     pub command_queue: Queue,
@@ -2878,7 +2931,7 @@ pub struct EnqueueReleaseD3D10ObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseD3D10ObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseD3D10ObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseD3D10ObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2899,6 +2952,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseD3D10ObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseD3D10ObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetEventCallback {
     pub event: Event,
@@ -2906,7 +2960,7 @@ pub struct SetEventCallback {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for SetEventCallback {
+unsafe impl<'a> Arguments<'a> for SetEventCallback {
     const FUNCTION: Function = Function::clSetEventCallback;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2930,7 +2984,7 @@ pub struct CreateSubBuffer<'a> {
     pub buffer_create_type: u32,
     pub buffer_create_info: In<'a, BufferRegion>,
 }
-impl<'a> Arguments<'a> for CreateSubBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for CreateSubBuffer<'a> {
     const FUNCTION: Function = Function::clCreateSubBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2947,13 +3001,14 @@ impl<'a> Arguments<'a> for CreateSubBuffer<'a> {
         into.put(3, self.buffer_create_info);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateSubBuffer<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetMemObjectDestructorCallback {
     pub memobj: Mem,
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for SetMemObjectDestructorCallback {
+unsafe impl<'a> Arguments<'a> for SetMemObjectDestructorCallback {
     const FUNCTION: Function = Function::clSetMemObjectDestructorCallback;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2972,7 +3027,7 @@ impl<'a> Arguments<'a> for SetMemObjectDestructorCallback {
 pub struct CreateUserEvent {
     pub context: Context,
 }
-impl<'a> Arguments<'a> for CreateUserEvent {
+unsafe impl<'a> Arguments<'a> for CreateUserEvent {
     const FUNCTION: Function = Function::clCreateUserEvent;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { context: from.get(0) }
@@ -2981,12 +3036,13 @@ impl<'a> Arguments<'a> for CreateUserEvent {
         into.put(0, self.context);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateUserEvent {}
 #[derive(Clone, Copy)]
 pub struct SetUserEventStatus {
     pub event: Event,
     pub execution_status: i32,
 }
-impl<'a> Arguments<'a> for SetUserEventStatus {
+unsafe impl<'a> Arguments<'a> for SetUserEventStatus {
     const FUNCTION: Function = Function::clSetUserEventStatus;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -2999,6 +3055,7 @@ impl<'a> Arguments<'a> for SetUserEventStatus {
         into.put(1, self.execution_status);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for SetUserEventStatus {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReadBufferRect<'a> {
     pub command_queue: Queue,
@@ -3016,7 +3073,7 @@ pub struct EnqueueReadBufferRect<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReadBufferRect<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReadBufferRect<'a> {
     const FUNCTION: Function = Function::clEnqueueReadBufferRect;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3070,7 +3127,7 @@ pub struct EnqueueWriteBufferRect<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueWriteBufferRect<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueWriteBufferRect<'a> {
     const FUNCTION: Function = Function::clEnqueueWriteBufferRect;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3123,7 +3180,7 @@ pub struct EnqueueCopyBufferRect<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueCopyBufferRect<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueCopyBufferRect<'a> {
     const FUNCTION: Function = Function::clEnqueueCopyBufferRect;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3158,6 +3215,7 @@ impl<'a> Arguments<'a> for EnqueueCopyBufferRect<'a> {
         into.put(12, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueCopyBufferRect<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateSubDevicesEXT<'a> {
     pub in_device: Device,
@@ -3166,7 +3224,7 @@ pub struct CreateSubDevicesEXT<'a> {
     pub out_devices: Out<'a, Device>,
     pub num_devices: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for CreateSubDevicesEXT<'a> {
+unsafe impl<'a> Arguments<'a> for CreateSubDevicesEXT<'a> {
     const FUNCTION: Function = Function::clCreateSubDevicesEXT;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3189,7 +3247,7 @@ impl<'a> Arguments<'a> for CreateSubDevicesEXT<'a> {
 pub struct RetainDeviceEXT {
     pub device: Device,
 }
-impl<'a> Arguments<'a> for RetainDeviceEXT {
+unsafe impl<'a> Arguments<'a> for RetainDeviceEXT {
     const FUNCTION: Function = Function::clRetainDeviceEXT;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { device: from.get(0) }
@@ -3198,11 +3256,12 @@ impl<'a> Arguments<'a> for RetainDeviceEXT {
         into.put(0, self.device);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainDeviceEXT {}
 #[derive(Clone, Copy)]
 pub struct ReleaseDeviceEXT {
     pub device: Device,
 }
-impl<'a> Arguments<'a> for ReleaseDeviceEXT {
+unsafe impl<'a> Arguments<'a> for ReleaseDeviceEXT {
     const FUNCTION: Function = Function::clReleaseDeviceEXT;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { device: from.get(0) }
@@ -3216,7 +3275,7 @@ pub struct CreateEventFromGLsyncKHR {
     pub context: Context,
     pub sync: Address,
 }
-impl<'a> Arguments<'a> for CreateEventFromGLsyncKHR {
+unsafe impl<'a> Arguments<'a> for CreateEventFromGLsyncKHR {
     const FUNCTION: Function = Function::clCreateEventFromGLsyncKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3237,7 +3296,7 @@ pub struct CreateSubDevices<'a> {
     pub out_devices: Out<'a, Device>,
     pub num_devices_ret: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for CreateSubDevices<'a> {
+unsafe impl<'a> Arguments<'a> for CreateSubDevices<'a> {
     const FUNCTION: Function = Function::clCreateSubDevices;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3260,7 +3319,7 @@ impl<'a> Arguments<'a> for CreateSubDevices<'a> {
 pub struct RetainDevice {
     pub device: Device,
 }
-impl<'a> Arguments<'a> for RetainDevice {
+unsafe impl<'a> Arguments<'a> for RetainDevice {
     const FUNCTION: Function = Function::clRetainDevice;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { device: from.get(0) }
@@ -3269,11 +3328,12 @@ impl<'a> Arguments<'a> for RetainDevice {
         into.put(0, self.device);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainDevice {}
 #[derive(Clone, Copy)]
 pub struct ReleaseDevice {
     pub device: Device,
 }
-impl<'a> Arguments<'a> for ReleaseDevice {
+unsafe impl<'a> Arguments<'a> for ReleaseDevice {
     const FUNCTION: Function = Function::clReleaseDevice;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { device: from.get(0) }
@@ -3290,7 +3350,7 @@ pub struct CreateImage<'a> {
     pub image_desc: In<'a, ImageDesc>,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateImage<'a> {
+unsafe impl<'a> Arguments<'a> for CreateImage<'a> {
     const FUNCTION: Function = Function::clCreateImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3316,7 +3376,7 @@ pub struct CreateProgramWithBuiltInKernels<'a> {
     pub device_list: In<'a, Device>,
     pub kernel_names: Text<'a>,
 }
-impl<'a> Arguments<'a> for CreateProgramWithBuiltInKernels<'a> {
+unsafe impl<'a> Arguments<'a> for CreateProgramWithBuiltInKernels<'a> {
     const FUNCTION: Function = Function::clCreateProgramWithBuiltInKernels;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3333,6 +3393,7 @@ impl<'a> Arguments<'a> for CreateProgramWithBuiltInKernels<'a> {
         into.put(3, self.kernel_names);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateProgramWithBuiltInKernels<'a> {}
 #[derive(Clone, Copy)]
 pub struct CompileProgram<'a> {
     pub program: Program,
@@ -3345,7 +3406,7 @@ pub struct CompileProgram<'a> {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for CompileProgram<'a> {
+unsafe impl<'a> Arguments<'a> for CompileProgram<'a> {
     const FUNCTION: Function = Function::clCompileProgram;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3372,6 +3433,7 @@ impl<'a> Arguments<'a> for CompileProgram<'a> {
         into.put(8, self.user_data);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CompileProgram<'a> {}
 #[derive(Clone, Copy)]
 pub struct LinkProgram<'a> {
     pub context: Context,
@@ -3383,7 +3445,7 @@ pub struct LinkProgram<'a> {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for LinkProgram<'a> {
+unsafe impl<'a> Arguments<'a> for LinkProgram<'a> {
     const FUNCTION: Function = Function::clLinkProgram;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3408,11 +3470,12 @@ impl<'a> Arguments<'a> for LinkProgram<'a> {
         into.put(7, self.user_data);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for LinkProgram<'a> {}
 #[derive(Clone, Copy)]
 pub struct UnloadPlatformCompiler {
     pub platform: Platform,
 }
-impl<'a> Arguments<'a> for UnloadPlatformCompiler {
+unsafe impl<'a> Arguments<'a> for UnloadPlatformCompiler {
     const FUNCTION: Function = Function::clUnloadPlatformCompiler;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { platform: from.get(0) }
@@ -3421,6 +3484,7 @@ impl<'a> Arguments<'a> for UnloadPlatformCompiler {
         into.put(0, self.platform);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for UnloadPlatformCompiler {}
 #[derive(Clone, Copy)]
 pub struct GetKernelArgInfo<'a> {
     pub kernel: Kernel,
@@ -3430,7 +3494,7 @@ pub struct GetKernelArgInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelArgInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelArgInfo<'a> {
     const FUNCTION: Function = Function::clGetKernelArgInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3451,6 +3515,7 @@ impl<'a> Arguments<'a> for GetKernelArgInfo<'a> {
         into.put(5, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelArgInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueFillBuffer<'a> {
     pub command_queue: Queue,
@@ -3463,7 +3528,7 @@ pub struct EnqueueFillBuffer<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueFillBuffer<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueFillBuffer<'a> {
     const FUNCTION: Function = Function::clEnqueueFillBuffer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3490,6 +3555,7 @@ impl<'a> Arguments<'a> for EnqueueFillBuffer<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueFillBuffer<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueFillImage<'a> {
     pub command_queue: Queue,
@@ -3501,7 +3567,7 @@ pub struct EnqueueFillImage<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueFillImage<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueFillImage<'a> {
     const FUNCTION: Function = Function::clEnqueueFillImage;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3536,7 +3602,7 @@ pub struct EnqueueMigrateMemObjects<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMigrateMemObjects<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMigrateMemObjects<'a> {
     const FUNCTION: Function = Function::clEnqueueMigrateMemObjects;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3559,6 +3625,7 @@ impl<'a> Arguments<'a> for EnqueueMigrateMemObjects<'a> {
         into.put(6, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueMigrateMemObjects<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueMarkerWithWaitList<'a> {
     pub command_queue: Queue,
@@ -3566,7 +3633,7 @@ pub struct EnqueueMarkerWithWaitList<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMarkerWithWaitList<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMarkerWithWaitList<'a> {
     const FUNCTION: Function = Function::clEnqueueMarkerWithWaitList;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3583,6 +3650,7 @@ impl<'a> Arguments<'a> for EnqueueMarkerWithWaitList<'a> {
         into.put(3, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueMarkerWithWaitList<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueBarrierWithWaitList<'a> {
     pub command_queue: Queue,
@@ -3590,7 +3658,7 @@ pub struct EnqueueBarrierWithWaitList<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueBarrierWithWaitList<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueBarrierWithWaitList<'a> {
     const FUNCTION: Function = Function::clEnqueueBarrierWithWaitList;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3607,12 +3675,13 @@ impl<'a> Arguments<'a> for EnqueueBarrierWithWaitList<'a> {
         into.put(3, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueBarrierWithWaitList<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetExtensionFunctionAddressForPlatform<'a> {
     pub platform: Platform,
     pub func_name: Text<'a>,
 }
-impl<'a> Arguments<'a> for GetExtensionFunctionAddressForPlatform<'a> {
+unsafe impl<'a> Arguments<'a> for GetExtensionFunctionAddressForPlatform<'a> {
     const FUNCTION: Function = Function::clGetExtensionFunctionAddressForPlatform;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3633,7 +3702,7 @@ pub struct CreateFromGLTexture {
     pub miplevel: i32,
     pub texture: u32,
 }
-impl<'a> Arguments<'a> for CreateFromGLTexture {
+unsafe impl<'a> Arguments<'a> for CreateFromGLTexture {
     const FUNCTION: Function = Function::clCreateFromGLTexture;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3652,6 +3721,7 @@ impl<'a> Arguments<'a> for CreateFromGLTexture {
         into.put(4, self.texture);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateFromGLTexture {}
 #[derive(Clone, Copy)]
 pub struct GetDeviceIDsFromD3D11KHR<'a> {
     pub platform: Platform,
@@ -3662,7 +3732,7 @@ pub struct GetDeviceIDsFromD3D11KHR<'a> {
     pub devices: Out<'a, Device>,
     pub num_devices: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetDeviceIDsFromD3D11KHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceIDsFromD3D11KHR<'a> {
     const FUNCTION: Function = Function::clGetDeviceIDsFromD3D11KHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3691,7 +3761,7 @@ pub struct CreateFromD3D11BufferKHR {
     pub flags: u64,
     pub resource: Address,
 }
-impl<'a> Arguments<'a> for CreateFromD3D11BufferKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromD3D11BufferKHR {
     const FUNCTION: Function = Function::clCreateFromD3D11BufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3713,7 +3783,7 @@ pub struct CreateFromD3D11Texture2DKHR {
     pub resource: Address,
     pub subresource: u32,
 }
-impl<'a> Arguments<'a> for CreateFromD3D11Texture2DKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromD3D11Texture2DKHR {
     const FUNCTION: Function = Function::clCreateFromD3D11Texture2DKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3737,7 +3807,7 @@ pub struct CreateFromD3D11Texture3DKHR {
     pub resource: Address,
     pub subresource: u32,
 }
-impl<'a> Arguments<'a> for CreateFromD3D11Texture3DKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromD3D11Texture3DKHR {
     const FUNCTION: Function = Function::clCreateFromD3D11Texture3DKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3762,7 +3832,7 @@ pub struct CreateFromDX9MediaSurfaceKHR {
     pub surface_info: Address,
     pub plane: u32,
 }
-impl<'a> Arguments<'a> for CreateFromDX9MediaSurfaceKHR {
+unsafe impl<'a> Arguments<'a> for CreateFromDX9MediaSurfaceKHR {
     const FUNCTION: Function = Function::clCreateFromDX9MediaSurfaceKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3790,7 +3860,7 @@ pub struct EnqueueAcquireD3D11ObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireD3D11ObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireD3D11ObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireD3D11ObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3811,6 +3881,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireD3D11ObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireD3D11ObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseD3D11ObjectsKHR<'a> {
     pub command_queue: Queue,
@@ -3820,7 +3891,7 @@ pub struct EnqueueReleaseD3D11ObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseD3D11ObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseD3D11ObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseD3D11ObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3841,6 +3912,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseD3D11ObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseD3D11ObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetDeviceIDsFromDX9MediaAdapterKHR<'a> {
     pub platform: Platform,
@@ -3852,7 +3924,7 @@ pub struct GetDeviceIDsFromDX9MediaAdapterKHR<'a> {
     pub devices: Out<'a, Device>,
     pub num_devices: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetDeviceIDsFromDX9MediaAdapterKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceIDsFromDX9MediaAdapterKHR<'a> {
     const FUNCTION: Function = Function::clGetDeviceIDsFromDX9MediaAdapterKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3886,7 +3958,7 @@ pub struct EnqueueAcquireDX9MediaSurfacesKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireDX9MediaSurfacesKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireDX9MediaSurfacesKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireDX9MediaSurfacesKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3907,6 +3979,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireDX9MediaSurfacesKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireDX9MediaSurfacesKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseDX9MediaSurfacesKHR<'a> {
     pub command_queue: Queue,
@@ -3916,7 +3989,7 @@ pub struct EnqueueReleaseDX9MediaSurfacesKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseDX9MediaSurfacesKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseDX9MediaSurfacesKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseDX9MediaSurfacesKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3937,6 +4010,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseDX9MediaSurfacesKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseDX9MediaSurfacesKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateFromEGLImageKHR<'a> {
     pub context: Context,
@@ -3945,7 +4019,7 @@ pub struct CreateFromEGLImageKHR<'a> {
     pub flags: u64,
     pub properties: Properties<'a, usize>,
 }
-impl<'a> Arguments<'a> for CreateFromEGLImageKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CreateFromEGLImageKHR<'a> {
     const FUNCTION: Function = Function::clCreateFromEGLImageKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3973,7 +4047,7 @@ pub struct EnqueueAcquireEGLObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireEGLObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireEGLObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireEGLObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -3994,6 +4068,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireEGLObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireEGLObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseEGLObjectsKHR<'a> {
     pub command_queue: Queue,
@@ -4003,7 +4078,7 @@ pub struct EnqueueReleaseEGLObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseEGLObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseEGLObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseEGLObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4024,13 +4099,14 @@ impl<'a> Arguments<'a> for EnqueueReleaseEGLObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseEGLObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateEventFromEGLSyncKHR {
     pub context: Context,
     pub sync: Address,
     pub display: Address,
 }
-impl<'a> Arguments<'a> for CreateEventFromEGLSyncKHR {
+unsafe impl<'a> Arguments<'a> for CreateEventFromEGLSyncKHR {
     const FUNCTION: Function = Function::clCreateEventFromEGLSyncKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4051,7 +4127,7 @@ pub struct CreateCommandQueueWithProperties<'a> {
     pub device: Device,
     pub properties: Properties<'a, u64>,
 }
-impl<'a> Arguments<'a> for CreateCommandQueueWithProperties<'a> {
+unsafe impl<'a> Arguments<'a> for CreateCommandQueueWithProperties<'a> {
     const FUNCTION: Function = Function::clCreateCommandQueueWithProperties;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4066,6 +4142,7 @@ impl<'a> Arguments<'a> for CreateCommandQueueWithProperties<'a> {
         into.put(2, self.properties);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateCommandQueueWithProperties<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreatePipe<'a> {
     pub context: Context,
@@ -4074,7 +4151,7 @@ pub struct CreatePipe<'a> {
     pub pipe_max_packets: u32,
     pub properties: Properties<'a, usize>,
 }
-impl<'a> Arguments<'a> for CreatePipe<'a> {
+unsafe impl<'a> Arguments<'a> for CreatePipe<'a> {
     const FUNCTION: Function = Function::clCreatePipe;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4101,7 +4178,7 @@ pub struct GetPipeInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetPipeInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetPipeInfo<'a> {
     const FUNCTION: Function = Function::clGetPipeInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4120,6 +4197,7 @@ impl<'a> Arguments<'a> for GetPipeInfo<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetPipeInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct SVMAlloc {
     pub context: Context,
@@ -4127,7 +4205,7 @@ pub struct SVMAlloc {
     pub size: usize,
     pub alignment: u32,
 }
-impl<'a> Arguments<'a> for SVMAlloc {
+unsafe impl<'a> Arguments<'a> for SVMAlloc {
     const FUNCTION: Function = Function::clSVMAlloc;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4149,7 +4227,7 @@ pub struct SVMFree {
     pub context: Context,
     pub svm_pointer: Address,
 }
-impl<'a> Arguments<'a> for SVMFree {
+unsafe impl<'a> Arguments<'a> for SVMFree {
     const FUNCTION: Function = Function::clSVMFree;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4173,7 +4251,7 @@ pub struct EnqueueSVMFree<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMFree<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMFree<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMFree;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4209,7 +4287,7 @@ pub struct EnqueueSVMMemcpy<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMemcpy<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMemcpy<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMemcpy;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4245,7 +4323,7 @@ pub struct EnqueueSVMMemFill<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMemFill<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMemFill<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMemFill;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4281,7 +4359,7 @@ pub struct EnqueueSVMMap<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMap<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMap<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMap;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4314,7 +4392,7 @@ pub struct EnqueueSVMUnmap<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMUnmap<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMUnmap<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMUnmap;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4338,7 +4416,7 @@ pub struct CreateSamplerWithProperties<'a> {
     pub context: Context,
     pub sampler_properties: Properties<'a, u64>,
 }
-impl<'a> Arguments<'a> for CreateSamplerWithProperties<'a> {
+unsafe impl<'a> Arguments<'a> for CreateSamplerWithProperties<'a> {
     const FUNCTION: Function = Function::clCreateSamplerWithProperties;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4351,13 +4429,14 @@ impl<'a> Arguments<'a> for CreateSamplerWithProperties<'a> {
         into.put(1, self.sampler_properties);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateSamplerWithProperties<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetKernelArgSVMPointer {
     pub kernel: Kernel,
     pub arg_index: u32,
     pub arg_value: Address,
 }
-impl<'a> Arguments<'a> for SetKernelArgSVMPointer {
+unsafe impl<'a> Arguments<'a> for SetKernelArgSVMPointer {
     const FUNCTION: Function = Function::clSetKernelArgSVMPointer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4379,7 +4458,7 @@ pub struct SetKernelExecInfo<'a> {
     pub param_value_size: usize,
     pub param_value: In<'a, u8>,
 }
-impl<'a> Arguments<'a> for SetKernelExecInfo<'a> {
+unsafe impl<'a> Arguments<'a> for SetKernelExecInfo<'a> {
     const FUNCTION: Function = Function::clSetKernelExecInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4407,7 +4486,7 @@ pub struct GetKernelSubGroupInfoKHR<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelSubGroupInfoKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelSubGroupInfoKHR<'a> {
     const FUNCTION: Function = Function::clGetKernelSubGroupInfoKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4432,11 +4511,12 @@ impl<'a> Arguments<'a> for GetKernelSubGroupInfoKHR<'a> {
         into.put(7, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelSubGroupInfoKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct CloneKernel {
     pub source_kernel: Kernel,
 }
-impl<'a> Arguments<'a> for CloneKernel {
+unsafe impl<'a> Arguments<'a> for CloneKernel {
     const FUNCTION: Function = Function::clCloneKernel;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { source_kernel: from.get(0) }
@@ -4445,13 +4525,14 @@ impl<'a> Arguments<'a> for CloneKernel {
         into.put(0, self.source_kernel);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CloneKernel {}
 #[derive(Clone, Copy)]
 pub struct CreateProgramWithIL<'a> {
     pub context: Context,
     pub il: In<'a, u8>,
     pub length: usize,
 }
-impl<'a> Arguments<'a> for CreateProgramWithIL<'a> {
+unsafe impl<'a> Arguments<'a> for CreateProgramWithIL<'a> {
     const FUNCTION: Function = Function::clCreateProgramWithIL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4466,6 +4547,7 @@ impl<'a> Arguments<'a> for CreateProgramWithIL<'a> {
         into.put(2, self.length);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateProgramWithIL<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueSVMMigrateMem<'a> {
     pub command_queue: Queue,
@@ -4477,7 +4559,7 @@ pub struct EnqueueSVMMigrateMem<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMigrateMem<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMigrateMem<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMigrateMem;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4508,7 +4590,7 @@ pub struct GetDeviceAndHostTimer<'a> {
     pub device_timestamp: Out<'a, u64>,
     pub host_timestamp: Out<'a, u64>,
 }
-impl<'a> Arguments<'a> for GetDeviceAndHostTimer<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceAndHostTimer<'a> {
     const FUNCTION: Function = Function::clGetDeviceAndHostTimer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4523,12 +4605,13 @@ impl<'a> Arguments<'a> for GetDeviceAndHostTimer<'a> {
         into.put(2, self.host_timestamp);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetDeviceAndHostTimer<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetHostTimer<'a> {
     pub device: Device,
     pub host_timestamp: Out<'a, u64>,
 }
-impl<'a> Arguments<'a> for GetHostTimer<'a> {
+unsafe impl<'a> Arguments<'a> for GetHostTimer<'a> {
     const FUNCTION: Function = Function::clGetHostTimer;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4541,6 +4624,7 @@ impl<'a> Arguments<'a> for GetHostTimer<'a> {
         into.put(1, self.host_timestamp);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetHostTimer<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetKernelSubGroupInfo<'a> {
     pub kernel: Kernel,
@@ -4552,7 +4636,7 @@ pub struct GetKernelSubGroupInfo<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelSubGroupInfo<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelSubGroupInfo<'a> {
     const FUNCTION: Function = Function::clGetKernelSubGroupInfo;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4577,13 +4661,14 @@ impl<'a> Arguments<'a> for GetKernelSubGroupInfo<'a> {
         into.put(7, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelSubGroupInfo<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetDefaultDeviceCommandQueue {
     pub context: Context,
     pub device: Device,
     pub command_queue: Queue,
 }
-impl<'a> Arguments<'a> for SetDefaultDeviceCommandQueue {
+unsafe impl<'a> Arguments<'a> for SetDefaultDeviceCommandQueue {
     const FUNCTION: Function = Function::clSetDefaultDeviceCommandQueue;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4598,13 +4683,14 @@ impl<'a> Arguments<'a> for SetDefaultDeviceCommandQueue {
         into.put(2, self.command_queue);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for SetDefaultDeviceCommandQueue {}
 #[derive(Clone, Copy)]
 pub struct SetProgramReleaseCallback {
     pub program: Program,
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for SetProgramReleaseCallback {
+unsafe impl<'a> Arguments<'a> for SetProgramReleaseCallback {
     const FUNCTION: Function = Function::clSetProgramReleaseCallback;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4626,7 +4712,7 @@ pub struct SetProgramSpecializationConstant<'a> {
     pub spec_size: usize,
     pub spec_value: In<'a, u8>,
 }
-impl<'a> Arguments<'a> for SetProgramSpecializationConstant<'a> {
+unsafe impl<'a> Arguments<'a> for SetProgramSpecializationConstant<'a> {
     const FUNCTION: Function = Function::clSetProgramSpecializationConstant;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4643,6 +4729,7 @@ impl<'a> Arguments<'a> for SetProgramSpecializationConstant<'a> {
         into.put(3, self.spec_value);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for SetProgramSpecializationConstant<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateBufferWithProperties<'a> {
     pub context: Context,
@@ -4651,7 +4738,7 @@ pub struct CreateBufferWithProperties<'a> {
     pub size: usize,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateBufferWithProperties<'a> {
+unsafe impl<'a> Arguments<'a> for CreateBufferWithProperties<'a> {
     const FUNCTION: Function = Function::clCreateBufferWithProperties;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4679,7 +4766,7 @@ pub struct CreateImageWithProperties<'a> {
     pub image_desc: In<'a, ImageDesc>,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateImageWithProperties<'a> {
+unsafe impl<'a> Arguments<'a> for CreateImageWithProperties<'a> {
     const FUNCTION: Function = Function::clCreateImageWithProperties;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4706,7 +4793,7 @@ pub struct SetContextDestructorCallback {
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for SetContextDestructorCallback {
+unsafe impl<'a> Arguments<'a> for SetContextDestructorCallback {
     const FUNCTION: Function = Function::clSetContextDestructorCallback;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4730,7 +4817,7 @@ pub struct GetKernelSuggestedLocalWorkSize<'a> {
     pub global_work_size: In<'a, usize>,
     pub suggested_local_work_size: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelSuggestedLocalWorkSize<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelSuggestedLocalWorkSize<'a> {
     const FUNCTION: Function = Function::clGetKernelSuggestedLocalWorkSize;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4751,6 +4838,7 @@ impl<'a> Arguments<'a> for GetKernelSuggestedLocalWorkSize<'a> {
         into.put(5, self.suggested_local_work_size);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelSuggestedLocalWorkSize<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetSupportedD3D10TextureFormatsINTEL<'a> {
     pub context: Context,
@@ -4760,7 +4848,7 @@ pub struct GetSupportedD3D10TextureFormatsINTEL<'a> {
     pub d3d10_formats: Out<'a, u32>,
     pub num_surface_formats: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetSupportedD3D10TextureFormatsINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetSupportedD3D10TextureFormatsINTEL<'a> {
     const FUNCTION: Function = Function::clGetSupportedD3D10TextureFormatsINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4781,6 +4869,7 @@ impl<'a> Arguments<'a> for GetSupportedD3D10TextureFormatsINTEL<'a> {
         into.put(5, self.num_surface_formats);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSupportedD3D10TextureFormatsINTEL<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetSupportedD3D11TextureFormatsINTEL<'a> {
     pub context: Context,
@@ -4791,7 +4880,7 @@ pub struct GetSupportedD3D11TextureFormatsINTEL<'a> {
     pub d3d11_formats: Out<'a, u32>,
     pub num_surface_formats: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetSupportedD3D11TextureFormatsINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetSupportedD3D11TextureFormatsINTEL<'a> {
     const FUNCTION: Function = Function::clGetSupportedD3D11TextureFormatsINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4814,6 +4903,7 @@ impl<'a> Arguments<'a> for GetSupportedD3D11TextureFormatsINTEL<'a> {
         into.put(6, self.num_surface_formats);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSupportedD3D11TextureFormatsINTEL<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetDeviceIDsFromDX9INTEL<'a> {
     pub platform: Platform,
@@ -4824,7 +4914,7 @@ pub struct GetDeviceIDsFromDX9INTEL<'a> {
     pub devices: Out<'a, Device>,
     pub num_devices: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetDeviceIDsFromDX9INTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceIDsFromDX9INTEL<'a> {
     const FUNCTION: Function = Function::clGetDeviceIDsFromDX9INTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4855,7 +4945,7 @@ pub struct CreateFromDX9MediaSurfaceINTEL {
     pub shared_handle: Address,
     pub plane: u32,
 }
-impl<'a> Arguments<'a> for CreateFromDX9MediaSurfaceINTEL {
+unsafe impl<'a> Arguments<'a> for CreateFromDX9MediaSurfaceINTEL {
     const FUNCTION: Function = Function::clCreateFromDX9MediaSurfaceINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4883,7 +4973,7 @@ pub struct EnqueueAcquireDX9ObjectsINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireDX9ObjectsINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireDX9ObjectsINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireDX9ObjectsINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4904,6 +4994,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireDX9ObjectsINTEL<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireDX9ObjectsINTEL<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseDX9ObjectsINTEL<'a> {
     pub command_queue: Queue,
@@ -4913,7 +5004,7 @@ pub struct EnqueueReleaseDX9ObjectsINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseDX9ObjectsINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseDX9ObjectsINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseDX9ObjectsINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4934,6 +5025,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseDX9ObjectsINTEL<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseDX9ObjectsINTEL<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetSupportedDX9MediaSurfaceFormatsINTEL<'a> {
     pub context: Context,
@@ -4944,7 +5036,7 @@ pub struct GetSupportedDX9MediaSurfaceFormatsINTEL<'a> {
     pub dx9_formats: Out<'a, u32>,
     pub num_surface_formats: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetSupportedDX9MediaSurfaceFormatsINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetSupportedDX9MediaSurfaceFormatsINTEL<'a> {
     const FUNCTION: Function = Function::clGetSupportedDX9MediaSurfaceFormatsINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4967,13 +5059,14 @@ impl<'a> Arguments<'a> for GetSupportedDX9MediaSurfaceFormatsINTEL<'a> {
         into.put(6, self.num_surface_formats);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSupportedDX9MediaSurfaceFormatsINTEL<'a> {}
 #[derive(Clone, Copy)]
 pub struct CreateCommandBufferKHR<'a> {
     pub num_queues: u32,
     pub queues: In<'a, Queue>,
     pub properties: Properties<'a, u64>,
 }
-impl<'a> Arguments<'a> for CreateCommandBufferKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CreateCommandBufferKHR<'a> {
     const FUNCTION: Function = Function::clCreateCommandBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -4992,7 +5085,7 @@ impl<'a> Arguments<'a> for CreateCommandBufferKHR<'a> {
 pub struct FinalizeCommandBufferKHR {
     pub command_buffer: CommandBuffer,
 }
-impl<'a> Arguments<'a> for FinalizeCommandBufferKHR {
+unsafe impl<'a> Arguments<'a> for FinalizeCommandBufferKHR {
     const FUNCTION: Function = Function::clFinalizeCommandBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5003,11 +5096,12 @@ impl<'a> Arguments<'a> for FinalizeCommandBufferKHR {
         into.put(0, self.command_buffer);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for FinalizeCommandBufferKHR {}
 #[derive(Clone, Copy)]
 pub struct RetainCommandBufferKHR {
     pub command_buffer: CommandBuffer,
 }
-impl<'a> Arguments<'a> for RetainCommandBufferKHR {
+unsafe impl<'a> Arguments<'a> for RetainCommandBufferKHR {
     const FUNCTION: Function = Function::clRetainCommandBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5018,11 +5112,12 @@ impl<'a> Arguments<'a> for RetainCommandBufferKHR {
         into.put(0, self.command_buffer);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainCommandBufferKHR {}
 #[derive(Clone, Copy)]
 pub struct ReleaseCommandBufferKHR {
     pub command_buffer: CommandBuffer,
 }
-impl<'a> Arguments<'a> for ReleaseCommandBufferKHR {
+unsafe impl<'a> Arguments<'a> for ReleaseCommandBufferKHR {
     const FUNCTION: Function = Function::clReleaseCommandBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5042,7 +5137,7 @@ pub struct EnqueueCommandBufferKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueCommandBufferKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueCommandBufferKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueCommandBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5063,6 +5158,7 @@ impl<'a> Arguments<'a> for EnqueueCommandBufferKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueCommandBufferKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct CommandBarrierWithWaitListKHR<'a> {
     pub command_buffer: CommandBuffer,
@@ -5073,7 +5169,7 @@ pub struct CommandBarrierWithWaitListKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandBarrierWithWaitListKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandBarrierWithWaitListKHR<'a> {
     const FUNCTION: Function = Function::clCommandBarrierWithWaitListKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5111,7 +5207,7 @@ pub struct CommandCopyBufferKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandCopyBufferKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandCopyBufferKHR<'a> {
     const FUNCTION: Function = Function::clCommandCopyBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5163,7 +5259,7 @@ pub struct CommandCopyBufferRectKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandCopyBufferRectKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandCopyBufferRectKHR<'a> {
     const FUNCTION: Function = Function::clCommandCopyBufferRectKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5219,7 +5315,7 @@ pub struct CommandCopyBufferToImageKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandCopyBufferToImageKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandCopyBufferToImageKHR<'a> {
     const FUNCTION: Function = Function::clCommandCopyBufferToImageKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5267,7 +5363,7 @@ pub struct CommandCopyImageKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandCopyImageKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandCopyImageKHR<'a> {
     const FUNCTION: Function = Function::clCommandCopyImageKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5315,7 +5411,7 @@ pub struct CommandCopyImageToBufferKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandCopyImageToBufferKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandCopyImageToBufferKHR<'a> {
     const FUNCTION: Function = Function::clCommandCopyImageToBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5363,7 +5459,7 @@ pub struct CommandFillBufferKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandFillBufferKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandFillBufferKHR<'a> {
     const FUNCTION: Function = Function::clCommandFillBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5410,7 +5506,7 @@ pub struct CommandFillImageKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandFillImageKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandFillImageKHR<'a> {
     const FUNCTION: Function = Function::clCommandFillImageKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5456,7 +5552,7 @@ pub struct CommandNDRangeKernelKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandNDRangeKernelKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandNDRangeKernelKHR<'a> {
     const FUNCTION: Function = Function::clCommandNDRangeKernelKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5497,7 +5593,7 @@ pub struct GetCommandBufferInfoKHR<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetCommandBufferInfoKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetCommandBufferInfoKHR<'a> {
     const FUNCTION: Function = Function::clGetCommandBufferInfoKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5516,6 +5612,7 @@ impl<'a> Arguments<'a> for GetCommandBufferInfoKHR<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetCommandBufferInfoKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct CommandSVMMemcpyKHR<'a> {
     pub command_buffer: CommandBuffer,
@@ -5529,7 +5626,7 @@ pub struct CommandSVMMemcpyKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandSVMMemcpyKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandSVMMemcpyKHR<'a> {
     const FUNCTION: Function = Function::clCommandSVMMemcpyKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5572,7 +5669,7 @@ pub struct CommandSVMMemFillKHR<'a> {
     pub sync_point: Out<'a, u32>,
     pub mutable_handle: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for CommandSVMMemFillKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CommandSVMMemFillKHR<'a> {
     const FUNCTION: Function = Function::clCommandSVMMemFillKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5613,7 +5710,7 @@ pub struct RemapCommandBufferKHR<'a> {
     pub handles: In<'a, MutableCommand>,
     pub handles_ret: Out<'a, MutableCommand>,
 }
-impl<'a> Arguments<'a> for RemapCommandBufferKHR<'a> {
+unsafe impl<'a> Arguments<'a> for RemapCommandBufferKHR<'a> {
     const FUNCTION: Function = Function::clRemapCommandBufferKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5636,6 +5733,7 @@ impl<'a> Arguments<'a> for RemapCommandBufferKHR<'a> {
         into.put(6, self.handles_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RemapCommandBufferKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct UpdateMutableCommandsKHR<'a> {
     pub command_buffer: CommandBuffer,
@@ -5643,7 +5741,7 @@ pub struct UpdateMutableCommandsKHR<'a> {
     pub config_types: In<'a, u32>,
     pub configs: In<'a, Address>,
 }
-impl<'a> Arguments<'a> for UpdateMutableCommandsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for UpdateMutableCommandsKHR<'a> {
     const FUNCTION: Function = Function::clUpdateMutableCommandsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5668,7 +5766,7 @@ pub struct GetMutableCommandInfoKHR<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetMutableCommandInfoKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetMutableCommandInfoKHR<'a> {
     const FUNCTION: Function = Function::clGetMutableCommandInfoKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5687,13 +5785,14 @@ impl<'a> Arguments<'a> for GetMutableCommandInfoKHR<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetMutableCommandInfoKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetMemObjectDestructorAPPLE {
     pub memobj: Mem,
     pub pfn_notify: Callback,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for SetMemObjectDestructorAPPLE {
+unsafe impl<'a> Arguments<'a> for SetMemObjectDestructorAPPLE {
     const FUNCTION: Function = Function::clSetMemObjectDestructorAPPLE;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5715,7 +5814,7 @@ pub struct LogMessagesToSystemLogAPPLE<'a> {
     pub cb: usize,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for LogMessagesToSystemLogAPPLE<'a> {
+unsafe impl<'a> Arguments<'a> for LogMessagesToSystemLogAPPLE<'a> {
     const FUNCTION: Function = Function::clLogMessagesToSystemLogAPPLE;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5739,7 +5838,7 @@ pub struct LogMessagesToStdoutAPPLE<'a> {
     pub cb: usize,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for LogMessagesToStdoutAPPLE<'a> {
+unsafe impl<'a> Arguments<'a> for LogMessagesToStdoutAPPLE<'a> {
     const FUNCTION: Function = Function::clLogMessagesToStdoutAPPLE;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5763,7 +5862,7 @@ pub struct LogMessagesToStderrAPPLE<'a> {
     pub cb: usize,
     pub user_data: Address,
 }
-impl<'a> Arguments<'a> for LogMessagesToStderrAPPLE<'a> {
+unsafe impl<'a> Arguments<'a> for LogMessagesToStderrAPPLE<'a> {
     const FUNCTION: Function = Function::clLogMessagesToStderrAPPLE;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5786,7 +5885,7 @@ pub struct CreateProgramWithILKHR<'a> {
     pub il: In<'a, u8>,
     pub length: usize,
 }
-impl<'a> Arguments<'a> for CreateProgramWithILKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CreateProgramWithILKHR<'a> {
     const FUNCTION: Function = Function::clCreateProgramWithILKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5801,11 +5900,12 @@ impl<'a> Arguments<'a> for CreateProgramWithILKHR<'a> {
         into.put(2, self.length);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateProgramWithILKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct TerminateContextKHR {
     pub context: Context,
 }
-impl<'a> Arguments<'a> for TerminateContextKHR {
+unsafe impl<'a> Arguments<'a> for TerminateContextKHR {
     const FUNCTION: Function = Function::clTerminateContextKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { context: from.get(0) }
@@ -5814,13 +5914,14 @@ impl<'a> Arguments<'a> for TerminateContextKHR {
         into.put(0, self.context);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for TerminateContextKHR {}
 #[derive(Clone, Copy)]
 pub struct CreateCommandQueueWithPropertiesKHR<'a> {
     pub context: Context,
     pub device: Device,
     pub properties: Properties<'a, u64>,
 }
-impl<'a> Arguments<'a> for CreateCommandQueueWithPropertiesKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CreateCommandQueueWithPropertiesKHR<'a> {
     const FUNCTION: Function = Function::clCreateCommandQueueWithPropertiesKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5835,6 +5936,7 @@ impl<'a> Arguments<'a> for CreateCommandQueueWithPropertiesKHR<'a> {
         into.put(2, self.properties);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CreateCommandQueueWithPropertiesKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueMigrateMemObjectEXT<'a> {
     pub command_queue: Queue,
@@ -5845,7 +5947,7 @@ pub struct EnqueueMigrateMemObjectEXT<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMigrateMemObjectEXT<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMigrateMemObjectEXT<'a> {
     const FUNCTION: Function = Function::clEnqueueMigrateMemObjectEXT;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5868,6 +5970,7 @@ impl<'a> Arguments<'a> for EnqueueMigrateMemObjectEXT<'a> {
         into.put(6, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueMigrateMemObjectEXT<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetDeviceImageInfoQCOM<'a> {
     pub device: Device,
@@ -5879,7 +5982,7 @@ pub struct GetDeviceImageInfoQCOM<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetDeviceImageInfoQCOM<'a> {
+unsafe impl<'a> Arguments<'a> for GetDeviceImageInfoQCOM<'a> {
     const FUNCTION: Function = Function::clGetDeviceImageInfoQCOM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5904,6 +6007,7 @@ impl<'a> Arguments<'a> for GetDeviceImageInfoQCOM<'a> {
         into.put(7, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetDeviceImageInfoQCOM<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueAcquireGrallocObjectsIMG<'a> {
     pub command_queue: Queue,
@@ -5913,7 +6017,7 @@ pub struct EnqueueAcquireGrallocObjectsIMG<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireGrallocObjectsIMG<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireGrallocObjectsIMG<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireGrallocObjectsIMG;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5934,6 +6038,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireGrallocObjectsIMG<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireGrallocObjectsIMG<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseGrallocObjectsIMG<'a> {
     pub command_queue: Queue,
@@ -5943,7 +6048,7 @@ pub struct EnqueueReleaseGrallocObjectsIMG<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseGrallocObjectsIMG<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseGrallocObjectsIMG<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseGrallocObjectsIMG;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -5964,6 +6069,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseGrallocObjectsIMG<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseGrallocObjectsIMG<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueGenerateMipmapIMG<'a> {
     pub command_queue: Queue,
@@ -5976,7 +6082,7 @@ pub struct EnqueueGenerateMipmapIMG<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueGenerateMipmapIMG<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueGenerateMipmapIMG<'a> {
     const FUNCTION: Function = Function::clEnqueueGenerateMipmapIMG;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6003,6 +6109,7 @@ impl<'a> Arguments<'a> for EnqueueGenerateMipmapIMG<'a> {
         into.put(8, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueGenerateMipmapIMG<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetKernelSuggestedLocalWorkSizeKHR<'a> {
     pub command_queue: Queue,
@@ -6012,7 +6119,7 @@ pub struct GetKernelSuggestedLocalWorkSizeKHR<'a> {
     pub global_work_size: In<'a, usize>,
     pub suggested_local_work_size: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetKernelSuggestedLocalWorkSizeKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetKernelSuggestedLocalWorkSizeKHR<'a> {
     const FUNCTION: Function = Function::clGetKernelSuggestedLocalWorkSizeKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6033,6 +6140,7 @@ impl<'a> Arguments<'a> for GetKernelSuggestedLocalWorkSizeKHR<'a> {
         into.put(5, self.suggested_local_work_size);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetKernelSuggestedLocalWorkSizeKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueAcquireExternalMemObjectsKHR<'a> {
     pub command_queue: Queue,
@@ -6042,7 +6150,7 @@ pub struct EnqueueAcquireExternalMemObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueAcquireExternalMemObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueAcquireExternalMemObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueAcquireExternalMemObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6063,6 +6171,7 @@ impl<'a> Arguments<'a> for EnqueueAcquireExternalMemObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueAcquireExternalMemObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueReleaseExternalMemObjectsKHR<'a> {
     pub command_queue: Queue,
@@ -6072,7 +6181,7 @@ pub struct EnqueueReleaseExternalMemObjectsKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReleaseExternalMemObjectsKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReleaseExternalMemObjectsKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueReleaseExternalMemObjectsKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6093,6 +6202,7 @@ impl<'a> Arguments<'a> for EnqueueReleaseExternalMemObjectsKHR<'a> {
         into.put(5, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueReleaseExternalMemObjectsKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetSemaphoreHandleForTypeKHR<'a> {
     pub sema_object: Semaphore,
@@ -6102,7 +6212,7 @@ pub struct GetSemaphoreHandleForTypeKHR<'a> {
     pub handle_ptr: Out<'a, u8>,
     pub handle_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetSemaphoreHandleForTypeKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetSemaphoreHandleForTypeKHR<'a> {
     const FUNCTION: Function = Function::clGetSemaphoreHandleForTypeKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6123,13 +6233,14 @@ impl<'a> Arguments<'a> for GetSemaphoreHandleForTypeKHR<'a> {
         into.put(5, self.handle_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSemaphoreHandleForTypeKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct ReImportSemaphoreSyncFdKHR<'a> {
     pub sema_object: Semaphore,
     pub reimport_props: Properties<'a, u64>,
     pub fd: i32,
 }
-impl<'a> Arguments<'a> for ReImportSemaphoreSyncFdKHR<'a> {
+unsafe impl<'a> Arguments<'a> for ReImportSemaphoreSyncFdKHR<'a> {
     const FUNCTION: Function = Function::clReImportSemaphoreSyncFdKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6149,7 +6260,7 @@ pub struct CreateSemaphoreWithPropertiesKHR<'a> {
     pub context: Context,
     pub sema_props: Properties<'a, u64>,
 }
-impl<'a> Arguments<'a> for CreateSemaphoreWithPropertiesKHR<'a> {
+unsafe impl<'a> Arguments<'a> for CreateSemaphoreWithPropertiesKHR<'a> {
     const FUNCTION: Function = Function::clCreateSemaphoreWithPropertiesKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6172,7 +6283,7 @@ pub struct EnqueueWaitSemaphoresKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueWaitSemaphoresKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueWaitSemaphoresKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueWaitSemaphoresKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6195,6 +6306,7 @@ impl<'a> Arguments<'a> for EnqueueWaitSemaphoresKHR<'a> {
         into.put(6, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueWaitSemaphoresKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct EnqueueSignalSemaphoresKHR<'a> {
     pub command_queue: Queue,
@@ -6205,7 +6317,7 @@ pub struct EnqueueSignalSemaphoresKHR<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSignalSemaphoresKHR<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSignalSemaphoresKHR<'a> {
     const FUNCTION: Function = Function::clEnqueueSignalSemaphoresKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6228,6 +6340,7 @@ impl<'a> Arguments<'a> for EnqueueSignalSemaphoresKHR<'a> {
         into.put(6, self.event);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for EnqueueSignalSemaphoresKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct GetSemaphoreInfoKHR<'a> {
     pub sema_object: Semaphore,
@@ -6236,7 +6349,7 @@ pub struct GetSemaphoreInfoKHR<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetSemaphoreInfoKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetSemaphoreInfoKHR<'a> {
     const FUNCTION: Function = Function::clGetSemaphoreInfoKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6255,11 +6368,12 @@ impl<'a> Arguments<'a> for GetSemaphoreInfoKHR<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSemaphoreInfoKHR<'a> {}
 #[derive(Clone, Copy)]
 pub struct ReleaseSemaphoreKHR {
     pub sema_object: Semaphore,
 }
-impl<'a> Arguments<'a> for ReleaseSemaphoreKHR {
+unsafe impl<'a> Arguments<'a> for ReleaseSemaphoreKHR {
     const FUNCTION: Function = Function::clReleaseSemaphoreKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { sema_object: from.get(0) }
@@ -6272,7 +6386,7 @@ impl<'a> Arguments<'a> for ReleaseSemaphoreKHR {
 pub struct RetainSemaphoreKHR {
     pub sema_object: Semaphore,
 }
-impl<'a> Arguments<'a> for RetainSemaphoreKHR {
+unsafe impl<'a> Arguments<'a> for RetainSemaphoreKHR {
     const FUNCTION: Function = Function::clRetainSemaphoreKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { sema_object: from.get(0) }
@@ -6281,6 +6395,7 @@ impl<'a> Arguments<'a> for RetainSemaphoreKHR {
         into.put(0, self.sema_object);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainSemaphoreKHR {}
 #[derive(Clone, Copy)]
 pub struct ImportMemoryARM<'a> {
     pub context: Context,
@@ -6289,7 +6404,7 @@ pub struct ImportMemoryARM<'a> {
     pub memory: Address,
     pub size: usize,
 }
-impl<'a> Arguments<'a> for ImportMemoryARM<'a> {
+unsafe impl<'a> Arguments<'a> for ImportMemoryARM<'a> {
     const FUNCTION: Function = Function::clImportMemoryARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6315,7 +6430,7 @@ pub struct SVMAllocARM {
     pub size: usize,
     pub alignment: u32,
 }
-impl<'a> Arguments<'a> for SVMAllocARM {
+unsafe impl<'a> Arguments<'a> for SVMAllocARM {
     const FUNCTION: Function = Function::clSVMAllocARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6337,7 +6452,7 @@ pub struct SVMFreeARM {
     pub context: Context,
     pub svm_pointer: Address,
 }
-impl<'a> Arguments<'a> for SVMFreeARM {
+unsafe impl<'a> Arguments<'a> for SVMFreeARM {
     const FUNCTION: Function = Function::clSVMFreeARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6361,7 +6476,7 @@ pub struct EnqueueSVMFreeARM<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMFreeARM<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMFreeARM<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMFreeARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6397,7 +6512,7 @@ pub struct EnqueueSVMMemcpyARM<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMemcpyARM<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMemcpyARM<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMemcpyARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6433,7 +6548,7 @@ pub struct EnqueueSVMMemFillARM<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMemFillARM<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMemFillARM<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMemFillARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6469,7 +6584,7 @@ pub struct EnqueueSVMMapARM<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMMapARM<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMMapARM<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMMapARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6502,7 +6617,7 @@ pub struct EnqueueSVMUnmapARM<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueSVMUnmapARM<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueSVMUnmapARM<'a> {
     const FUNCTION: Function = Function::clEnqueueSVMUnmapARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6527,7 +6642,7 @@ pub struct SetKernelArgSVMPointerARM {
     pub arg_index: u32,
     pub arg_value: Address,
 }
-impl<'a> Arguments<'a> for SetKernelArgSVMPointerARM {
+unsafe impl<'a> Arguments<'a> for SetKernelArgSVMPointerARM {
     const FUNCTION: Function = Function::clSetKernelArgSVMPointerARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6549,7 +6664,7 @@ pub struct SetKernelExecInfoARM<'a> {
     pub param_value_size: usize,
     pub param_value: In<'a, u8>,
 }
-impl<'a> Arguments<'a> for SetKernelExecInfoARM<'a> {
+unsafe impl<'a> Arguments<'a> for SetKernelExecInfoARM<'a> {
     const FUNCTION: Function = Function::clSetKernelExecInfoARM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6573,7 +6688,7 @@ pub struct CreateAcceleratorINTEL<'a> {
     pub descriptor_size: usize,
     pub descriptor: In<'a, u8>,
 }
-impl<'a> Arguments<'a> for CreateAcceleratorINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for CreateAcceleratorINTEL<'a> {
     const FUNCTION: Function = Function::clCreateAcceleratorINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6598,7 +6713,7 @@ pub struct GetAcceleratorInfoINTEL<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetAcceleratorInfoINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetAcceleratorInfoINTEL<'a> {
     const FUNCTION: Function = Function::clGetAcceleratorInfoINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6617,11 +6732,12 @@ impl<'a> Arguments<'a> for GetAcceleratorInfoINTEL<'a> {
         into.put(4, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetAcceleratorInfoINTEL<'a> {}
 #[derive(Clone, Copy)]
 pub struct RetainAcceleratorINTEL {
     pub accelerator: Accelerator,
 }
-impl<'a> Arguments<'a> for RetainAcceleratorINTEL {
+unsafe impl<'a> Arguments<'a> for RetainAcceleratorINTEL {
     const FUNCTION: Function = Function::clRetainAcceleratorINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { accelerator: from.get(0) }
@@ -6630,11 +6746,12 @@ impl<'a> Arguments<'a> for RetainAcceleratorINTEL {
         into.put(0, self.accelerator);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for RetainAcceleratorINTEL {}
 #[derive(Clone, Copy)]
 pub struct ReleaseAcceleratorINTEL {
     pub accelerator: Accelerator,
 }
-impl<'a> Arguments<'a> for ReleaseAcceleratorINTEL {
+unsafe impl<'a> Arguments<'a> for ReleaseAcceleratorINTEL {
     const FUNCTION: Function = Function::clReleaseAcceleratorINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self { accelerator: from.get(0) }
@@ -6650,7 +6767,7 @@ pub struct HostMemAllocINTEL<'a> {
     pub size: usize,
     pub alignment: u32,
 }
-impl<'a> Arguments<'a> for HostMemAllocINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for HostMemAllocINTEL<'a> {
     const FUNCTION: Function = Function::clHostMemAllocINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6675,7 +6792,7 @@ pub struct DeviceMemAllocINTEL<'a> {
     pub size: usize,
     pub alignment: u32,
 }
-impl<'a> Arguments<'a> for DeviceMemAllocINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for DeviceMemAllocINTEL<'a> {
     const FUNCTION: Function = Function::clDeviceMemAllocINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6702,7 +6819,7 @@ pub struct SharedMemAllocINTEL<'a> {
     pub size: usize,
     pub alignment: u32,
 }
-impl<'a> Arguments<'a> for SharedMemAllocINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for SharedMemAllocINTEL<'a> {
     const FUNCTION: Function = Function::clSharedMemAllocINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6726,7 +6843,7 @@ pub struct MemFreeINTEL {
     pub context: Context,
     pub ptr: Address,
 }
-impl<'a> Arguments<'a> for MemFreeINTEL {
+unsafe impl<'a> Arguments<'a> for MemFreeINTEL {
     const FUNCTION: Function = Function::clMemFreeINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6744,7 +6861,7 @@ pub struct MemBlockingFreeINTEL {
     pub context: Context,
     pub ptr: Address,
 }
-impl<'a> Arguments<'a> for MemBlockingFreeINTEL {
+unsafe impl<'a> Arguments<'a> for MemBlockingFreeINTEL {
     const FUNCTION: Function = Function::clMemBlockingFreeINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6766,7 +6883,7 @@ pub struct GetMemAllocInfoINTEL<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetMemAllocInfoINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetMemAllocInfoINTEL<'a> {
     const FUNCTION: Function = Function::clGetMemAllocInfoINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6793,7 +6910,7 @@ pub struct SetKernelArgMemPointerINTEL {
     pub arg_index: u32,
     pub arg_value: Address,
 }
-impl<'a> Arguments<'a> for SetKernelArgMemPointerINTEL {
+unsafe impl<'a> Arguments<'a> for SetKernelArgMemPointerINTEL {
     const FUNCTION: Function = Function::clSetKernelArgMemPointerINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6819,7 +6936,7 @@ pub struct EnqueueMemFillINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMemFillINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMemFillINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueMemFillINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6855,7 +6972,7 @@ pub struct EnqueueMemcpyINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMemcpyINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMemcpyINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueMemcpyINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6890,7 +7007,7 @@ pub struct EnqueueMemAdviseINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMemAdviseINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMemAdviseINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueMemAdviseINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6923,7 +7040,7 @@ pub struct EnqueueMigrateMemINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMigrateMemINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMigrateMemINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueMigrateMemINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6956,7 +7073,7 @@ pub struct EnqueueMemsetINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueMemsetINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueMemsetINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueMemsetINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -6987,7 +7104,7 @@ pub struct CreateBufferWithPropertiesINTEL<'a> {
     pub size: usize,
     pub host_ptr: Address,
 }
-impl<'a> Arguments<'a> for CreateBufferWithPropertiesINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for CreateBufferWithPropertiesINTEL<'a> {
     const FUNCTION: Function = Function::clCreateBufferWithPropertiesINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7018,7 +7135,7 @@ pub struct EnqueueReadHostPipeINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueReadHostPipeINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueReadHostPipeINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueReadHostPipeINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7057,7 +7174,7 @@ pub struct EnqueueWriteHostPipeINTEL<'a> {
     pub event_wait_list: In<'a, Event>,
     pub event: Out<'a, Event>,
 }
-impl<'a> Arguments<'a> for EnqueueWriteHostPipeINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for EnqueueWriteHostPipeINTEL<'a> {
     const FUNCTION: Function = Function::clEnqueueWriteHostPipeINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7096,7 +7213,7 @@ pub struct GetImageRequirementsInfoEXT<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetImageRequirementsInfoEXT<'a> {
+unsafe impl<'a> Arguments<'a> for GetImageRequirementsInfoEXT<'a> {
     const FUNCTION: Function = Function::clGetImageRequirementsInfoEXT;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7130,7 +7247,7 @@ pub struct GetICDLoaderInfoOCLICD<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetICDLoaderInfoOCLICD<'a> {
+unsafe impl<'a> Arguments<'a> for GetICDLoaderInfoOCLICD<'a> {
     const FUNCTION: Function = Function::clGetICDLoaderInfoOCLICD;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7147,12 +7264,13 @@ impl<'a> Arguments<'a> for GetICDLoaderInfoOCLICD<'a> {
         into.put(3, self.param_value_size_ret);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetICDLoaderInfoOCLICD<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetContentSizeBufferPoCL {
     pub buffer: Mem,
     pub content_size_buffer: Mem,
 }
-impl<'a> Arguments<'a> for SetContentSizeBufferPoCL {
+unsafe impl<'a> Arguments<'a> for SetContentSizeBufferPoCL {
     const FUNCTION: Function = Function::clSetContentSizeBufferPoCL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7165,6 +7283,7 @@ impl<'a> Arguments<'a> for SetContentSizeBufferPoCL {
         into.put(1, self.content_size_buffer);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for SetContentSizeBufferPoCL {}
 #[derive(Clone, Copy)]
 pub struct SVMAllocWithPropertiesKHR<'a> {
     pub context: Context,
@@ -7172,7 +7291,7 @@ pub struct SVMAllocWithPropertiesKHR<'a> {
     pub svm_type_index: u32,
     pub size: usize,
 }
-impl<'a> Arguments<'a> for SVMAllocWithPropertiesKHR<'a> {
+unsafe impl<'a> Arguments<'a> for SVMAllocWithPropertiesKHR<'a> {
     const FUNCTION: Function = Function::clSVMAllocWithPropertiesKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7196,7 +7315,7 @@ pub struct SVMFreeWithPropertiesKHR<'a> {
     pub flags: u64,
     pub ptr: Address,
 }
-impl<'a> Arguments<'a> for SVMFreeWithPropertiesKHR<'a> {
+unsafe impl<'a> Arguments<'a> for SVMFreeWithPropertiesKHR<'a> {
     const FUNCTION: Function = Function::clSVMFreeWithPropertiesKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7223,7 +7342,7 @@ pub struct GetSVMPointerInfoKHR<'a> {
     pub param_value: Out<'a, u8>,
     pub param_value_size_ret: Out<'a, usize>,
 }
-impl<'a> Arguments<'a> for GetSVMPointerInfoKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetSVMPointerInfoKHR<'a> {
     const FUNCTION: Function = Function::clGetSVMPointerInfoKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7255,7 +7374,7 @@ pub struct GetSVMSuggestedTypeIndexKHR<'a> {
     pub size: usize,
     pub suggested_svm_type_index: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetSVMSuggestedTypeIndexKHR<'a> {
+unsafe impl<'a> Arguments<'a> for GetSVMSuggestedTypeIndexKHR<'a> {
     const FUNCTION: Function = Function::clGetSVMSuggestedTypeIndexKHR;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7282,7 +7401,7 @@ pub struct SetKernelArgDevicePointerEXT {
     pub arg_index: u32,
     pub arg_value: u64,
 }
-impl<'a> Arguments<'a> for SetKernelArgDevicePointerEXT {
+unsafe impl<'a> Arguments<'a> for SetKernelArgDevicePointerEXT {
     const FUNCTION: Function = Function::clSetKernelArgDevicePointerEXT;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7302,7 +7421,7 @@ pub struct CancelCommandsIMG<'a> {
     pub event_list: In<'a, Event>,
     pub num_events_in_list: usize,
 }
-impl<'a> Arguments<'a> for CancelCommandsIMG<'a> {
+unsafe impl<'a> Arguments<'a> for CancelCommandsIMG<'a> {
     const FUNCTION: Function = Function::clCancelCommandsIMG;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7315,12 +7434,13 @@ impl<'a> Arguments<'a> for CancelCommandsIMG<'a> {
         into.put(1, self.num_events_in_list);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for CancelCommandsIMG<'a> {}
 #[derive(Clone, Copy)]
 pub struct SetPerfHintQCOM {
     pub context: Context,
     pub perf_hint: u32,
 }
-impl<'a> Arguments<'a> for SetPerfHintQCOM {
+unsafe impl<'a> Arguments<'a> for SetPerfHintQCOM {
     const FUNCTION: Function = Function::clSetPerfHintQCOM;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7333,6 +7453,7 @@ impl<'a> Arguments<'a> for SetPerfHintQCOM {
         into.put(1, self.perf_hint);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for SetPerfHintQCOM {}
 #[derive(Clone, Copy)]
 pub struct GetSupportedGLTextureFormatsINTEL<'a> {
     pub context: Context,
@@ -7342,7 +7463,7 @@ pub struct GetSupportedGLTextureFormatsINTEL<'a> {
     pub gl_formats: Out<'a, u32>,
     pub num_texture_formats: Out<'a, u32>,
 }
-impl<'a> Arguments<'a> for GetSupportedGLTextureFormatsINTEL<'a> {
+unsafe impl<'a> Arguments<'a> for GetSupportedGLTextureFormatsINTEL<'a> {
     const FUNCTION: Function = Function::clGetSupportedGLTextureFormatsINTEL;
     fn unpack(from: &Unpacker<'a>) -> Self {
         Self {
@@ -7363,3 +7484,4 @@ impl<'a> Arguments<'a> for GetSupportedGLTextureFormatsINTEL<'a> {
         into.put(5, self.num_texture_formats);
     }
 }
+unsafe impl<'a> SafeArguments<'a> for GetSupportedGLTextureFormatsINTEL<'a> {}

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use crate::api::description::Meaning;
 use crate::api::kind::Kind;
+use crate::api::param::ParamName;
 use crate::call::Call;
 use crate::generated::args::Args;
 use crate::generated::functions::Function;
@@ -66,9 +67,9 @@ impl Facts {
         Args::unpack(&unsafe { Unpacker::new(self.function, &self.arguments.0, false) })
     }
 
-    /// The argument of that call that is called `name`, such as `flags`, as a number.
-    pub fn argument(&self, name: &str) -> Option<u64> {
-        Some(self.arguments.0[self.function.place_of(name)?])
+    /// The argument of that call that is called `name`, such as `Param::flags`, as a number.
+    pub fn argument(&self, name: impl ParamName) -> Option<u64> {
+        Some(self.arguments.0[name.place_in(self.function)?])
     }
 }
 

@@ -17,6 +17,7 @@ use crate::call::Call;
 use crate::driver::outcome::Outcome;
 use crate::generated::args::{CreateKernel, GetContextInfo};
 use crate::generated::functions::Function;
+use crate::generated::params::Param;
 use crate::layer::Setup;
 use crate::values::handle::{Device, Handle, Kernel, Mem, Typed};
 use crate::values::value::{Array, Value};
@@ -94,18 +95,18 @@ impl<T: 'static> Objects<T> {
     /// As [`Self::of_kind`], by the handle's value.
     #[inline]
     pub fn of_kind_at(&self, kind: Kind, address: usize) -> Option<Arc<Object<T>>> {
-        self.of_kind(kind, Handle(address))
+        self.of_kind(kind, Handle::new(address, None))
     }
 
     /// The live object of any kind whose handle has this value.
     pub fn at(&self, address: usize) -> Option<Arc<Object<T>>> {
         let register = self.register.lock();
-        Kind::all().find_map(|kind| register.live.get(&(Handle(address), kind)).cloned())
+        Kind::all().find_map(|kind| register.live.get(&(Handle::new(address, None), kind)).cloned())
     }
 
     /// The object whose handle had this value, if it is remembered and no other has got that since.
     pub fn released(&self, address: usize) -> Option<Arc<Object<T>>> {
-        self.register.lock().released.get(&Handle(address)).cloned()
+        self.register.lock().released.get(&Handle::new(address, None)).cloned()
     }
 
     /// Every live object, by kind and then by number.
@@ -120,19 +121,20 @@ impl<T: 'static> Objects<T> {
     #[inline]
     pub fn before(&self, call: &Call) {
         if let Role::Release(kind, place) = call.function().role() {
-            self.release(call, kind, Handle(call.words()[place] as usize));
-        } else if SVM_FREES.contains(&call.function()) && call.number("pfn_free_func") == Some(0) {
+            self.release(call, kind, handle_at(call, place, kind));
+        } else if SVM_FREES.contains(&call.function())
+            && call.number(Param::pfn_free_func) == Some(0)
+        {
             self.free_all(call);
         }
     }
 
     #[cold]
     fn free_all(&self, call: &Call) {
-        if let Some(Value::In(Array::Addresses(list))) = call.value("svm_pointers", None) {
-            list.to_vec()
-                .into_iter()
-                .flatten()
-                .for_each(|svm| self.release(call, Kind::Svm, Handle(svm.0)));
+        if let Some(Value::In(Array::Addresses(list))) = call.value(Param::svm_pointers, None) {
+            for svm in list.to_vec().unwrap_or_default() {
+                self.release(call, Kind::Svm, Handle::new(svm.0, None));
+            }
         }
     }
 
@@ -175,7 +177,7 @@ impl<T: 'static> Objects<T> {
                 add(kind, outcome.handle());
             }
             _ if outcome.failed() => {}
-            (_, Role::Retain(kind)) => add(kind, Handle(call.words()[0] as usize)),
+            (_, Role::Retain(kind)) => add(kind, handle_at(call, 0, kind)),
             _ => {}
         }
         if !outcome.failed() && (function.can_create() || function == Function::clGetContextInfo) {
@@ -233,8 +235,8 @@ impl<T: 'static> Objects<T> {
                 .or_else(|| driver.info_text(handle.cast::<Kernel>(), CL_KERNEL_FUNCTION_NAME).ok())
         });
         let size = match kind {
-            Kind::Svm => call.number("size"),
-            Kind::Mem => call.number("size").or_else(|| {
+            Kind::Svm => call.number(Param::size),
+            Kind::Mem => call.number(Param::size).or_else(|| {
                 driver.info::<usize>(handle.cast::<Mem>(), CL_MEM_SIZE).ok().map(|size| size as u64)
             }),
             _ => None,
@@ -256,7 +258,7 @@ impl<T: 'static> Objects<T> {
     /// The first object among the arguments.
     fn parent_for(&self, call: &Call, kind: Kind) -> Option<Arc<Object<T>>> {
         let first = match call.function().params().first()?.1 {
-            Meaning::Handle(kind) => (kind, Handle(call.words()[0] as usize)),
+            Meaning::Handle(kind) => (kind, handle_at(call, 0, kind)),
             _ => call.handles().first().map(|&(_, kind, handle)| (kind, handle))?,
         };
         let first = self.of_kind(first.0, first.1)?;
@@ -270,6 +272,11 @@ impl<T: 'static> Objects<T> {
     }
 }
 
+#[inline]
+fn handle_at(call: &Call, place: usize, kind: Kind) -> Handle {
+    Handle::new(call.words()[place] as usize, Some(kind))
+}
+
 /// The handles that the driver gave through pointers. A context's devices count, since a program
 /// that makes one from a type may never list them.
 fn written_handles(call: &Call, outcome: &Outcome, add: &mut dyn FnMut(Kind, Handle)) {
@@ -278,7 +285,9 @@ fn written_handles(call: &Call, outcome: &Outcome, add: &mut dyn FnMut(Kind, Han
     {
         let bytes = args.param_value.take(outcome.length).to_vec().unwrap_or_default();
         let devices = bytes.as_chunks::<{ size_of::<Device>() }>().0.iter();
-        devices.for_each(|&device| add(Kind::Device, Handle(usize::from_ne_bytes(device))));
+        for &device in devices {
+            add(Kind::Device, Device(usize::from_ne_bytes(device)).into());
+        }
     }
     for (place, param) in call.function().params().iter().enumerate() {
         if matches!(param.1, Meaning::Out(Element::Handle(_), _))

@@ -2,32 +2,65 @@
 
 use std::slice;
 
-use clmux_dispatch::types::cl_name_version;
+use bytemuck::{Pod, Zeroable};
 
 use super::handle::*;
+use crate::api::kind::Kind;
 
-/// A type for which any bits are a value.
+/// What an [`In`](crate::In) can hold.
 ///
 /// # Safety
-/// Any bits are a value, and it has no padding.
-pub unsafe trait Plain: Copy {
-    /// The value whose bits are all zero.
-    fn zeroed() -> Self {
-        // SAFETY: any bits are a value.
-        unsafe { std::mem::zeroed() }
-    }
+/// `Raw` has the size of the type in C, and `from_raw` is sound for any bits.
+pub unsafe trait Readable: Copy {
+    #[doc(hidden)]
+    type Raw: Pod;
 
-    /// The bytes of `items`, as for an answer to a query or a kernel's argument.
+    /// # Safety
+    /// The program or the driver gave `raw` as such an item, and as a handle of `kind` if any.
+    #[doc(hidden)]
+    unsafe fn from_raw(raw: Self::Raw, kind: Option<Kind>) -> Self;
+}
+
+/// What lies in memory as it does in C, so that a slice of it can go to the driver.
+///
+/// # Safety
+/// It is laid out as its `Raw` is, with no padding.
+pub unsafe trait Item: Readable {
+    /// The bytes of `items`, as for an answer to a query.
     fn bytes_of(items: &[Self]) -> &[u8] {
         // SAFETY: there is no padding, so every byte is initialised.
         unsafe { slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) }
     }
 }
 
-pub(crate) fn bytes_of_mut<T: Plain>(items: &mut [T]) -> &mut [u8] {
-    // SAFETY: there is no padding, and whatever is written leaves values.
-    unsafe { slice::from_raw_parts_mut(items.as_mut_ptr().cast(), size_of_val(items)) }
+/// What a query can give: something [`Plain`], or a typed handle.
+///
+/// # Safety
+/// It holds no pointer that the kit or a driver would follow, or is a handle of the kind `HANDLE`.
+pub unsafe trait Answer: Item {
+    #[doc(hidden)]
+    const HANDLE: Option<Kind> = None;
 }
+
+/// Numbers, and arrays and structures of them, which can be made of any bytes: every
+/// [`bytemuck::Pod`]. Handles and text are not among them.
+pub trait Plain: Pod + Answer {}
+
+impl<T: Pod> Plain for T {}
+
+// SAFETY: it is its own `Raw`.
+unsafe impl<T: Pod> Readable for T {
+    type Raw = Self;
+
+    #[inline]
+    unsafe fn from_raw(raw: Self, _: Option<Kind>) -> Self {
+        raw
+    }
+}
+// SAFETY: a `Pod` has no padding.
+unsafe impl<T: Pod> Item for T {}
+// SAFETY: a `Pod` is only data.
+unsafe impl<T: Pod> Answer for T {}
 
 /// `cl_image_format`
 #[repr(C)]
@@ -67,15 +100,55 @@ pub struct BufferRegion {
     pub size: usize,
 }
 
-macro_rules! plain {
-    ($($name:ty),*) => {$(
-        // SAFETY: each of these is made of integers alone, with no gap between them.
-        unsafe impl Plain for $name {}
+// SAFETY: two integers of one size, with no gap.
+unsafe impl Zeroable for ImageFormat {}
+// SAFETY: as above.
+unsafe impl Pod for ImageFormat {}
+// SAFETY: as above.
+unsafe impl Zeroable for BufferRegion {}
+// SAFETY: as above.
+unsafe impl Pod for BufferRegion {}
+
+// SAFETY: it is made of integers alone.
+unsafe impl Readable for ImageDesc {
+    type Raw = [u8; size_of::<Self>()];
+
+    unsafe fn from_raw(raw: Self::Raw, _: Option<Kind>) -> Self {
+        // SAFETY: any bits are a value of each field.
+        unsafe { std::mem::transmute(raw) }
+    }
+}
+// SAFETY: its one gap is a field.
+unsafe impl Item for ImageDesc {}
+
+// SAFETY: in C it is a pointer.
+unsafe impl Readable for Handle {
+    type Raw = usize;
+
+    #[inline]
+    unsafe fn from_raw(raw: usize, kind: Option<Kind>) -> Self {
+        Self::new(raw, kind)
+    }
+}
+
+macro_rules! handles {
+    ($($name:ident),*) => {$(
+        // SAFETY: in C it is a pointer.
+        unsafe impl Readable for $name {
+            type Raw = usize;
+
+            #[inline]
+            unsafe fn from_raw(raw: usize, _: Option<Kind>) -> Self {
+                Self(raw)
+            }
+        }
+        // SAFETY: it is that one integer.
+        unsafe impl Item for $name {}
+        // SAFETY: this is its kind.
+        unsafe impl Answer for $name {
+            const HANDLE: Option<Kind> = Some(Self::KIND);
+        }
     )*};
 }
-plain!(u8, i32, u32, u64, usize, ImageFormat, ImageDesc, BufferRegion, cl_name_version, Handle);
-plain!(Platform, Device, Context, Queue, Mem, Sampler, Program, Kernel, Event);
-plain!(CommandBuffer, MutableCommand, Semaphore, Accelerator);
-
-// SAFETY: an array has no gap between its elements.
-unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+handles!(Platform, Device, Context, Queue, Mem, Sampler, Program, Kernel, Event);
+handles!(CommandBuffer, MutableCommand, Semaphore, Accelerator);

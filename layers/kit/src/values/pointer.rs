@@ -7,8 +7,11 @@ use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::{fmt, ptr};
 
+use bytemuck::Zeroable;
+
 use super::handle::Handle;
-use super::plain::{Plain, bytes_of_mut};
+use super::plain::{Answer, Item, Plain, Readable};
+use crate::api::kind::Kind;
 use crate::os;
 
 /// A read that stays within one of these either succeeds or fails as a whole.
@@ -17,6 +20,8 @@ const PAGE: usize = 4096;
 const STEP: usize = 1 << 16;
 
 /// An address that the kit does not follow by itself: host or shared memory, or `user_data`.
+///
+/// It is only a number. The calls in which a driver would follow it are `unsafe`.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(pub(crate) usize);
@@ -25,11 +30,8 @@ impl Address {
     /// No memory.
     pub const NULL: Self = Self(0);
 
-    /// Memory of the layer's own, to be given to the driver.
-    ///
-    /// # Safety
-    /// It stays valid for all that the driver is asked to do with it, until that has been done.
-    pub unsafe fn new(pointer: *mut c_void) -> Self {
+    /// Memory of the layer's own, for [`Driver::call_unchecked`](crate::Driver::call_unchecked).
+    pub fn new(pointer: *mut c_void) -> Self {
         Self(pointer.expose_provenance())
     }
 
@@ -61,7 +63,7 @@ impl Address {
 impl From<Handle> for Address {
     /// A handle as the pointer that it is, for a look at what it leads to.
     fn from(handle: Handle) -> Self {
-        Self(handle.0)
+        Self(handle.address())
     }
 }
 
@@ -98,21 +100,24 @@ pub struct In<'a, T> {
     address: usize,
     length: usize,
     is_readable: bool,
-    borrow: PhantomData<&'a [T]>,
+    /// What the program passed its items as, if they are handles.
+    pub(crate) kind: Option<Kind>,
+    /// It stays on its thread, since an [`Out`] of the same array may write meanwhile.
+    borrow: PhantomData<(&'a [T], *const ())>,
 }
 
-impl<T: Plain> In<'_, T> {
+impl<T: Readable> In<'_, T> {
     /// No array.
     pub const NULL: Self = Self::doubtful(0, 0);
 
     pub(crate) const fn doubtful(address: usize, length: usize) -> Self {
-        Self { address, length, is_readable: false, borrow: PhantomData }
+        Self { address, length, is_readable: false, kind: None, borrow: PhantomData }
     }
 
     /// # Safety
     /// If `is_readable`, then `address` is NULL or leads to `length` items while this lives.
     pub(crate) unsafe fn new(address: usize, length: usize, is_readable: bool) -> Self {
-        Self { address, length, is_readable, borrow: PhantomData }
+        Self { is_readable, ..Self::doubtful(address, length) }
     }
 
     /// Where it lies.
@@ -142,8 +147,8 @@ impl<T: Plain> In<'_, T> {
 
     /// One item, if it is there and can be read.
     pub fn get(self, index: usize) -> Option<T> {
-        let mut item = [T::zeroed()];
-        self.copy(index, &mut item).map(|()| item[0])
+        let mut item = [T::Raw::zeroed()];
+        self.fill(index, &mut item).then(|| self.item(item[0]))
     }
 
     /// Every item. An empty list gives none, whatever its pointer.
@@ -151,48 +156,68 @@ impl<T: Plain> In<'_, T> {
         let mut items = Vec::new();
         while items.len() < self.length {
             let start = items.len();
-            items.resize(self.length.min(start + STEP), T::zeroed());
-            self.copy(start, &mut items[start..])?;
+            items.resize(self.length.min(start + STEP), T::Raw::zeroed());
+            if !self.fill(start, &mut items[start..]) {
+                return None;
+            }
         }
-        Some(items)
+        Some(items.into_iter().map(|raw| self.item(raw)).collect())
     }
 
     /// Fills `items` with those from `start` on, if they are there and can be read.
-    pub fn copy(self, start: usize, items: &mut [T]) -> Option<()> {
-        if self.is_null() || start.checked_add(items.len())? > self.length {
-            return None;
-        }
-        let source = self.address.checked_add(start.checked_mul(size_of::<T>())?)?;
-        let bytes = bytes_of_mut(items);
+    pub fn copy(self, start: usize, items: &mut [T]) -> Option<()>
+    where
+        T: Plain,
+    {
+        self.fill(start, items).then_some(())
+    }
+
+    fn item(self, raw: T::Raw) -> T {
+        // SAFETY: it was read from an array of such items.
+        unsafe { T::from_raw(raw, self.kind) }
+    }
+
+    /// `R` has the size of an item in C.
+    fn fill<R: bytemuck::Pod>(self, start: usize, items: &mut [R]) -> bool {
+        let fits = start.checked_add(items.len()).is_some_and(|end| end <= self.length);
+        let source = start.checked_mul(size_of::<R>()).and_then(|it| self.address.checked_add(it));
+        let Some(source) = source.filter(|_| fits && !self.is_null()) else { return false };
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(items);
         // Text is read in steps that may pass its end, which a memory checker must not see.
-        let is_exact = size_of::<T>() > 1;
+        let is_exact = size_of::<R>() > 1;
         if !(self.is_readable || is_exact && os::is_surely_readable(source, bytes.len())) {
-            return os::copy_if_readable(source, bytes).then_some(());
+            return os::copy_if_readable(source, bytes);
         }
         // SAFETY: the array is readable, and the range was checked against its length.
         unsafe { ptr::copy(ptr::with_exposed_provenance(source), bytes.as_mut_ptr(), bytes.len()) };
-        Some(())
+        true
     }
 }
 
 impl In<'_, u8> {
-    /// The bytes as one value, if they have its size: a kernel's argument as a `Mem`, for instance.
+    /// The bytes as one value, if they have its size.
     pub fn value<T: Plain>(self) -> Option<T> {
         let Self { address, is_readable, .. } = self;
-        let value = In { address, length: 1, is_readable, borrow: PhantomData };
+        let value = In { is_readable, ..In::doubtful(address, 1) };
         (self.length == size_of::<T>()).then(|| value.get(0))?
+    }
+
+    /// The bytes as a handle, such as a kernel's argument may be. They may as well be a number, so
+    /// it has no kind and cannot be cast: look it up in [`Objects`](crate::Objects).
+    pub fn handle(self) -> Option<Handle> {
+        Some(Handle::new(self.value()?, None))
     }
 }
 
-impl<'a, T: Plain> From<&'a [T]> for In<'a, T> {
+impl<'a, T: Item> From<&'a [T]> for In<'a, T> {
     /// An empty slice becomes NULL, as OpenCL wants of an empty list.
     fn from(items: &'a [T]) -> Self {
         let address = if items.is_empty() { 0 } else { items.as_ptr().expose_provenance() };
-        Self { address, length: items.len(), is_readable: true, borrow: PhantomData }
+        Self { is_readable: true, ..Self::doubtful(address, items.len()) }
     }
 }
 
-impl<'a, T: Plain> From<&'a T> for In<'a, T> {
+impl<'a, T: Item> From<&'a T> for In<'a, T> {
     fn from(item: &'a T) -> Self {
         std::slice::from_ref(item).into()
     }
@@ -200,18 +225,30 @@ impl<'a, T: Plain> From<&'a T> for In<'a, T> {
 
 /// An array that the driver writes. It can be read as an [`In`].
 #[derive(Clone, Copy)]
-pub struct Out<'a, T>(pub(crate) In<'a, T>, pub(crate) PhantomData<*mut T>);
+pub struct Out<'a, T> {
+    array: In<'a, T>,
+    /// How many items the layer may write, or have a driver write.
+    pub(crate) room: usize,
+    invariance: PhantomData<*mut T>,
+}
 
-impl<T: Plain> Out<'_, T> {
+impl<'a, T: Item> Out<'a, T> {
     /// No place.
-    pub const NULL: Self = Self(In::NULL, PhantomData);
+    pub const NULL: Self = Self { array: In::NULL, room: 0, invariance: PhantomData };
+
+    /// # Safety
+    /// `array` is NULL, or has room for that many items to be written while this lives.
+    pub(crate) unsafe fn new(array: In<'a, T>, room: usize) -> Self {
+        Self { array, room, invariance: PhantomData }
+    }
 
     /// Writes `items` at the start, as the driver would. It writes nothing, and says so, if the
-    /// pointer is NULL or there is too little room.
+    /// pointer is NULL or there is too little room. The pointers in the program's room for
+    /// `CL_PROGRAM_BINARIES` cannot be written over.
     pub fn write(self, items: &[T]) -> bool {
-        let (fits, bytes) = (!self.is_null() && items.len() <= self.len(), T::bytes_of(items));
+        let (fits, bytes) = (!self.is_null() && items.len() <= self.room, T::bytes_of(items));
         if fits {
-            let target = ptr::with_exposed_provenance_mut(self.0.address);
+            let target = ptr::with_exposed_provenance_mut(self.array.address);
             // SAFETY: whoever passed the pointer gave this much room for the call's output.
             unsafe { ptr::copy(bytes.as_ptr(), target, bytes.len()) };
         }
@@ -223,18 +260,19 @@ impl<'a, T> std::ops::Deref for Out<'a, T> {
     type Target = In<'a, T>;
 
     fn deref(&self) -> &In<'a, T> {
-        &self.0
+        &self.array
     }
 }
 
-impl<'a, T: Plain> From<&'a mut [T]> for Out<'a, T> {
+impl<'a, T: Item> From<&'a mut [T]> for Out<'a, T> {
     fn from(items: &'a mut [T]) -> Self {
         let (address, length) = (items.as_mut_ptr().expose_provenance(), items.len());
-        Self(In { address, length, is_readable: true, borrow: PhantomData }, PhantomData)
+        // SAFETY: the slice is borrowed for as long.
+        unsafe { Self::new(In::new(address, length, true), length) }
     }
 }
 
-impl<'a, T: Plain> From<&'a mut T> for Out<'a, T> {
+impl<'a, T: Item> From<&'a mut T> for Out<'a, T> {
     fn from(item: &'a mut T) -> Self {
         std::slice::from_mut(item).into()
     }
@@ -249,7 +287,7 @@ impl Text<'_> {
     /// No text.
     pub const NULL: Self = Self(Address::NULL, PhantomData);
 
-    /// Where it lies. Source text that comes with a length is read from this.
+    /// Where it lies.
     pub fn address(self) -> Address {
         self.0
     }
@@ -287,10 +325,29 @@ impl<'a> From<&'a CStr> for Text<'a> {
     }
 }
 
-// SAFETY: it is one integer.
-unsafe impl Plain for Address {}
-// SAFETY: it is one integer, and it is only ever followed with the operating system's help.
-unsafe impl Plain for Text<'_> {}
+// SAFETY: in C it is a pointer.
+unsafe impl Readable for Address {
+    type Raw = usize;
+
+    unsafe fn from_raw(raw: usize, _: Option<Kind>) -> Self {
+        Self(raw)
+    }
+}
+// SAFETY: it is that one integer.
+unsafe impl Item for Address {}
+// SAFETY: it is only ever followed with the operating system's help.
+unsafe impl Answer for Address {}
+
+// SAFETY: in C it is a pointer.
+unsafe impl Readable for Text<'_> {
+    type Raw = usize;
+
+    unsafe fn from_raw(raw: usize, _: Option<Kind>) -> Self {
+        Self(Address(raw), PhantomData)
+    }
+}
+// SAFETY: it is that one integer.
+unsafe impl Item for Text<'_> {}
 
 /// A list of properties that ends with a zero.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 
 use super::arguments::Unpacker;
 use super::handle::Handle;
-use super::plain::{BufferRegion, ImageDesc, ImageFormat, Plain};
+use super::plain::{BufferRegion, ImageDesc, ImageFormat, Readable};
 use super::pointer::{Address, In, Properties, Text};
 use crate::api::description::{Element, Meaning, Names};
 use crate::api::kind::Kind;
@@ -49,7 +49,7 @@ pub enum Array<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// What `word` says by itself, with no pointer followed.
+    /// What `word` says by itself, with no pointer followed and no handle that can be cast.
     pub(crate) fn shallow(meaning: Meaning, word: u64) -> Self {
         match meaning {
             Meaning::Unsigned => Self::Unsigned(word),
@@ -58,7 +58,7 @@ impl<'a> Value<'a> {
             Meaning::Enumerant => Self::Enumerant(word as u32),
             Meaning::Bits => Self::Bits(word),
             Meaning::Flags(names) => Self::Flags(names, word),
-            Meaning::Handle(kind) => Self::Handle(kind, Handle(word as usize)),
+            Meaning::Handle(kind) => Self::Handle(kind, Handle::new(word as usize, None)),
             _ => Self::Address(Address(word as usize)),
         }
     }
@@ -70,6 +70,9 @@ impl<'a> Value<'a> {
         let sizes = || from.get::<Properties<'a, usize>>(place);
         let followed = match meaning {
             _ if word == 0 => None,
+            Meaning::Handle(kind) => {
+                Some(Self::Handle(kind, Handle::new(word as usize, Some(kind))))
+            }
             Meaning::Text => Some(Self::Text(from.get(place))),
             Meaning::Properties(Element::Size) => sizes().pairs().map(|pairs| {
                 Self::Properties(pairs.iter().map(|pair| pair.map(|item| item as u64)).collect())
@@ -94,7 +97,7 @@ impl<'a> Value<'a> {
 }
 
 fn array<'a>(from: &Unpacker<'a>, place: usize, element: Element, most: usize) -> Array<'a> {
-    fn items<'a, T: Plain>(from: &Unpacker<'a>, place: usize, most: usize) -> In<'a, T> {
+    fn items<'a, T: Readable>(from: &Unpacker<'a>, place: usize, most: usize) -> In<'a, T> {
         from.get::<In<'a, T>>(place).take(most)
     }
     match element {

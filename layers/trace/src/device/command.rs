@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use clmux_kit::cl::*;
 use clmux_kit::{
-    Array, Call, Driver, Event, Function, Kernel, Mem, Objects, ProfileOf, Queue, Retained, Value,
+    Array, Call, Driver, Event, Function, Kernel, Mem, Objects, Param, ProfileOf, Queue, Retained,
+    Value,
 };
 
 use crate::records::Tracked;
@@ -82,8 +83,8 @@ impl Command {
 
 /// A region counts bytes in a buffer, and pixels in an image.
 fn bytes_moved(call: &Call, objects: &Objects<Tracked>) -> Option<u64> {
-    call.number("size").or_else(|| {
-        let Value::In(Array::Sizes(region)) = call.value("region", None)? else { return None };
+    call.number(Param::size).or_else(|| {
+        let Value::In(Array::Sizes(region)) = call.value(Param::region, None)? else { return None };
         let unit = if call.function().name().contains("Image") {
             let mut images = call
                 .handles()

@@ -2,7 +2,7 @@
 
 use clmux_kit::args::*;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Device, Event, Outcome, Plain, Platform, Queue};
+use clmux_kit::{Call, Device, Event, Item, Outcome, Plain, Platform, Queue};
 
 use super::queues::PROFILING;
 use super::timer::Timer;

@@ -3,7 +3,9 @@
 use clmux_kit::Function::{self, *};
 use clmux_kit::args::{Args, EnqueueCommandBufferKHR, Flush};
 use clmux_kit::cl::*;
-use clmux_kit::{Array, Call, CommandBuffer, Event, Kind, Objects, Outcome, Queue, Setup, Value};
+use clmux_kit::{
+    Array, Call, CommandBuffer, Event, Kind, Objects, Outcome, Param, Queue, Setup, Value,
+};
 
 use super::command::Command;
 use super::timer::Timer;
@@ -85,7 +87,7 @@ impl Timer {
             Args::ReleaseContext(_) | Args::ReleaseMemObject(_) => self.sweep_if_due(true),
             _ => {
                 let query =
-                    call.number("param_name").map(|name| (call.function(), name as cl_uint));
+                    call.number(Param::param_name).map(|name| (call.function(), name as cl_uint));
                 if query.is_some_and(|query| REFERENCE_COUNTS.contains(&query)) {
                     self.settle();
                 }
@@ -222,7 +224,7 @@ impl Timer {
                 self.queues.lock().recorded_for.remove(&object.handle.cast::<CommandBuffer>());
             }
             Kind::CommandBuffer => {
-                if let Some(Value::In(Array::Handles(_, list))) = call.value("queues", None) {
+                if let Some(Value::In(Array::Handles(_, list))) = call.value(Param::queues, None) {
                     let list =
                         list.to_vec().into_iter().flatten().map(|queue| queue.cast()).collect();
                     self.queues.lock().recorded_for.insert(object.handle.cast(), list);

@@ -22,16 +22,18 @@ impl Timer {
         let Some((request, device)) = request_of(call).zip(call.first::<Device>()) else {
             return as_asked;
         };
-        let outcome = match request {
-            _ if request.has(CL_QUEUE_ON_DEVICE) => return as_asked,
-            _ if request.has(PROFILING) => as_asked,
-            _ => create_with_profiling(call, &request),
-        };
-        let Some(queue) = outcome.object::<Queue>().ok().filter(|queue| !queue.is_null()) else {
+        if request.has(CL_QUEUE_ON_DEVICE) {
             return as_asked;
-        };
-        if !request.has(PROFILING) {
-            drop(self.driver.adopt(plain));
+        }
+        let (mut outcome, mut queue) = (as_asked, plain);
+        if !request.has(PROFILING)
+            && let Some(plain) = call.take_object::<Queue>()
+        {
+            outcome = create_with_profiling(call, &request);
+            queue = outcome.object().unwrap_or(Queue::NULL);
+            if queue.is_null() {
+                return Outcome::created(plain);
+            }
         }
         let timed = TimedQueue {
             request,

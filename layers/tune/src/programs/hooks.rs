@@ -5,11 +5,10 @@ use std::ffi::CStr;
 use std::path::Path;
 
 use clmux_kit::args::{
-    Args, BuildProgram, CompileProgram, CreateProgramWithBinary, CreateProgramWithSource,
-    GetProgramInfo,
+    Args, BuildProgram, CompileProgram, CreateProgramWithBinary, GetProgramInfo,
 };
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Function, Gives, In, Kind, Outcome, Program, Setup, Text};
+use clmux_kit::{Call, Function, Gives, Kind, Outcome, Program, Setup, Text};
 use parking_lot::Mutex;
 
 use super::binaries::Receipts;
@@ -87,11 +86,9 @@ impl Programs {
 
     fn create(&self, call: &Call) -> Outcome {
         let saved = self.save(call);
-        let outcome = match (call.get(), saved.as_ref().and_then(|it| it.edited.as_deref())) {
-            (Some(args), Some(edited)) => {
-                let text = Text::from(edited);
-                let (count, strings, lengths) = (1, In::from(&text), In::NULL);
-                call.forward_with(CreateProgramWithSource { count, strings, lengths, ..args })
+        let outcome = match saved.as_ref().and_then(|it| it.edited.as_deref()) {
+            Some(edited) if call.function() == Function::clCreateProgramWithSource => {
+                call.forward_with_source(edited)
             }
             _ => call.forward(),
         };

@@ -5,7 +5,9 @@ use std::ffi::{CStr, CString};
 
 use clmux_kit::args::{BuildProgram, CompileProgram};
 use clmux_kit::cl::*;
-use clmux_kit::{Address, Call, Callback, Device, Driver, Function, In, Kind, Outcome, Program};
+use clmux_kit::{
+    Address, Call, Callback, Device, Driver, Function, In, Kind, Outcome, Param, Program,
+};
 use parking_lot::Mutex;
 
 use super::notices::Notices;
@@ -36,7 +38,7 @@ impl Build {
             devices = call.driver().info_list(program, CL_PROGRAM_DEVICES).unwrap_or_default();
         }
         let (driver, function) = (call.driver(), call.function());
-        let has_callback = call.number("pfn_notify") != Some(0);
+        let has_callback = call.number(Param::pfn_notify) != Some(0);
         Self { driver, function, program, devices, options, has_callback }
     }
 

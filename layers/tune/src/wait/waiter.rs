@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clmux_kit::args::{Args, EnqueueMarkerWithWaitList, Flush, WaitForEvents};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Context, Driver, Event, Function, Gives, In, Kind, Outcome, Platform};
+use clmux_kit::{Call, Context, Driver, Event, Function, Gives, Kind, Out, Outcome, Platform};
 use clmux_kit::{Queue, Setup, now};
 
 use super::pace::{Clock, Outlook, Pace};
@@ -152,14 +152,13 @@ impl Waiter {
 
     /// Sleeps until a command with this wait list could start, and says whether all went well.
     fn sleep_behind(&self, command_queue: Queue, wait_list: &[Event]) -> bool {
-        let mut marker = Event::NULL;
-        let enqueued = self.driver.call(EnqueueMarkerWithWaitList {
+        let marker = self.driver.enqueue(EnqueueMarkerWithWaitList {
             command_queue,
             num_events_in_wait_list: wait_list.len() as u32,
             event_wait_list: wait_list.into(),
-            event: (&mut marker).into(),
+            event: Out::NULL,
         });
-        enqueued.event().map(|marker| self.driver.adopt(marker)).is_some_and(|marker| {
+        marker.is_ok_and(|marker| {
             self.flush_queues_of(wait_list);
             !self.driver.call(Flush { command_queue }).failed() && self.sleep_until(&[*marker])
         })
@@ -167,14 +166,11 @@ impl Waiter {
 
     /// Makes the transfer without blocking, and sleeps until it is done.
     fn sleep_through(&self, call: &Call, command_queue: Queue) -> Outcome {
-        let outcome = call.forward_without_blocking();
-        let Some(event) = outcome.event() else { return outcome };
-        if !self.driver.call(Flush { command_queue }).failed() {
-            self.sleep_until(&[event]);
-        }
-        let waited =
-            self.driver.call(WaitForEvents { num_events: 1, event_list: In::from(&event) });
-        if waited.failed() { waited } else { outcome }
+        call.forward_without_blocking(|event| {
+            if !self.driver.call(Flush { command_queue }).failed() {
+                self.sleep_until(&[event]);
+            }
+        })
     }
 
     fn flush_queues_of(&self, events: &[Event]) {

@@ -4,7 +4,7 @@ use clmux_check_rules::Rule;
 use clmux_kit::args::{SetKernelArg, SetKernelArgSVMPointer};
 use clmux_kit::cl::*;
 use clmux_kit::text::counted;
-use clmux_kit::{Handle, Kernel, Kind};
+use clmux_kit::{Kernel, Kind};
 
 use crate::model::{Passing, Tracked, Value};
 use crate::spec::context::RuleContext;
@@ -66,7 +66,7 @@ fn value_of(
     let Some(passing) = passing else {
         // Without a declaration, only the handle of a known memory object is told from other bytes.
         if !pointer.is_null()
-            && let Some(handle) = pointer.value::<Handle>()
+            && let Some(handle) = pointer.handle()
             && (objects.has(kind, handle)
                 || objects.released(handle.address()).is_some_and(|it| it.kind == kind))
         {
@@ -86,7 +86,7 @@ fn value_of(
     if pointer.is_null() || matches!(passing, Passing::Value { .. }) {
         return Ok(Value::Other);
     }
-    let Some(handle) = pointer.value::<Handle>() else {
+    let Some(handle) = pointer.handle() else {
         let message = format!("{} is given {}, which cannot be read", name(), pointer.address());
         cx.refuse(Rule::BadPointer, CL_INVALID_ARG_VALUE, message);
         return Err(Stop::Broken);
@@ -131,7 +131,7 @@ fn check_size(
     let size = args.arg_size as u64;
     let (wanted, is_handle) = match passing {
         Passing::Value { size } => (size, false),
-        _ => (Some(size_of::<Handle>() as u64), true),
+        _ => (Some(size_of::<usize>() as u64), true),
     };
     if let Some(wanted) = wanted
         && wanted != size

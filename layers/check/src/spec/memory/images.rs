@@ -34,7 +34,14 @@ pub(in crate::spec) fn check(
     let (format, desc) = request.format.zip(request.desc).ok_or(Stop::Broken)?;
     let parent = (!desc.mem_object.is_null()).then(|| {
         let name = || "image_desc->mem_object".into();
-        handles::check(cx, unseen, &name, Kind::Mem, *desc.mem_object, CL_INVALID_IMAGE_DESCRIPTOR)
+        handles::check(
+            cx,
+            unseen,
+            &name,
+            Kind::Mem,
+            desc.mem_object.into(),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+        )
     });
     if request.has_properties || request.flags & !CORE != 0 {
         return Err(Stop::Unknown);
