@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Rule;
 use clmux_kit::{
-    Call, Function, Journal, Kind, Layer, Outcome, Param, Role, Setup, Verdict, complain,
+    Call, Function, Journal, Kind, Layer, Outcome, Param, Queue, Role, Setup, Verdict, complain,
 };
 use smallvec::SmallVec;
 
 use crate::argument_names;
-use crate::guards::{self, Buffers, Inspector, Submission};
+use crate::guards::{self, Buffers, Inspector, Need, Submission};
 use crate::model::{Model, Tracked, Value, is_adopted};
 use crate::order::{Clock, Command};
 use crate::report::{self, Reporter};
@@ -173,12 +173,9 @@ impl Checker {
             (Function::clSetUserEventStatus, Some(event)) if !pending.findings.has_error => {
                 event.data.command().inspect(|command| schedule.set_user_event(command));
             }
-            (Function::clWaitForEvents, _) => {
-                for queue in cx.given.iter().filter_map(|it| it.object.as_ref()?.parent.as_ref()) {
-                    if queue.kind == Kind::Queue {
-                        inspector.read_skipped(queue);
-                    }
-                }
+            (Function::clWaitForEvents, _) => self.read_behind_events(cx, Need::Wait),
+            (Function::clGetEventInfo | Function::clGetEventProfilingInfo, _) => {
+                self.read_behind_events(cx, Need::Glance)
             }
             (Function::clSetContextDestructorCallback, _) => inspector.note_context_destructor(),
             (Function::clLinkProgram, _) => _ = self.unseen.links_under_way.fetch_add(1, Relaxed),
@@ -187,11 +184,12 @@ impl Checker {
             {
                 match object.kind {
                     Kind::Queue => inspector.close(object),
-                    Kind::Mem => self
-                        .buffers
-                        .release(object.handle.cast())
-                        .into_iter()
-                        .for_each(|it| call.leave_note(it)),
+                    Kind::Mem => {
+                        inspector.read_before_release(self.buffers, object.handle.cast());
+                        if let Some(released) = self.buffers.release(object.handle.cast()) {
+                            call.leave_note(released);
+                        }
+                    }
                     _ => {}
                 }
             }
@@ -203,6 +201,7 @@ impl Checker {
                 Some(object),
             ) if call.number(Param::pfn_notify) != Some(0) => {
                 object.data.is_lent.store(true, Relaxed);
+                self.read_behind_events(cx, Need::Glance);
             }
             _ => {}
         }
@@ -211,6 +210,7 @@ impl Checker {
     fn prepare_command(&self, cx: &RuleContext<'_>, pending: &mut Pending) {
         let (call, Waits { schedule, inspector }) = (cx.call, self.waits);
         let queue = cx.first(Kind::Queue).or_else(|| cx.first(Kind::CommandBuffer)?.parent.clone());
+        self.read_behind_events(cx, if call.is_blocking() { Need::Wait } else { Need::Glance });
         pending.command = schedule.enqueue(cx, queue.as_ref(), pending.plan.as_ref());
         let planned = pending.plan.as_ref().zip(pending.command.as_ref());
         if let Some((plan, command)) = planned {
@@ -229,6 +229,18 @@ impl Checker {
                 || call.function() == Function::clEnqueueNativeKernel;
         if runs_kernels && planned.is_none() {
             inspector.note_unchecked();
+        }
+    }
+
+    /// For the events of other queues than the call's own.
+    fn read_behind_events(&self, cx: &RuleContext<'_>, need: Need) {
+        for event in cx.given.iter().filter(|given| given.kind == Kind::Event) {
+            if let Some(queue) = event.object.as_ref().and_then(|event| event.parent.as_ref())
+                && queue.kind == Kind::Queue
+                && cx.call.first() != Some(queue.handle.cast::<Queue>())
+            {
+                self.waits.inspector.read_skipped(stream_of(queue), need);
+            }
         }
     }
 

@@ -134,6 +134,16 @@ fn memory_is_bounded_with_many_queues_and_buffers() {
 }
 
 #[test]
+fn memory_is_bounded_with_a_new_buffer_for_each_launch_in_flight() {
+    let extra = extra_memory(
+        r#"clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+        for (int i = 0; i < 20000; i++) set(scale, 0, a = filled(0, 4)), launch(queue, scale, 1, NO_EVENTS), clReleaseMemObject(a);
+        clSetUserEventStatus(gate, CL_COMPLETE), clFinish(queue)"#,
+    );
+    assert!(extra < 100, "{extra} MiB more");
+}
+
+#[test]
 fn an_overflow_deep_in_a_backlog_is_found_by_the_wait() {
     let found = |flags: &str, target: &str, wait: &str| {
         let program = scene(&format!(
@@ -143,7 +153,9 @@ fn an_overflow_deep_in_a_backlog_is_found_by_the_wait() {
             for (int i = 0; i < 3000; i++) launch(on, scale, 1, 1, &(cl_event){{event}}, &event);
             set(poke, 0, {target}), set(poke, 2, BYTES + 2), launch(on, poke, 1, 1, &(cl_event){{event}}, &event);
             for (int i = 0; i < 9; i++) launch(on, scale, 1, 1, &(cl_event){{event}}, &event);
-            clSetUserEventStatus(gate, CL_COMPLETE), {wait}, _exit(0)"#
+            clSetUserEventStatus(gate, CL_COMPLETE), clFlush(on);
+            {wait};
+            _exit(0)"#
         ));
         let machine = Machine::with("pocl");
         machine.checked(&["--json=out.json"], &program).ok();
@@ -151,8 +163,16 @@ fn an_overflow_deep_in_a_backlog_is_found_by_the_wait() {
         finding.to_string()
     };
     let alone = "`global char *bytes`, was written up to 2 bytes past the end";
-    assert!(found("0", "own", "clWaitForEvents(1, &event)").contains(alone));
-    assert!(found("0", "own", "read_all(on, b, NO_EVENTS)").contains(alone));
+    for wait in [
+        "clWaitForEvents(1, &event)",
+        "read_all(on, b, NO_EVENTS)",
+        "read_all(second, b, 1, &event, NULL)",
+        "clEnqueueMarkerWithWaitList(second, 1, &event, NULL), clFinish(second)",
+        "clReleaseMemObject(own), clFinish(on)",
+        "for (int status = 1; status;) clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL); clFinish(second)",
+    ] {
+        assert!(found("0", "own", wait).contains(alone), "{wait}");
+    }
     let shared = found("CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", "a", "clFinish(on)");
     let words =
         ["a kernel wrote up to 2 bytes past", "<scale> was launched", "<poke> was launched"];

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::launch::{Launch, Suspects};
 use super::reading::Reading;
-use super::slots::Slots;
+use super::slots::{Need, Slots};
 use crate::order::{Clock, Command, Stamp, Stream};
 use crate::report::Reporter;
 use crate::schedule::Schedule;
@@ -74,14 +74,14 @@ impl Backlog {
         self.state.lock().enqueued.insert(check.command.stamp, check);
     }
 
-    /// Whether a launch on this queue can have readings of its own.
-    pub(super) fn has_room(&self, stream: Stream) -> bool {
-        if !self.slots.are_scarce() {
+    /// Whether this queue can have more readings.
+    pub(super) fn has_room(&self, stream: Stream, need: Need) -> bool {
+        if !self.slots.are_scarce(need) {
             return true;
         }
         self.poll(stream);
         self.poll_in_turn();
-        !self.slots.are_scarce()
+        !self.slots.are_scarce(need)
             || self.state.lock().enqueued.range(all_of(stream)).next().is_none()
     }
 

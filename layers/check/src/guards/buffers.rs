@@ -23,6 +23,8 @@ pub(crate) struct Buffers {
     reporter: &'static Reporter,
     entries: Entries,
     made: AtomicUsize,
+    /// Each whole has a share until the driver destroys it, which a command in flight puts off.
+    living: Arc<()>,
 }
 
 /// A guarded buffer that the program is releasing. It is to be kept until the driver has done so.
@@ -32,7 +34,13 @@ pub(crate) struct Released {
 
 impl Buffers {
     pub(crate) fn new(driver: Driver, reporter: &'static Reporter) -> Self {
-        Self { driver, reporter, entries: Entries::default(), made: 0.into() }
+        Self {
+            driver,
+            reporter,
+            entries: Entries::default(),
+            made: 0.into(),
+            living: Arc::default(),
+        }
     }
 
     pub(super) fn entry(&self, memory: Mem) -> Option<Entry> {
@@ -52,7 +60,7 @@ impl Buffers {
     pub(crate) fn create(&self, call: &Call, model: &Model, unchecked: u64) -> Option<Outcome> {
         let request = BufferRequest::of(call)?;
         let placement = match Placement::of(&request, model)? {
-            Ok(_) if self.entries.len() >= MOST_GUARDED => Err(Note::TooManyBuffers),
+            Ok(_) if Arc::strong_count(&self.living) > MOST_GUARDED => Err(Note::TooManyBuffers),
             placement => placement,
         };
         let placement = placement.inspect_err(|&note| self.reporter.note(note)).ok()?;
@@ -61,6 +69,8 @@ impl Buffers {
         let Some((whole, buffer)) = placement.make(self.driver, &request, &zones) else {
             return Some(self.create_unguarded(call));
         };
+        let share = self.living.clone();
+        _ = self.driver.on_destroy(*whole, move || drop(share));
         // A driver that copies a buffer to its device piece by piece would leave the zones behind.
         if placement == Placement::HostMemory {
             zones.change(|state| (state.is_confirmed, state.sound_at) = (true, Some(unchecked)));

@@ -74,10 +74,6 @@ struct Row {
 pub(super) struct Ticket(Mem, u64);
 
 impl Entries {
-    pub(super) fn len(&self) -> usize {
-        self.0.lock().rows.len()
-    }
-
     pub(super) fn count(&self, is_wanted: impl Fn(&Entry) -> bool) -> usize {
         self.0.lock().rows.values().filter(|row| is_wanted(&row.entry)).count()
     }

@@ -3,7 +3,8 @@
 //! The readings go on the launch's own queue, directly behind it. A launch that has no event can be
 //! waited for only through its queue, so its readings are put off until that queue is next used,
 //! and a row of like launches shares them. While many readings are in flight, further launches get
-//! none: the next reading of each buffer stands for them, and one is made before a wait.
+//! none: the next reading of each buffer stands for them, and one is made before the program can
+//! learn that they have ended, or releases the buffer.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,7 +12,6 @@ use std::sync::{Arc, Weak};
 
 use clmux_check_rules::Note;
 use clmux_kit::args::EnqueueMarkerWithWaitList;
-use clmux_kit::cl::*;
 use clmux_kit::{Call, Driver, Event, In, Mem, Out, Outcome, Param, Retained};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -19,8 +19,11 @@ use rustc_hash::FxHashMap;
 use super::backlog::{Backlog, Check};
 use super::buffers::{Buffers, MOST_GUARDED};
 use super::entry::Guard;
+use super::filling::Filler;
 use super::launch::{Launch, Suspects};
+use super::queue_state::{QueueState, Skipped, Watched};
 use super::reading::Reading;
+use super::slots::Need;
 use super::zones::{Latest, Pair};
 use crate::model::{Tracked, is_in_order};
 use crate::order::{Clock, Command, Stream};
@@ -37,36 +40,6 @@ pub(crate) struct Inspector {
     queues: Mutex<FxHashMap<Stream, QueueState>>,
     /// How many commands have been enqueued that may damage zones and get no readings.
     unchecked: AtomicU64,
-}
-
-#[derive(Default)]
-struct QueueState {
-    /// How many calls have begun to enqueue on the queue, and how many of them have not returned.
-    entered: u64,
-    under_way: u32,
-    put_off: Option<Watched>,
-    skipped: Option<Skipped>,
-}
-
-impl QueueState {
-    /// `entered`, if no call is under way but the `own` ones of this thread.
-    fn alone_at(&self, own: u32) -> Option<u64> {
-        (self.under_way == own).then_some(self.entered)
-    }
-}
-
-struct Watched {
-    launch: Launch,
-    guards: Vec<Arc<Guard>>,
-}
-
-/// A queue's launches that got no readings.
-struct Skipped {
-    last: Arc<Command>,
-    /// As [`Submission::alone_at`], for the last.
-    alone_at: Option<u64>,
-    /// Weak, so that a buffer which the program releases is freed when it would have been.
-    guards: FxHashMap<Mem, Weak<Guard>>,
 }
 
 /// When a launch gets its readings.
@@ -141,12 +114,16 @@ impl Inspector {
         if let Some(old) = put_off {
             self.read_zones(queue, old, None, alone_at);
         }
-        // A command of unknown effect must not be taken for one of those launches.
-        if has_skipped && (call.is_blocking() || planned.is_none()) {
-            self.read_skipped(queue);
+        if has_skipped && watched.is_none() {
+            // A command of unknown effect must not be taken for one of those launches.
+            let is_urgent = call.is_blocking() || planned.is_none();
+            self.read_skipped(stream_of(queue), if is_urgent { Need::Wait } else { Need::Glance });
         }
 
-        let timing = if watched.is_some() && !joins && !self.backlog.has_room(stream_of(queue)) {
+        let timing = if watched.is_some()
+            && !joins
+            && !self.backlog.has_room(stream_of(queue), Need::Launch)
+        {
             Timing::Skipped
         } else if can_be_put_off {
             Timing::PutOff
@@ -154,11 +131,16 @@ impl Inspector {
             Timing::AtOnce
         };
         let mut waits = Vec::new();
-        watched.take_if(|Watched { launch, guards }| {
-            !guards
-                .iter()
-                .all(|guard| self.prepare(queue, guard, &launch.command, timing, &mut waits))
-        });
+        if let Some(Watched { launch, guards }) = &watched {
+            let (driver, schedule, unchecked) = (self.driver, self.schedule, self.unchecked());
+            let (launch, is_read) = (&launch.command, timing != Timing::Skipped);
+            let filler = Filler { driver, schedule, queue, launch, is_read, unchecked };
+            if !guards.iter().all(|guard| filler.prepare(guard, &mut waits)) {
+                self.reporter.note(Note::FillRefused);
+                self.note_unchecked();
+                watched = None;
+            }
+        }
         if watched.is_some() && timing == Timing::AtOnce && !is_in_order(queue) {
             call.request_event();
         }
@@ -181,12 +163,16 @@ impl Inspector {
 
     /// Comes before a `clFinish`.
     pub(crate) fn catch_up(&self, queue: &Tracked) {
+        self.read_put_off(queue);
+        self.read_skipped(stream_of(queue), Need::Wait);
+    }
+
+    fn read_put_off(&self, queue: &Tracked) {
         let take = |state: &mut QueueState| Some((state.put_off.take()?, state.alone_at(0)));
         let put_off = self.queues.lock().get_mut(&stream_of(queue)).and_then(take);
         if let Some((old, alone_at)) = put_off {
             self.read_zones(queue, old, None, alone_at);
         }
-        self.read_skipped(queue);
     }
 
     /// Comes before the last release of a queue.
@@ -211,39 +197,6 @@ impl Inspector {
         self.backlog.settle(has_waited);
     }
 
-    /// Reads the zones of the launches on `queue` that got no readings. It comes before a wait.
-    pub(crate) fn read_skipped(&self, queue: &Tracked) {
-        let stream = stream_of(queue);
-        let skipped = self.queues.lock().get_mut(&stream).and_then(|state| state.skipped.take());
-        let Some(Skipped { last, alone_at, guards }) = skipped else { return };
-        let marker = match is_in_order(queue) {
-            true => None,
-            false => match self.marker(queue) {
-                None => return,
-                marker => marker,
-            },
-        };
-        // Another queue's launch, or its filling of the zones, may come after this reading.
-        let is_ours = |guard: &Arc<Guard>| {
-            let state = guard.zones.state();
-            let is_filled = state.latest.is_some_and(|it| it.launch.stamp.stream == stream);
-            guard.unread.lock().as_ref().is_some_and(|suspects| suspects.stream == stream)
-                && (state.is_confirmed || is_filled)
-        };
-        if guards.values().any(|guard| guard.strong_count() == 0) {
-            self.reporter.note(Note::TooManyReadings);
-        }
-        let guards = Vec::from_iter(guards.values().filter_map(Weak::upgrade).filter(is_ours));
-        let is_prompt = || is_in_order(queue) && self.is_still_at(queue, alone_at);
-        let mut check = self.enqueue_readings(queue, &guards, last, marker.as_deref(), is_prompt);
-        for (guard, entry) in guards.iter().zip(&mut check.readings) {
-            if let Some((_, suspects)) = entry {
-                *suspects = guard.unread.lock().take();
-            }
-        }
-        self.backlog.add(check);
-    }
-
     fn has_one_device(&self, queue: &Tracked) -> bool {
         let context = queue.parent.as_ref().and_then(|context| context.data.context());
         let has_one = context.is_some_and(|context| !context.uses_several_devices.load(Relaxed));
@@ -251,44 +204,6 @@ impl Inspector {
             self.reporter.note(Note::SeveralDevices);
         }
         has_one
-    }
-
-    /// Sees to it that the zones hold their pattern when `launch` begins, and says whether they will.
-    fn prepare(
-        &self,
-        queue: &Tracked,
-        guard: &Guard,
-        launch: &Arc<Command>,
-        timing: Timing,
-        waits: &mut Vec<Arc<Pair>>,
-    ) -> bool {
-        let (state, unchecked) = (guard.zones.state(), self.unchecked());
-        let follows_latest = state.latest.is_some_and(|latest| {
-            if latest.launch.stamp.stream == launch.stamp.stream && is_in_order(queue) {
-                return true;
-            }
-            let status = latest.pair.status(self.driver);
-            // Or else the readings for an earlier launch might show what this one does.
-            let must_wait = status > CL_COMPLETE
-                && latest.is_prompt
-                && self.schedule.ask(|order| order.can_follow(&latest.launch, launch));
-            waits.extend(must_wait.then_some(latest.pair));
-            must_wait || status == CL_COMPLETE
-        });
-        // With no reading to follow, a fill that comes late can only hide a damage.
-        let is_in_time = state.is_confirmed || follows_latest || timing == Timing::Skipped;
-        if state.sound_at == Some(unchecked) && is_in_time {
-            return true;
-        }
-        let Some(fill) =
-            guard.zones.fill(self.driver, queue.handle.cast(), *guard.whole, launch, unchecked)
-        else {
-            self.reporter.note(Note::FillRefused);
-            self.note_unchecked();
-            return false;
-        };
-        waits.extend((!is_in_order(queue)).then_some(fill));
-        true
     }
 
     fn put_off(&self, queue: &Tracked, mut new: Watched) {
@@ -301,21 +216,6 @@ impl Inspector {
         // Another thread has got in between.
         if let Some(other) = other {
             self.read_zones(queue, other, None, None);
-        }
-    }
-
-    fn skip(&self, queue: &Tracked, Watched { launch, guards }: Watched, alone_at: Option<u64>) {
-        for (index, guard) in guards.iter().enumerate() {
-            let mut unread = guard.unread.lock();
-            *unread = Some(Suspects::with(unread.take(), launch.on_target(index)));
-        }
-        if let Some(state) = self.queues.lock().get_mut(&stream_of(queue)) {
-            let mut all = state.skipped.take().map(|earlier| earlier.guards).unwrap_or_default();
-            if all.len() > 2 * MOST_GUARDED {
-                all.retain(|_, guard| guard.strong_count() > 0);
-            }
-            all.extend(guards.iter().map(|guard| (*guard.whole, Arc::downgrade(guard))));
-            state.skipped = Some(Skipped { last: launch.command, alone_at, guards: all });
         }
     }
 
@@ -375,6 +275,70 @@ impl Inspector {
     fn is_still_at(&self, queue: &Tracked, alone_at: Option<u64>) -> bool {
         let entered = self.queues.lock().get(&stream_of(queue)).map(|state| state.entered);
         alone_at.is_some() && alone_at == entered
+    }
+
+    fn skip(&self, queue: &Tracked, Watched { launch, guards }: Watched, alone_at: Option<u64>) {
+        for (index, guard) in guards.iter().enumerate() {
+            let mut unread = guard.unread.lock();
+            *unread = Some(Suspects::with(unread.take(), launch.on_target(index)));
+        }
+        if let Some(state) = self.queues.lock().get_mut(&stream_of(queue)) {
+            let mut all = state.skipped.take().map_or_else(FxHashMap::default, |it| it.guards);
+            if all.len() > 2 * MOST_GUARDED {
+                all.retain(|_, guard| guard.strong_count() > 0);
+            }
+            all.extend(guards.iter().map(|guard| (*guard.whole, Arc::downgrade(guard))));
+            let (queue, last) = (queue.clone(), launch.command);
+            state.skipped = Some(Skipped { queue, last, alone_at, guards: all });
+        }
+    }
+
+    /// Comes before the last release of a buffer.
+    pub(crate) fn read_before_release(&self, buffers: &Buffers, buffer: Mem) {
+        let Some(guard) = buffers.guard(buffer) else { return };
+        let Some(stream) = guard.unread.lock().as_ref().map(|suspects| suspects.stream) else {
+            return;
+        };
+        self.read_skipped(stream, Need::Glance);
+        if guard.unread.lock().is_some() {
+            self.reporter.note(Note::TooManyReadings);
+        }
+    }
+
+    /// Reads the zones of the skipped launches on this queue, if there is room for such a need.
+    pub(crate) fn read_skipped(&self, stream: Stream, need: Need) {
+        if self.queues.lock().get(&stream).is_none_or(|state| state.skipped.is_none())
+            || need == Need::Glance && !self.backlog.has_room(stream, need)
+        {
+            return;
+        }
+        let skipped = self.queues.lock().get_mut(&stream).and_then(|state| state.skipped.take());
+        let Some(Skipped { queue, last, alone_at, guards }) = skipped else { return };
+        // A launch that was put off lies before these readings too, and so is among the suspects.
+        self.read_put_off(&queue);
+        let marker = match is_in_order(&queue) {
+            true => None,
+            false => match self.marker(&queue) {
+                None => return,
+                marker => marker,
+            },
+        };
+        // Another queue's launch, or its filling of the zones, may come after this reading.
+        let is_ours = |guard: &Arc<Guard>| {
+            let state = guard.zones.state();
+            let is_filled = state.latest.is_some_and(|it| it.launch.stamp.stream == stream);
+            guard.unread.lock().as_ref().is_some_and(|suspects| suspects.stream == stream)
+                && (state.is_confirmed || is_filled)
+        };
+        let guards = Vec::from_iter(guards.values().filter_map(Weak::upgrade).filter(is_ours));
+        let is_prompt = || is_in_order(&queue) && self.is_still_at(&queue, alone_at);
+        let mut check = self.enqueue_readings(&queue, &guards, last, marker.as_deref(), is_prompt);
+        for (guard, entry) in guards.iter().zip(&mut check.readings) {
+            if let Some((_, suspects)) = entry {
+                *suspects = guard.unread.lock().take();
+            }
+        }
+        self.backlog.add(check);
     }
 
     /// An event that ends with all that is on `queue` now.

@@ -6,11 +6,13 @@
 mod backlog;
 mod buffers;
 mod entry;
+mod filling;
 mod hooks;
 mod inspector;
 mod launch;
 mod placement;
 mod queries;
+mod queue_state;
 mod reading;
 mod slots;
 mod zones;
@@ -18,3 +20,4 @@ mod zones;
 pub(crate) use buffers::Buffers;
 pub(crate) use hooks::{INTERCEPTED, intercept};
 pub(crate) use inspector::{Inspector, Submission};
+pub(crate) use slots::Need;

@@ -13,12 +13,21 @@ use crate::schedule::stream_of;
 
 const SLOT: usize = 2 * MARGIN;
 const SLOTS_IN_BLOCK: usize = 32;
-/// With more in use, launches share their readings.
-const MANY: usize = 1024;
 /// They take 16 MiB.
 const MOST: usize = 2048;
 /// They take 16 MiB. Further queues read into ordinary memory.
 const MOST_PINNED_BLOCKS: usize = 64;
+
+/// What readings are wanted for. The lesser needs leave room for the greater.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// One launch, which can share the next reading instead.
+    Launch,
+    /// Skipped launches, of whose end the program may learn.
+    Glance,
+    /// Skipped launches, for which the program is about to wait.
+    Wait,
+}
 
 /// The memory for one reading.
 pub(super) struct Slot {
@@ -53,8 +62,13 @@ impl Slots {
         Self { driver, state: Mutex::default() }
     }
 
-    pub(super) fn are_scarce(&self) -> bool {
-        self.state.lock().in_use >= MANY
+    pub(super) fn are_scarce(&self, need: Need) -> bool {
+        let most = match need {
+            Need::Launch => MOST / 2,
+            Need::Glance => MOST / 4 * 3,
+            Need::Wait => MOST,
+        };
+        self.state.lock().in_use >= most
     }
 
     /// `None` if all are in use.

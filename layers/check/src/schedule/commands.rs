@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Facts, Function, Kind, Outcome, has_unseen_functions};
+use clmux_kit::{Call, Facts, Function, Kind, Outcome, Param, has_unseen_functions};
 use parking_lot::Mutex;
 
 use super::memory_state::{may_fill, note_mapping, read_before_written, used_while_mapped};
@@ -241,12 +241,12 @@ impl Schedule {
 fn host_memory_of(object: &Facts) -> Option<Range<u64>> {
     let start = if object.kind == Kind::Svm {
         object.handle.address() as u64
-    } else if object.argument("flags")? & CL_MEM_USE_HOST_PTR != 0 {
-        object.argument("host_ptr")?
+    } else if object.argument(Param::flags)? & CL_MEM_USE_HOST_PTR != 0 {
+        object.argument(Param::host_ptr)?
     } else {
         return None;
     };
     // An image's pitches may spread it much further than its size.
-    let size = object.argument("size").unwrap_or(u64::MAX);
+    let size = object.argument(Param::size).unwrap_or(u64::MAX);
     Some(start..start.saturating_add(size))
 }

@@ -3,7 +3,7 @@
 use clmux_check_rules::Rule;
 use clmux_kit::args::Args;
 use clmux_kit::cl::*;
-use clmux_kit::{BuildOf, Device, Driver, Function, Kind, Outcome, Program, Value, names};
+use clmux_kit::{BuildOf, Device, Driver, Function, Kind, Outcome, Param, Program, Value, names};
 
 use super::context::{RuleContext, finding_about};
 use crate::model::Tracked;
@@ -111,7 +111,7 @@ fn explain_build(
             (Rule::Unsupported, format!("the device says {}", names::status(status)))
         }
         (CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS | CL_INVALID_LINKER_OPTIONS, _) => {
-            let Value::Text(options) = cx.call.value("options", None)? else { return None };
+            let Value::Text(options) = cx.call.value(Param::options, None)? else { return None };
             let options = options.read()?;
             (
                 Rule::BuildOptions,

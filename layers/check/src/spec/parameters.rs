@@ -3,7 +3,7 @@
 use clmux_check_rules::Rule;
 use clmux_kit::args::Args;
 use clmux_kit::cl::*;
-use clmux_kit::{Function, Meaning, Value, names};
+use clmux_kit::{Function, Meaning, Param, Value, names};
 
 use super::context::RuleContext;
 use super::setup;
@@ -34,12 +34,12 @@ fn check_count(cx: &mut RuleContext<'_>) {
     use Function::*;
     let count = match cx.call.function() {
         clCreateContext | clCreateProgramWithBinary | clCreateProgramWithBuiltInKernels => {
-            "num_devices"
+            Param::num_devices
         }
-        clWaitForEvents | clEnqueueWaitForEvents => "num_events",
-        clCreateProgramWithSource => "count",
-        clCreateProgramWithIL => "length",
-        clLinkProgram => "num_input_programs",
+        clWaitForEvents | clEnqueueWaitForEvents => Param::num_events,
+        clCreateProgramWithSource => Param::count,
+        clCreateProgramWithIL => Param::length,
+        clLinkProgram => Param::num_input_programs,
         _ => return,
     };
     if cx.call.number(count) == Some(0) {
@@ -49,7 +49,7 @@ fn check_count(cx: &mut RuleContext<'_>) {
 
 fn check_callback(cx: &mut RuleContext<'_>) {
     use Function::*;
-    if cx.call.number("pfn_notify") != Some(0) {
+    if cx.call.number(Param::pfn_notify) != Some(0) {
         return;
     }
     let sets_callback = matches!(
@@ -61,7 +61,7 @@ fn check_callback(cx: &mut RuleContext<'_>) {
     );
     if sets_callback {
         cx.unreadable("pfn_notify", 0);
-    } else if cx.call.number("user_data").is_some_and(|data| data != 0) {
+    } else if cx.call.number(Param::user_data).is_some_and(|data| data != 0) {
         cx.flag(Rule::BadPointer, "user_data is given, but pfn_notify is NULL");
     }
 }

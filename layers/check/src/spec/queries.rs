@@ -4,7 +4,7 @@ use clmux_check_rules::Rule;
 use clmux_kit::args::{Args, GetEventProfilingInfo};
 use clmux_kit::cl::*;
 use clmux_kit::text::counted;
-use clmux_kit::{Call, Function, Kind, Outcome, names};
+use clmux_kit::{Call, Function, Kind, Outcome, Param, names};
 
 use super::context::{RuleContext, finding_about};
 use crate::model::Tracked;
@@ -61,11 +61,11 @@ fn without_times(event: &Tracked, status: cl_int) -> Finding {
 }
 
 fn too_small(call: &Call, needed: usize) -> Option<Finding> {
-    let room = call.number("param_value_size")?;
-    if call.number("param_value")? == 0 || room >= needed as u64 {
+    let room = call.number(Param::param_value_size)?;
+    if call.number(Param::param_value)? == 0 || room >= needed as u64 {
         return None;
     }
-    let name = names::enumerant(call.number("param_name")?);
+    let name = names::enumerant(call.number(Param::param_name)?);
     let message =
         format!("the answer to {name} takes {needed} bytes, but param_value_size is {room}");
     Some(Finding::new(Rule::QuerySize, message))
@@ -74,7 +74,7 @@ fn too_small(call: &Call, needed: usize) -> Option<Finding> {
 /// Why the driver has refused a query.
 pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
     let call = cx.call;
-    let (prefix, number) = (prefix(call.function())?, call.number("param_name")?);
+    let (prefix, number) = (prefix(call.function())?, call.number(Param::param_name)?);
     let name = names::enumerant(number).to_string();
     Some(match (status, call.args()) {
         (CL_PROFILING_INFO_NOT_AVAILABLE, Args::GetEventProfilingInfo(args)) => {
@@ -89,7 +89,7 @@ pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
         (CL_INVALID_COMMAND_QUEUE, _) if number == u64::from(CL_QUEUE_SIZE) => {
             Finding::new(Rule::QueryUnknown, "only a queue on the device has a CL_QUEUE_SIZE")
         }
-        (CL_INVALID_DEVICE, _) if call.number("device") == Some(0) => {
+        (CL_INVALID_DEVICE, _) if call.number(Param::device) == Some(0) => {
             Finding::new(Rule::InvalidHandle, "device is NULL, but the kernel has several devices")
         }
         (CL_INVALID_MEM_OBJECT, Args::GetImageInfo(_) | Args::GetPipeInfo(_)) => {
@@ -104,11 +104,11 @@ pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
             let no_answer = format!("the driver has no answer to {name} here");
             if is_core && !name.starts_with(prefix) {
                 Finding::new(Rule::InvalidValue, format!("{name} is not a query of this function"))
-            } else if call.number("param_value") == Some(0) {
+            } else if call.number(Param::param_value) == Some(0) {
                 Finding::new(Rule::QueryUnknown, no_answer)
             } else if !is_core {
                 // To ask again would likely fail again, and drivers tell the program of each failure.
-                let room = counted(call.number("param_value_size")?, "byte");
+                let room = counted(call.number(Param::param_value_size)?, "byte");
                 Finding::new(
                     Rule::QueryUnknown,
                     format!("{no_answer}, or none that fits in {room}"),

@@ -6,7 +6,7 @@ use clmux_kit::args::{
     SetKernelArg,
 };
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Gives, ImageFormat, Kind, Meaning, Out, Outcome, Role, Value, names};
+use clmux_kit::{Call, Gives, ImageFormat, Kind, Meaning, Out, Outcome, Param, Role, Value, names};
 
 use super::context::{RuleContext, finding_about};
 use super::memory::{flags, images};
@@ -22,7 +22,7 @@ pub(super) fn explain(cx: &RuleContext<'_>, outcome: &Outcome) -> Option<Finding
     let status = outcome.status;
     // That is how NVIDIA's driver says that it has no such device.
     let lacks_type = status == CL_INVALID_DEVICE_TYPE
-        && cx.call.number("device_type") == Some(CL_DEVICE_TYPE_CUSTOM);
+        && cx.call.number(Param::device_type) == Some(CL_DEVICE_TYPE_CUSTOM);
     if matches!(status, CL_DEVICE_NOT_FOUND | CL_PLATFORM_NOT_FOUND_KHR) || lacks_type {
         return None;
     }
@@ -126,7 +126,7 @@ fn explain_by_status(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
         (CL_INVALID_PROPERTY | CL_INVALID_VALUE, _) if let Some(finding) = odd_argument(call) => {
             finding
         }
-        (CL_INVALID_VALUE, _) if call.number("size") == Some(0) => {
+        (CL_INVALID_VALUE, _) if call.number(Param::size) == Some(0) => {
             Finding::new(Rule::InvalidValue, "size is 0, which this driver refuses")
         }
         _ => return None,

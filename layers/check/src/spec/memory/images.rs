@@ -2,7 +2,7 @@
 
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
-use clmux_kit::{ImageDesc, ImageFormat, Kind, names};
+use clmux_kit::{ImageDesc, ImageFormat, Kind, Param, names};
 
 use super::flags::{self, CORE};
 use crate::model::{Image, ImageRequest, Limits, Tracked};
@@ -24,11 +24,12 @@ pub(in crate::spec) fn check(
     request: &ImageRequest,
 ) -> Result<(), Stop> {
     flags::check_exclusive(cx, request.flags);
-    for (name, is_read) in
-        [("image_format", request.format.is_some()), ("image_desc", request.desc.is_some())]
-    {
+    for (name, is_read) in [
+        (Param::image_format, request.format.is_some()),
+        (Param::image_desc, request.desc.is_some()),
+    ] {
         if !is_read {
-            cx.unreadable(name, cx.call.number(name).ok_or(Unknown)? as usize);
+            cx.unreadable(name.name(), cx.call.number(name).ok_or(Unknown)? as usize);
         }
     }
     let (format, desc) = request.format.zip(request.desc).ok_or(Stop::Broken)?;
