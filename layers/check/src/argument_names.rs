@@ -5,49 +5,30 @@
 //! instead, while the headers are as they were, and releases it before the program's call returns.
 
 use std::ffi::CString;
-use std::sync::Arc;
 
 use clmux_check_rules::Note;
-use clmux_kit::args::{Args, BuildProgram};
+use clmux_kit::args::BuildProgram;
 use clmux_kit::cl::*;
-use clmux_kit::{Address, Call, Callback, Driver, Outcome, Program};
+use clmux_kit::{Address, Call, Callback, Driver, Program};
+use clmux_state::{Build, Descriptions, Parameter, Source};
 
-use crate::model::{Build, Descriptions, Family, Model, Parameter, Tracked};
+use crate::model::{Model, Tracked};
 use crate::report::Reporter;
 
-/// Without `-w`, a driver that prints warnings would print each twice.
-const OPTIONS: &[u8] = b"-cl-kernel-arg-info -w ";
-
-/// Makes the program's `clBuildProgram` or `clCompileProgram` as it is, and takes note of it.
-pub(crate) fn build(call: &Call, model: &Model, reporter: &Reporter) -> Outcome {
-    let (handle, options) = match call.args() {
-        Args::BuildProgram(args) => (args.program, args.options),
-        Args::CompileProgram(args) => (args.program, args.options),
-        _ => return call.forward(),
-    };
-    let Some(object) = model.get(handle) else { return call.forward() };
-    let Some(program) = object.data.program() else { return call.forward() };
-
-    // The build's callback may already make kernels.
-    let build = Arc::new(Build::new(options.read().unwrap_or_default()));
-    let earlier = std::mem::replace(&mut *program.build.lock(), build.clone());
-    let outcome = call.forward();
-    if matches!(outcome.status, CL_INVALID_OPERATION | CL_INVALID_VALUE | CL_INVALID_DEVICE) {
-        *program.build.lock() = earlier;
-    }
-
+/// Comes after a `clBuildProgram` that has succeeded.
+pub(crate) fn learn(call: &Call, model: &Model, reporter: &Reporter) {
     // A program that gives a callback does not expect to wait for a build.
-    let source = program.source.lock().clone();
-    if let (Some(args), Some(source)) = (call.get::<BuildProgram<'_>>(), source)
-        && args.pfn_notify.is_null()
-        && !outcome.failed()
+    if let Some(args) = call.get::<BuildProgram<'_>>().filter(|args| args.pfn_notify.is_null())
+        && let Some(object) = model.get(args.program)
+        && let Some(program) = object.data.program()
+        && let Some(Source::Text(source)) = program.source()
     {
+        let build = program.build();
         match describe(call.driver(), &object, &source, &build, args) {
             Some(descriptions) => _ = build.descriptions.set(descriptions),
             None => reporter.note(Note::NoArgumentNames),
         }
     }
-    outcome
 }
 
 fn describe(
@@ -67,12 +48,13 @@ fn describe(
     let context = program.parent.as_ref()?;
     let has_empty_kernel = own.values().any(Vec::is_empty);
     for device in &context.data.context()?.devices {
-        // With the option, NVIDIA's driver 580 fails on a kernel that has no arguments.
-        if device.version < [1, 2] || device.family == Family::Nvidia && has_empty_kernel {
+        if device.version < [1, 2]
+            || has_empty_kernel && device.quirks.cannot_describe_empty_kernels
+        {
             return None;
         }
     }
-    let options = CString::new([OPTIONS, build.options.to_bytes()].concat()).ok()?;
+    let options = CString::new([Build::DESCRIBING, build.options.to_bytes()].concat()).ok()?;
     let copy = driver.program_from(context.handle.cast(), source).ok()?;
     let built = driver.call(BuildProgram {
         program: *copy,

@@ -7,11 +7,12 @@ use clmux_check_rules::Rule;
 use clmux_kit::{
     Call, Function, Journal, Kind, Layer, Outcome, Param, Queue, Role, Setup, Verdict, complain,
 };
+use clmux_state::is_adopted;
 use smallvec::SmallVec;
 
 use crate::argument_names;
 use crate::guards::{self, Buffers, Inspector, Need, Submission};
-use crate::model::{Model, Tracked, Value, is_adopted};
+use crate::model::Model;
 use crate::order::{Clock, Command};
 use crate::report::{self, Reporter};
 use crate::schedule::{Schedule, stream_of};
@@ -32,7 +33,6 @@ pub(crate) struct Checker {
 struct Pending {
     given: SmallVec<[Given; 4]>,
     findings: CallFindings,
-    argument: Option<Value<Tracked>>,
     plan: Option<Plan>,
     command: Option<Arc<Command>>,
     submission: Option<Submission>,
@@ -59,9 +59,8 @@ impl Layer for Checker {
             Ok(findings) => findings,
             Err(status) => return Verdict::Refuse(status),
         };
-        let argument = cx.argument.take();
-        let mut pending = Box::new(Pending { findings, plan, argument, ..Pending::default() });
-        self.model.objects.before(call);
+        let mut pending = Box::new(Pending { findings, plan, ..Pending::default() });
+        self.model.before(call);
         self.prepare(&cx, &mut pending);
         pending.given = cx.given;
         call.leave_note(pending);
@@ -72,9 +71,6 @@ impl Layer for Checker {
         use Function::*;
         let Self { model, buffers, .. } = self;
         let changed = match call.function() {
-            clBuildProgram | clCompileProgram => {
-                Some(argument_names::build(call, model, self.reporter))
-            }
             clSetEventCallback => self.waits.relay_callback(call, model),
             _ => guards::intercept(call, model, buffers, self.waits.inspector),
         };
@@ -113,13 +109,11 @@ impl Layer for Checker {
             ..RuleContext::new(call, &self.model)
         };
         if !outcome.failed() {
-            self.book(&cx, outcome, &mut pending);
+            self.book(call, outcome, &pending);
         }
-        pending
-            .submission
-            .take()
-            .into_iter()
-            .for_each(|submission| self.waits.inspector.leave(submission, outcome));
+        if let Some(submission) = pending.submission.take() {
+            self.waits.inspector.leave(submission, outcome);
+        }
         let is_past = |command: &Command| schedule.ask(|order| order.is_past(command));
         pending.findings.after_driver(&cx, outcome, self.reporter, is_past);
         self.waits.after(&cx, outcome, pending.command.as_deref(), pending.awaited.as_ref());
@@ -140,7 +134,7 @@ impl Checker {
         use Function::*;
         setup.before(Function::all());
         setup.after(Function::all());
-        setup.intercept([clBuildProgram, clCompileProgram, clSetEventCallback]);
+        setup.intercept([clSetEventCallback]);
         if reporter.wants(Rule::BufferOverflow) {
             setup.intercept(guards::INTERCEPTED);
         }
@@ -171,7 +165,9 @@ impl Checker {
                 inspector.catch_up(queue);
             }
             (Function::clSetUserEventStatus, Some(event)) if !pending.findings.has_error => {
-                event.data.command().inspect(|command| schedule.set_user_event(command));
+                if let Some(command) = event.data.own.command() {
+                    schedule.set_user_event(command);
+                }
             }
             (Function::clWaitForEvents, _) => self.read_behind_events(cx, Need::Wait),
             (Function::clGetEventInfo | Function::clGetEventProfilingInfo, _) => {
@@ -200,7 +196,7 @@ impl Checker {
                 | Function::clCompileProgram,
                 Some(object),
             ) if call.number(Param::pfn_notify) != Some(0) => {
-                object.data.is_lent.store(true, Relaxed);
+                object.data.lend();
                 self.read_behind_events(cx, Need::Glance);
             }
             _ => {}
@@ -218,12 +214,11 @@ impl Checker {
         }
         pending.submission =
             queue.map(|queue| inspector.enter(call, &queue, self.buffers, planned));
-        let events = pending
-            .submission
-            .as_ref()
-            .map(Submission::extra_waits)
-            .filter(|events| !events.is_empty());
-        events.into_iter().for_each(|events| call.leave_note(events));
+        if let Some(events) = pending.submission.as_ref().map(Submission::extra_waits)
+            && !events.is_empty()
+        {
+            call.leave_note(events);
+        }
         let runs_kernels =
             cx.given.iter().any(|given| matches!(given.kind, Kind::Kernel | Kind::CommandBuffer))
                 || call.function() == Function::clEnqueueNativeKernel;
@@ -245,19 +240,12 @@ impl Checker {
     }
 
     /// Takes note of what a call that has succeeded did.
-    fn book(&self, cx: &RuleContext<'_>, outcome: &Outcome, pending: &mut Pending) -> Option<()> {
-        let call = cx.call;
+    fn book(&self, call: &Call, outcome: &Outcome, pending: &Pending) {
         if let Some((plan, command)) = pending.plan.as_ref().zip(pending.command.as_ref()) {
             self.waits.schedule.accepted(call, outcome, plan, command);
-        } else if call.function().name().starts_with("clSetKernelArg") {
-            let (kernel, index) = (cx.first(Kind::Kernel)?, call.number(Param::arg_index)?);
-            let new = pending.argument.take().unwrap_or(Value::Other);
-            let _old = std::mem::replace(
-                kernel.data.kernel()?.values.lock().get_mut(index as usize)?,
-                new,
-            );
+        } else if call.function() == Function::clBuildProgram {
+            argument_names::learn(call, &self.model, self.reporter);
         }
-        Some(())
     }
 }
 

@@ -4,9 +4,9 @@
 //!
 //! | part | its job |
 //! |---|---|
-//! | `region`, `order` | sets of bytes, and which commands are in order |
+//! | `order` | which commands are in order |
 //! | `report` | writing and counting findings |
-//! | `model` | what is known of each object |
+//! | `model` | its own part of each object, beside what `clmux_state` knows |
 //! | `spec` | the specification's conditions, and the plan of each command |
 //! | `schedule` | races, mapped memory, and memory that was never written |
 //! | `argument_names` | a build of the layer's own, which describes kernels' arguments |
@@ -21,7 +21,6 @@ mod checker;
 mod guards;
 mod model;
 mod order;
-mod region;
 mod report;
 mod schedule;
 mod spec;

@@ -27,8 +27,9 @@ impl Waits {
     ) {
         let call = cx.call;
         let events = || cx.given.iter().filter(|given| given.kind == Kind::Event);
-        let commands =
-            || events().map(|event| event.object.as_ref().and_then(|event| event.data.command()));
+        let commands = || {
+            events().map(|event| event.object.as_ref().and_then(|event| event.data.own.command()))
+        };
         let has_waited = match call.args() {
             // A command has failed, and there is no telling which others went with it.
             _ if outcome.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
@@ -78,7 +79,7 @@ impl Waits {
     /// Has the layer learn of an event's status just before the program's callback does.
     pub(crate) fn relay_callback(self, call: &Call, model: &Model) -> Option<Outcome> {
         let command =
-            model.get(call.first::<Event>()?).and_then(|event| event.data.command().cloned());
+            model.get(call.first::<Event>()?).and_then(|event| event.data.own.command().cloned());
         Some(call.forward_with_relay(move |callback| {
             self.note_status(command.as_deref(), callback.status());
             callback.run();

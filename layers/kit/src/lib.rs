@@ -40,7 +40,7 @@
 //! # What the boundary does
 //!
 //! While a hook runs, `errno` is saved, `pthread_cancel` is put off, ThreadSanitizer looks away,
-//! and a call from a signal handler passes the layer by. A panic turns the layer off and lets the
+//! and a call from a signal handler does not enter the layer. A panic turns the layer off and lets the
 //! program go on. A forked child gets a new layer, from [`Layer::restart`].
 //!
 //! # What a layer must see to

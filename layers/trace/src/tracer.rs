@@ -4,18 +4,18 @@ use std::fmt::Write;
 use std::process;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_kit::args::Args;
 use clmux_kit::cl::*;
 use clmux_kit::text::push_block;
 use clmux_kit::{
-    BuildOf, Call, Device, Follow, Function, Handle, Journal, Kind, Layer, Objects, Outcome,
-    Output, Program, Setup, Verdict, supervisor,
+    BuildOf, Call, Device, Driver, Follow, Function, Handle, Journal, Kind, Layer, Outcome, Output,
+    Param, Program, Setup, Verdict, supervisor,
 };
+use clmux_state::Wanted;
 
 use crate::device::Timer;
 use crate::line::{Line, Naming};
 use crate::records::layout::Totals;
-use crate::records::{Records, Tracked, TrackedObject, hash_of};
+use crate::records::{Own, Records, State, Tracked, hash_of};
 use crate::report::report;
 use crate::settings::{Modes, Settings};
 use crate::text;
@@ -28,7 +28,7 @@ pub(crate) struct Tracer {
     process: u32,
     output: Output,
     timeline: Option<&'static Timeline>,
-    objects: Objects<Tracked>,
+    state: State,
     records: &'static Records,
     timer: Option<&'static Timer>,
 }
@@ -57,14 +57,16 @@ impl Layer for Tracer {
 
     fn concerns(&self, function: Function, object: Handle) -> bool {
         match function {
-            Function::clReleaseEvent => self.objects.has(Kind::Event, object),
+            Function::clReleaseEvent => self.state.objects.has(Kind::Event, object),
             _ => self.timer.is_some_and(|timer| timer.may_time(object.cast())),
         }
     }
 
     fn before(&self, call: &Call) -> Verdict {
-        self.objects.before(call);
-        self.timer.inspect(|timer| timer.before(call, &self.objects));
+        self.state.before(call);
+        if let Some(timer) = self.timer {
+            timer.before(call, &self.state);
+        }
         Verdict::Forward
     }
 
@@ -74,25 +76,32 @@ impl Layer for Tracer {
 
     fn after(&self, call: &Call, outcome: &Outcome) {
         let Self { modes, records, .. } = *self;
-        let changed =
-            self.objects.after(call, outcome, |facts| Tracked::new(records, modes, call, facts));
+        let changed = self.state.after(call, outcome, |facts, memory| {
+            Own::new(records, modes, call.driver(), facts, memory)
+        });
         if let Some(memory) =
-            changed.iter().fold(None, |memory, object| Tracked::update(object).or(memory))
+            changed.iter().fold(None, |memory, object| Own::update(object).or(memory))
+            && let Some(timeline) = self.timeline
         {
-            self.timeline.inspect(|timeline| timeline.memory(call.time().end, memory));
+            timeline.memory(call.time().end, memory);
         }
         if outcome.failed() && modes.show_failures() {
             supervisor::note_failure();
         }
-        if modes.summary && BUILDS.contains(&call.function()) {
-            self.count_build(call, outcome);
+        if modes.summary && BUILDS.contains(&call.function()) && !outcome.failed() {
+            self.count_build(call);
         }
-        let names = Names { objects: &self.objects, changed: &changed, shows_devices: modes.calls };
+        let names = Names {
+            state: &self.state,
+            driver: call.driver(),
+            changed: &changed,
+            shows_devices: modes.calls,
+        };
         if modes.calls || modes.errors && outcome.failed() {
             self.write_line(&names, call, outcome);
         }
         let Some(timer) = self.timer else { return };
-        let command = timer.watch(call, outcome, &self.objects);
+        let command = timer.watch(call, outcome, &self.state);
         if let Some(timeline) = self.timeline {
             draw_call(timeline, &Names { shows_devices: false, ..names }, call, outcome, command);
         }
@@ -141,7 +150,12 @@ impl Tracer {
         setup.screen([Function::clReleaseEvent]);
         setup.time_calls();
         let kinds = if modes.follow_events() { |_| true } else { |kind| kind != Kind::Event };
-        let objects = Objects::new(setup, Follow { kinds, sites: modes.leaks, released: 0 });
+        let follow = Follow { kinds, sites: modes.leaks, released: 0 };
+        let described = match modes.time_the_device() {
+            true => |kind| kind != Kind::Kernel,
+            false => |_| false,
+        };
+        let state = State::new(setup, Wanted { follow, described, loans: false });
 
         // The driver's threads and the poller use these, so they are never freed.
         let records = &*Box::leak(Box::new(Records::new(setup.journal(), modes, &output)));
@@ -150,7 +164,7 @@ impl Tracer {
             Timer::hook(setup);
             &*Box::leak(Box::new(Timer::new(setup.driver(), records, timeline, parent)))
         });
-        Self { modes, process: process::id(), output, timeline, objects, records, timer }
+        Self { modes, process: process::id(), output, timeline, state, records, timer }
     }
 
     /// `[process thread] function(arguments) = result <duration>`
@@ -184,7 +198,8 @@ impl Tracer {
             _ => None,
         };
         // The build's callback may have released it.
-        let Some(program) = program.filter(|&program| self.objects.get(program).is_some()) else {
+        let Some(program) = program.filter(|&program| self.state.objects.get(program).is_some())
+        else {
             return;
         };
         let driver = call.driver();
@@ -200,25 +215,28 @@ impl Tracer {
     }
 
     #[inline(never)]
-    fn count_build(&self, call: &Call, outcome: &Outcome) -> Option<()> {
-        let (program, options, is_done) = match call.args() {
-            Args::BuildProgram(args) => (args.program, args.options, args.pfn_notify.is_null()),
-            Args::CompileProgram(args) => (args.program, args.options, false),
-            _ => return None,
+    fn count_build(&self, call: &Call) {
+        let Some(object) = call.first::<Program>().and_then(|it| self.state.get(it)) else {
+            return;
         };
-        let (source, length) =
-            self.objects.get(program).filter(|_| !outcome.failed())?.data.source?;
+        let Some(program) = object.data.program() else { return };
+        let Some(source) = program.source() else { return };
         let time = call.time().end.saturating_sub(call.time().start);
         let row =
-            self.records.count_build(source, hash_of(&options.read().unwrap_or_default()), time);
-        if row.builds.get() > 1 && row.site.get() == 0 {
-            row.length.set(length);
-            row.site.set(self.records.site(call.site()));
-            let names = is_done
-                .then(|| call.driver().info_text(program, CL_PROGRAM_KERNEL_NAMES).ok())??;
+            self.records.count_build(hash_of(&source), hash_of(&program.build().options), time);
+        if row.builds.get() == 1 || row.site.get() != 0 {
+            return;
+        }
+        row.length.set(source.bytes().len() as u64);
+        row.site.set(self.records.site(call.site()));
+        let is_done = call.function() == Function::clBuildProgram
+            && call.number(Param::pfn_notify) == Some(0);
+        if is_done
+            && let Ok(names) =
+                call.driver().info_text(object.handle.cast::<Program>(), CL_PROGRAM_KERNEL_NAMES)
+        {
             row.kernels.set(self.records.label(&names.into()));
         }
-        Some(())
     }
 }
 
@@ -248,8 +266,9 @@ fn draw_call(
 /// The names of the live objects, and of those that a call has just released.
 #[derive(Clone, Copy)]
 struct Names<'a> {
-    objects: &'a Objects<Tracked>,
-    changed: &'a [TrackedObject],
+    state: &'a State,
+    driver: Driver,
+    changed: &'a [Tracked],
     /// Whether to say which device is meant, where the program first gets one.
     shows_devices: bool,
 }
@@ -262,24 +281,27 @@ impl Naming for Names<'_> {
         address: usize,
         is_new: bool,
     ) -> bool {
-        let is_it = |it: &&TrackedObject| {
+        let is_it = |it: &&Tracked| {
             it.handle.address() == address && kind.is_none_or(|kind| kind == it.kind)
         };
         let changed = self.changed.iter().find(is_it).cloned();
         let live = || {
             kind.map_or_else(
-                || self.objects.at(address),
-                |kind| self.objects.of_kind_at(kind, address),
+                || self.state.objects.at(address),
+                |kind| self.state.objects.of_kind_at(kind, address),
             )
         };
         let Some(object) = changed.or_else(live) else { return false };
         text.push_str(object.kind.prefix());
         text.push_str(itoa::Buffer::new().format(object.number));
-        object.label.iter().for_each(|label| _ = write!(text, "<{}>", label.escape_debug()));
-        if let Some((name, is_shown)) = &object.data.device_name
+        if let Some(label) = &object.label {
+            _ = write!(text, "<{}>", label.escape_debug());
+        }
+        if object.kind == Kind::Device
             && is_new
             && self.shows_devices
-            && !is_shown.swap(true, Relaxed)
+            && !object.data.own.is_introduced.swap(true, Relaxed)
+            && let Ok(name) = self.driver.info_text(object.handle.cast::<Device>(), CL_DEVICE_NAME)
         {
             _ = write!(text, "<{}>", name.escape_debug());
         }

@@ -5,6 +5,7 @@
 
 mod device_type;
 mod extensions;
+mod origin;
 mod programs;
 mod tuner;
 mod wait;

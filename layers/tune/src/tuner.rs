@@ -2,14 +2,20 @@
 
 use std::path::{self, PathBuf};
 
-use clmux_kit::{Call, Layer, Outcome, Setup, Verdict, loader};
+use clmux_kit::{Call, Follow, Kind, Layer, Outcome, Setup, Verdict, loader};
+use clmux_state::Wanted;
 
 use crate::device_type::DeviceType;
 use crate::extensions::HiddenExtensions;
+use crate::origin::State;
 use crate::programs::Programs;
 use crate::wait::Waiter;
 
+/// Of so many released programs the options are remembered, since kernels may keep them alive.
+const RELEASES: usize = 1 << 14;
+
 pub(crate) struct Tuner {
+    state: &'static State,
     waiter: Option<Waiter>,
     programs: Option<Programs>,
     device_type: Option<DeviceType>,
@@ -25,14 +31,29 @@ impl Tuner {
         setup.intercept([]);
         setup.after([]);
         let text = |name| loader::setting(name).and_then(|value| str::from_utf8(value).ok());
+        let follow = Follow { kinds: is_followed, sites: false, released: RELEASES };
+        let described = |kind| kind == Kind::Program && is_followed(kind);
+        let state =
+            &*Box::leak(Box::new(State::new(setup, Wanted { follow, described, loans: false })));
         Self {
-            waiter: text("CLMUX_WAIT").map(|_| Waiter::new(setup)),
-            programs: Programs::new(setup, text("CLMUX_BUILD_OPTIONS"), folder.as_deref()),
+            state,
+            waiter: text("CLMUX_WAIT").map(|_| Waiter::new(setup, state)),
+            programs: Programs::new(setup, state, text("CLMUX_BUILD_OPTIONS"), folder.as_deref()),
             device_type: text("CLMUX_DEVICE_TYPE").and_then(|name| DeviceType::new(setup, name)),
             extensions: text("CLMUX_HIDE_EXTENSIONS")
                 .map(|list| HiddenExtensions::new(setup, list)),
             folder,
         }
+    }
+}
+
+/// The calls on other kinds of object keep the loader's fast path.
+fn is_followed(kind: Kind) -> bool {
+    let is_on = |name| loader::setting(name).is_some();
+    match kind {
+        Kind::Queue => is_on("CLMUX_WAIT"),
+        Kind::Program => is_on("CLMUX_BUILD_OPTIONS") || is_on("CLMUX_KERNELS"),
+        _ => false,
     }
 }
 
@@ -50,8 +71,10 @@ impl Layer for Tuner {
     }
 
     fn before(&self, call: &Call) -> Verdict {
-        self.waiter.as_ref().inspect(|waiter| waiter.before(call));
-        self.programs.as_ref().inspect(|programs| programs.before(call));
+        self.state.before(call);
+        if let Some(waiter) = &self.waiter {
+            waiter.before(call);
+        }
         Verdict::Forward
     }
 
@@ -65,6 +88,9 @@ impl Layer for Tuner {
     }
 
     fn after(&self, call: &Call, outcome: &Outcome) {
-        self.waiter.as_ref().inspect(|waiter| waiter.after(call, outcome));
+        self.state.after(call, outcome, |_, _| call.take_note().unwrap_or_default());
+        if let Some(waiter) = &self.waiter {
+            waiter.after(call, outcome);
+        }
     }
 }

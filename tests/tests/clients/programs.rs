@@ -141,3 +141,20 @@ fn piglits_api_programs_give_the_same_verdicts() {
     // How many pass depends on PoCL's version. This is against both failing for a common cause.
     assert!(passed.len() >= 35);
 }
+
+#[test]
+#[ignore = "compiles kernels for minutes; run by `cargo xtask test --clients`"]
+fn hashcat_gets_a_control_on_a_warm_cache_and_keeps_none() {
+    let stage = Stage::ours(POCL);
+    let builds_under = |controls: &[&str]| {
+        let trace = stage.command(stage.sandbox.path("prefix/bin/clmux"));
+        let found =
+            crack(&stage, trace.args(["trace", "-o", "calls"]).args(controls).arg("hashcat"));
+        assert_eq!(found.trim(), format!("{MD5_OF_CLMUX}:clmux"));
+        let calls = fs::read_to_string(stage.sandbox.path("calls")).unwrap();
+        calls.matches("clCreateProgramWithSource(").count()
+    };
+    let (cold, control) = (builds_under(&[]), ["--build-options=-DUNUSED"]);
+    assert!(cold > 0);
+    assert_eq!([&control[..], &control, &[]].map(builds_under), [cold, 0, 0]);
+}

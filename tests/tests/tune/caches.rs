@@ -98,12 +98,13 @@ fn opencv() {
     script.gives(&[], "7", false);
 }
 
-/// It keeps its binary in the file `cached`, whatever the driver is.
+/// It keeps its binary in the file `cached`, whatever version the driver gives.
 fn with_a_simple_cache(sandbox: &Sandbox) -> Run {
     let program = scene(
         "",
         r##"set_up();
         static unsigned char bytes[1 << 22];
+        OK(clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof bytes, bytes, NULL));
         const unsigned char *start = bytes;
         FILE *file = fopen("cached", "r");
         size_t size = file ? fread(bytes, 1, sizeof bytes, file) : 0;

@@ -83,13 +83,6 @@ fn a_sequence_of_good_and_bad_calls_ends_the_same_under_every_control() {
         let sandbox = with_disguised(driver, NVIDIA);
         let plain = sandbox.real(&program).arg(seed);
         let sleeping = tuned(plain.clone()).logging("info");
-        // A count can differ by the driver's own timing, but not three times over.
-        let outputs = || {
-            let outcome = sleeping.clone().ok();
-            [plain.clone().ok().stdout, outcome.logs(&["CLMUX_WAIT takes over"]).stdout.clone()]
-        };
-        let [plain, sleeping] =
-            (0..2).map(|_| outputs()).find(|[a, b]| a == b).unwrap_or_else(outputs);
-        assert_eq!(plain, sleeping, "on {driver}");
+        sleeping.prints(&plain.ok().lines()).logs(&["CLMUX_WAIT takes over"]);
     }
 }

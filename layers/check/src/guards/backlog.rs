@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_kit::{Driver, Poller};
 use parking_lot::Mutex;
 
-use super::launch::{Launch, Suspects};
+use super::launch::{Suspects, Writer};
 use super::reading::Reading;
 use super::slots::{Need, Slots};
 use crate::order::{Clock, Command, Stamp, Stream};
@@ -20,7 +20,7 @@ use crate::schedule::Schedule;
 pub(super) struct Check {
     pub(super) command: Arc<Command>,
     /// `None` if each reading has its suspects.
-    pub(super) launch: Option<Launch>,
+    pub(super) launch: Option<Writer>,
     /// One for each of the launch's targets, unless that could not be made.
     pub(super) readings: Vec<Option<(Reading, Option<Suspects>)>>,
     /// No other command can lie between the launch and the readings.

@@ -8,11 +8,12 @@ use clmux_check_rules::Note;
 use clmux_kit::args::{Args, CreateSubBuffer};
 use clmux_kit::cl::*;
 use clmux_kit::{BufferRegion, Call, Driver, ImageDesc, Mem, Outcome, Retained};
+use clmux_state::{BufferRequest, HOST_ACCESS, ImageRequest, widened};
 
 use super::entry::{Entries, Entry, Guard};
 use super::placement::Placement;
 use super::zones::Zones;
-use crate::model::{BufferRequest, HOST_ACCESS, ImageRequest, Model, widened};
+use crate::model::Model;
 use crate::report::Reporter;
 
 /// Their zones take 32 MiB of the device's memory.

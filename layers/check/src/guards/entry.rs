@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use clmux_kit::{Mem, Retained};
+use clmux_state::HOST_ACCESS;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::launch::Suspects;
 use super::placement::Placement;
 use super::zones::Zones;
-use crate::model::HOST_ACCESS;
 
 pub(super) struct Guard {
     /// The program's buffer and its zones.

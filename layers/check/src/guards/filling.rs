@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use clmux_kit::Driver;
 use clmux_kit::cl::*;
+use clmux_state::is_in_order;
 
 use super::entry::Guard;
 use super::zones::Pair;
-use crate::model::{Tracked, is_in_order};
+use crate::model::Tracked;
 use crate::order::Command;
 use crate::schedule::Schedule;
 

@@ -13,6 +13,7 @@ use std::sync::{Arc, Weak};
 use clmux_check_rules::Note;
 use clmux_kit::args::EnqueueMarkerWithWaitList;
 use clmux_kit::{Call, Driver, Event, In, Mem, Out, Outcome, Param, Retained};
+use clmux_state::is_in_order;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -20,12 +21,12 @@ use super::backlog::{Backlog, Check};
 use super::buffers::{Buffers, MOST_GUARDED};
 use super::entry::Guard;
 use super::filling::Filler;
-use super::launch::{Launch, Suspects};
+use super::launch::{Suspects, Writer};
 use super::queue_state::{QueueState, Skipped, Watched};
 use super::reading::Reading;
 use super::slots::Need;
 use super::zones::{Latest, Pair};
-use crate::model::{Tracked, is_in_order};
+use crate::model::Tracked;
 use crate::order::{Clock, Command, Stream};
 use crate::report::{Caller, Reporter};
 use crate::schedule::{Schedule, stream_of};
@@ -96,7 +97,7 @@ impl Inspector {
     ) -> Submission {
         let guard_of = |buffer: &Tracked| buffers.guard(buffer.handle.cast());
         let mut watched = planned
-            .and_then(|(plan, command)| Launch::of(plan, command, guard_of, || Caller::of(call)))
+            .and_then(|(plan, command)| Writer::of(plan, command, guard_of, || Caller::of(call)))
             .filter(|_| self.has_one_device(queue))
             .map(|(launch, guards)| Watched { launch, guards });
         let can_be_put_off = is_in_order(queue) && call.number(Param::event) == Some(0);
@@ -199,7 +200,7 @@ impl Inspector {
 
     fn has_one_device(&self, queue: &Tracked) -> bool {
         let context = queue.parent.as_ref().and_then(|context| context.data.context());
-        let has_one = context.is_some_and(|context| !context.uses_several_devices.load(Relaxed));
+        let has_one = context.is_some_and(|context| !context.uses_several_devices());
         if !has_one {
             self.reporter.note(Note::SeveralDevices);
         }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use clmux_check_rules::Rule;
 use clmux_kit::text::counted;
+use clmux_state::Shape;
 
 use super::zones::{MARGIN, Reach};
-use crate::model::{Shape, Tracked};
+use crate::model::{Launch, Tracked};
 use crate::order::{Command, Stream};
 use crate::report::{Caller, Finding};
 use crate::spec::Plan;
@@ -17,15 +18,15 @@ const MOST_SUSPECTS: usize = 4;
 /// The damage before a buffer, and that after it.
 pub(super) type Damage = [Option<Reach>; 2];
 
-/// One launch, or several that are alike.
+/// One launch, or several that are alike, with the buffers that it may damage.
 #[derive(Clone)]
-pub(super) struct Launch {
+pub(super) struct Writer {
     /// Of the last.
     pub(super) command: Arc<Command>,
     pub(super) count: u64,
     pub(super) caller: Caller,
-    kernel: Tracked,
-    global_size: Vec<usize>,
+    /// The last.
+    launch: Arc<Launch>,
     targets: Vec<Target>,
 }
 
@@ -37,7 +38,7 @@ struct Target {
     arguments: Vec<usize>,
 }
 
-impl Launch {
+impl Writer {
     /// With the guard of each target. `None` if there is none.
     pub(super) fn of<G>(
         plan: &Plan,
@@ -68,9 +69,8 @@ impl Launch {
         if guards.is_empty() {
             return None;
         }
-        let (kernel, global_size) = (launch.kernel.clone(), launch.global_size.clone());
-        let command = command.clone();
-        Some((Self { command, count: 1, caller: caller(), kernel, global_size, targets }, guards))
+        let (launch, command) = (launch.clone(), command.clone());
+        Some((Self { command, count: 1, caller: caller(), launch, targets }, guards))
     }
 
     /// Whether a report would say the same of both.
@@ -78,9 +78,9 @@ impl Launch {
         let is_same = |(one, other): (&Target, &Target)| {
             Arc::ptr_eq(&one.buffer, &other.buffer) && one.arguments == other.arguments
         };
-        Arc::ptr_eq(&self.kernel, &other.kernel)
-            && (self.caller, &self.global_size, self.targets.len())
-                == (other.caller, &other.global_size, other.targets.len())
+        Arc::ptr_eq(&self.launch.kernel, &other.launch.kernel)
+            && (self.caller, &self.launch.global_size, self.targets.len())
+                == (other.caller, &other.launch.global_size, other.targets.len())
             && self.targets.iter().zip(&other.targets).all(is_same)
     }
 
@@ -91,7 +91,7 @@ impl Launch {
 
     /// `damage` has that of each target.
     pub(super) fn finding(&self, damage: &[Damage]) -> Option<Finding> {
-        let signature = &self.kernel.data.kernel()?.signature;
+        let signature = &self.launch.kernel.data.kernel()?.signature;
         let damaged = self.targets.iter().zip(damage).filter(|(_, damage)| **damage != [None; 2]);
         let mut clauses = Vec::new();
         for (target, &damage) in damaged.clone() {
@@ -107,12 +107,12 @@ impl Launch {
             1 => "the launch".into(),
             count => format!("at least one of {count} launches in a row"),
         };
-        let (kernel, size) = (&self.kernel, &self.global_size);
+        let (kernel, size) = (&self.launch.kernel, &self.launch.global_size);
         finding.detail(format!("in {launches} of {kernel} with the global size {size:?}"));
         for (target, _) in damaged {
             finding.about(&target.buffer);
         }
-        finding.of_kernel(self.kernel.label.clone());
+        finding.of_kernel(self.launch.kernel.label.clone());
         Some(finding)
     }
 }
@@ -120,20 +120,20 @@ impl Launch {
 /// The launches that could write one buffer since its zones were last read.
 pub(super) struct Suspects {
     /// Each has that buffer as its one target.
-    named: Vec<Launch>,
+    named: Vec<Writer>,
     count: u64,
     /// The queue of the last.
     pub(super) stream: Stream,
 }
 
 impl Suspects {
-    pub(super) fn with(earlier: Option<Self>, launch: Launch) -> Self {
+    pub(super) fn with(earlier: Option<Self>, writer: Writer) -> Self {
         let (mut named, count) = earlier.map_or((Vec::new(), 0), |it| (it.named, it.count));
-        let (count, stream) = (count + launch.count, launch.command.stamp.stream);
-        if let Some(like) = named.iter_mut().find(|it| it.is_like(&launch)) {
-            like.count += launch.count;
+        let (count, stream) = (count + writer.count, writer.command.stamp.stream);
+        if let Some(like) = named.iter_mut().find(|it| it.is_like(&writer)) {
+            like.count += writer.count;
         } else if named.len() < MOST_SUSPECTS {
-            named.push(launch);
+            named.push(writer);
         }
         Self { named, count, stream }
     }
@@ -150,8 +150,8 @@ impl Suspects {
             "in at least one of {} launches from this one on, too many in flight to tell apart",
             self.count
         ));
-        for launch in &self.named {
-            finding.note(format!("{} was launched", launch.kernel), launch.caller.site);
+        for writer in &self.named {
+            finding.note(format!("{} was launched", writer.launch.kernel), writer.caller.site);
         }
         finding.about(buffer);
         Some((first.caller, finding))

@@ -1,15 +1,15 @@
 //! Putting a new buffer between two guard zones.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Note;
 use clmux_kit::args::CreateSubBuffer;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, BufferRegion, Driver, HostBlock, Mem, Retained};
+use clmux_state::{BufferRequest, HOST_ACCESS, KERNEL_ACCESS, Limits, SubBuffers};
 
 use super::zones::{MARGIN, Zones};
-use crate::model::{BufferRequest, Family, HOST_ACCESS, KERNEL_ACCESS, Limits, Model};
+use crate::model::Model;
 
 pub(super) const ALLOC_OR_COPY: u64 = CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
@@ -19,11 +19,9 @@ type Made = (Retained<Mem>, Retained<Mem>);
 /// How the program's buffer lies between its zones.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Placement {
-    /// Only for the drivers on which that is known to work. PoCL mishandles a sub-buffer that meets
-    /// an image or a native kernel, and none can tell beforehand whether it will.
+    /// Only for the drivers on which that is known to work.
     SubBuffer,
-    /// A sub-buffer with no zone before it, so that the whole can bear its images. rusticl loses a
-    /// sub-buffer's origin in those, and refuses them on the host's memory.
+    /// A sub-buffer with no zone before it, so that the whole can bear its images.
     AtStart,
     /// Both buffers are in the layer's memory, and the program's is an ordinary one.
     HostMemory,
@@ -51,13 +49,13 @@ impl Placement {
         }
 
         // A driver moves a buffer between devices without the zones around it.
-        Some(if context.uses_several_devices.load(Relaxed) {
+        Some(if context.uses_several_devices() {
             Err(Note::SeveralDevices)
-        } else if all(&|it| matches!(it.family, Family::Nvidia | Family::IntelCpu)) {
+        } else if all(&|it| it.quirks.sub_buffers == SubBuffers::Sound) {
             Ok(Self::SubBuffer)
-        } else if all(&|it| it.family == Family::Rusticl) {
+        } else if all(&|it| it.quirks.sub_buffers == SubBuffers::LoseOrigin) {
             Ok(Self::AtStart)
-        } else if all(&|it| it.family == Family::Host) {
+        } else if all(&|it| it.quirks.is_host) {
             Ok(Self::HostMemory)
         } else {
             Err(Note::UnknownDriver)

@@ -3,11 +3,11 @@
 use clmux_kit::args::{GetImageInfo, GetMemObjectInfo};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Driver, Item, Mem, Outcome};
+use clmux_state::{HOST_ACCESS, KERNEL_ACCESS};
 
 use super::buffers::Buffers;
 use super::entry::{Entry, Guard};
 use super::placement::{ALLOC_OR_COPY, Placement};
-use crate::model::{HOST_ACCESS, KERNEL_ACCESS};
 
 /// `None` leaves the query to the driver.
 pub(super) fn answer_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {

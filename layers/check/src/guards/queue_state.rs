@@ -6,7 +6,7 @@ use clmux_kit::Mem;
 use rustc_hash::FxHashMap;
 
 use super::entry::Guard;
-use super::launch::Launch;
+use super::launch::Writer;
 use crate::model::Tracked;
 use crate::order::Command;
 
@@ -27,7 +27,7 @@ impl QueueState {
 }
 
 pub(super) struct Watched {
-    pub(super) launch: Launch,
+    pub(super) launch: Writer,
     pub(super) guards: Vec<Arc<Guard>>,
 }
 

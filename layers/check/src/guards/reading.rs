@@ -5,11 +5,12 @@ use std::sync::Arc;
 use clmux_kit::args::WaitForEvents;
 use clmux_kit::cl::*;
 use clmux_kit::{Driver, Event};
+use clmux_state::is_in_order;
 
 use super::entry::Guard;
 use super::slots::Slot;
 use super::zones::{Filling, MARGIN, Pair, Reach, Zones};
-use crate::model::{Tracked, is_in_order};
+use crate::model::Tracked;
 
 pub(super) struct Reading {
     zones: Arc<Zones>,

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::zones::MARGIN;
-use crate::model::{Family, Tracked};
+use crate::model::Tracked;
 use crate::order::Stream;
 use crate::schedule::stream_of;
 
@@ -81,9 +81,9 @@ impl Slots {
         if let Some(slot) = state.pinned.get_mut(&stream).and_then(|pinned| pinned.free.pop()) {
             return Some(slot);
         }
-        // A GPU copies several times faster to pinned memory, which is dear to allocate.
-        let is_gpu = queue.data.queue().is_some_and(|it| it.device.family == Family::Nvidia);
-        let is_pinned = is_gpu && state.pinned_blocks < MOST_PINNED_BLOCKS;
+        // Pinned memory is dear to allocate.
+        let is_wanted = queue.data.queue().is_some_and(|it| it.device.quirks.prefers_pinned_memory);
+        let is_pinned = is_wanted && state.pinned_blocks < MOST_PINNED_BLOCKS;
         if is_pinned {
             state.pinned_blocks += 1;
             state.pinned.entry(stream).or_default().blocks += 1;

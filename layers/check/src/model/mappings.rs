@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use clmux_state::Region;
+
 use crate::order::Command;
-use crate::region::Region;
 use crate::report::Caller;
 
 /// So many mappings of one class are compared with a region. Only those that overlap each other,

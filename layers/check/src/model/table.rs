@@ -1,57 +1,102 @@
-//! Finding objects by what the program passes.
+//! The shared state, with the checker's part of each object.
 
-use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clmux_kit::{Follow, Handle, Kind, Objects, Setup, Typed};
-use parking_lot::Mutex;
+use clmux_kit::cl::*;
+use clmux_kit::{Call, Follow, Kind, Outcome, Setup};
+use clmux_state::{BufferRequest, Memory, Shape, State, Wanted};
 
-use super::data::{Data, Tracked};
+use super::storage::Storage;
+use crate::order::Command;
 
 /// Of how many releases the objects are remembered.
 const RELEASES: usize = 1 << 14;
 
+pub(crate) type Tracked = clmux_state::Tracked<Own>;
+pub(crate) type Launch = clmux_state::Launch<Own>;
+
+pub(crate) enum Own {
+    /// Each object that has a [`Memory`] has this.
+    Storage(Arc<Storage>),
+    /// It is the event of this command.
+    Command(Arc<Command>),
+    Nothing,
+}
+
+impl Own {
+    pub(crate) fn storage(&self) -> Option<&Arc<Storage>> {
+        if let Self::Storage(storage) = self { Some(storage) } else { None }
+    }
+
+    pub(crate) fn shares_bytes_with(&self, other: &Self) -> bool {
+        self.storage().zip(other.storage()).is_some_and(|(one, other)| Arc::ptr_eq(one, other))
+    }
+
+    pub(crate) fn command(&self) -> Option<&Arc<Command>> {
+        if let Self::Command(command) = self { Some(command) } else { None }
+    }
+}
+
 pub(crate) struct Model {
-    pub(crate) objects: Objects<Data>,
-    /// The live allocations of shared virtual memory, by their addresses.
-    pub(super) svm: Mutex<BTreeMap<usize, Tracked>>,
-    /// Whether an extension has allocated memory that kernels can be given pointers to.
-    pub(crate) has_other_allocations: AtomicBool,
+    state: State<Own>,
     /// How many commands of unknown effect have been enqueued.
     pub(crate) unknown_commands: AtomicU64,
+}
+
+impl Deref for Model {
+    type Target = State<Own>;
+
+    fn deref(&self) -> &State<Own> {
+        &self.state
+    }
 }
 
 impl Model {
     pub(crate) fn new(setup: &mut Setup) -> Self {
         let follow = Follow { sites: true, released: RELEASES, ..Follow::default() };
-        Self {
-            objects: Objects::new(setup, follow),
-            svm: Mutex::default(),
-            has_other_allocations: false.into(),
-            unknown_commands: 0.into(),
-        }
+        let wanted = Wanted { follow, described: |_| true, loans: true };
+        Self { state: State::new(setup, wanted), unknown_commands: 0.into() }
     }
 
-    /// An object that is live, or that has been lent to the program.
-    pub(crate) fn get<H: Typed>(&self, handle: H) -> Option<Tracked> {
-        self.of_kind(H::KIND, handle.into())
-    }
-
-    pub(crate) fn of_kind(&self, kind: Kind, handle: Handle) -> Option<Tracked> {
-        let lent = || {
-            self.objects
-                .released(handle.address())
-                .filter(|it| it.kind == kind && it.data.is_lent.load(Relaxed))
+    /// As [`State::after`]. `command` is what a new event stands for.
+    pub(crate) fn after(
+        &self,
+        call: &Call,
+        outcome: &Outcome,
+        command: Option<&Arc<Command>>,
+    ) -> Vec<Tracked> {
+        let changed = self.state.after(call, outcome, |facts, memory| match (memory, command) {
+            (Some(memory), _) => Own::Storage(self.storage_for(call, memory)),
+            (None, Some(command)) if facts.kind == Kind::Event => Own::Command(command.clone()),
+            _ => Own::Nothing,
+        });
+        // Such an object may be another name for any buffer.
+        let is_unknown = |it: &Tracked| {
+            it.kind == Kind::Mem && it.references() > 0 && it.data.memory().is_none()
         };
-        self.objects.of_kind(kind, handle).or_else(lent)
+        if changed.iter().any(is_unknown) {
+            self.unknown_commands.fetch_add(1, Relaxed);
+        }
+        changed
     }
 
-    /// The live allocation in which `address` lies, and the offset in that.
-    pub(crate) fn svm_at(&self, address: usize) -> Option<(Tracked, u64)> {
-        let svm = self.svm.lock();
-        let (start, object) = svm.range(..=address).next_back()?;
-        let offset = (address - start) as u64;
-        (offset < object.size? && object.references() > 0).then(|| (object.clone(), offset))
+    fn storage_for(&self, call: &Call, memory: &Memory) -> Arc<Storage> {
+        if let Some(parent) = memory.made_from.and_then(|parent| self.get(parent))
+            && let Some(shared) = parent.data.own.storage()
+        {
+            return shared.clone();
+        }
+        // The host writes to shared memory in ways that no call shows, and so may an extension.
+        let is_filled = memory.flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0
+            || matches!(memory.shape, Shape::Svm)
+            || BufferRequest::of(call).is_some_and(|request| request.has_properties);
+        Arc::new(Storage {
+            unknown_commands: self.unknown_commands.load(Relaxed),
+            written: (0..if is_filled { memory.size } else { 0 }).into(),
+            ..Storage::default()
+        })
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use clmux_state::Region;
+
 use super::clock::Command;
 use super::streams::Order;
-use crate::region::Region;
 
 /// So many accesses to one piece of memory are compared with a new one.
 const MOST_ACCESSES: usize = 64;

@@ -9,12 +9,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clmux_kit::{Address, Site};
+use clmux_state::{Region, meet};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::clock::{Command, Stamp};
 use super::ranges::Ranges;
 use super::streams::Order;
-use crate::region::{Region, meet};
 
 const MOST_IN_FLIGHT: usize = 64;
 /// Memory is hashed in pieces of at most this size.

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
+use clmux_state::meet;
 use smallvec::SmallVec;
-
-use crate::region::meet;
 
 const MOST: usize = 32;
 

@@ -56,7 +56,7 @@ impl Schedule {
                 self.state.lock().order.open(stream_of(object))
             }
             (Kind::Event, 0) if object.function == Function::clCreateUserEvent => {
-                if let Some(command) = object.data.command() {
+                if let Some(command) = object.data.own.command() {
                     self.state.lock().order.retire(command.stamp.stream);
                 }
             }
@@ -124,10 +124,10 @@ impl Schedule {
                 }
                 self.reporter.report(Caller::of(cx.call), &finding);
             }
-            if let Some(memory) = touch.memory.data.memory()
+            if let Some(storage) = touch.memory.data.own.storage()
                 && may_fill(plan, touch)
             {
-                memory.storage.note_written(touch.region.span());
+                storage.note_written(touch.region.span());
             }
         }
     }
@@ -167,8 +167,8 @@ impl Schedule {
                     }
                 }
                 Some(HostUse::Unmaps(ref mapping)) => {
-                    if let Some(memory) = plan.touches[0].memory.data.memory() {
-                        memory.storage.mappings.lock().remove(mapping);
+                    if let Some(storage) = plan.touches[0].memory.data.own.storage() {
+                        storage.mappings.lock().remove(mapping);
                     }
                 }
                 _ => {}
@@ -186,7 +186,7 @@ impl Schedule {
                     effect: touch.effect,
                     about,
                 };
-                let race = touch.memory.data.memory()?.storage.history.lock().add(order, access)?;
+                let race = touch.memory.data.own.storage()?.history.lock().add(order, access)?;
                 undecided.add(order, race)
             };
             Vec::from_iter(plan.touches.iter().filter_map(race_of))

@@ -1,8 +1,9 @@
 //! What a command waits for.
 
 use clmux_kit::{Function, Kind};
+use clmux_state::is_in_order;
 
-use crate::model::{Tracked, is_in_order};
+use crate::model::Tracked;
 use crate::order::Dependencies;
 use crate::spec::RuleContext;
 
@@ -10,7 +11,7 @@ pub(super) fn of(cx: &RuleContext<'_>, queue: Option<&Tracked>, is_unknown: bool
     use Function::*;
     let mut waits = Dependencies { for_unknown: is_unknown, ..Dependencies::default() };
     for event in cx.given.iter().filter(|given| given.kind == Kind::Event) {
-        match event.object.as_ref().and_then(|event| event.data.command()) {
+        match event.object.as_ref().and_then(|event| event.data.own.command()) {
             Some(command) => waits.commands.push(command.clone()),
             None => waits.for_unknown = true,
         }

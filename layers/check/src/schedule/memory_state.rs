@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
 use clmux_kit::{Kind, Outcome, has_unseen_functions};
+use clmux_state::{Passing, meet};
 
-use crate::model::{Mapping, Passing};
+use crate::model::Mapping;
 use crate::order::{Command, Effect};
-use crate::region::meet;
 use crate::report::{Caller, Finding};
 use crate::spec::{HostUse, Plan, RuleContext, Touch};
 
@@ -22,7 +22,7 @@ pub(super) fn used_while_mapped(
     if matches!(plan.host, Some(HostUse::Maps { .. } | HostUse::Unmaps(_))) {
         return None;
     }
-    let mappings = touch.memory.data.memory()?.storage.mappings.lock();
+    let mappings = touch.memory.data.own.storage()?.mappings.lock();
     let mapping = match mappings.overlapping(touch.region, true) {
         None if touch.effect.is_write() => mappings.overlapping(touch.region, false),
         for_writing => for_writing,
@@ -67,7 +67,7 @@ pub(super) fn read_before_written(
     plan: &Plan,
     touch: &Touch,
 ) -> Option<Finding> {
-    let memory = touch.memory.data.memory()?;
+    let (memory, storage) = (touch.memory.data.memory()?, touch.memory.data.own.storage()?);
     let is_read = match (&plan.host, touch.effect) {
         // Programs map such a buffer only to get pinned memory.
         (Some(HostUse::Maps { .. }), effect) => {
@@ -77,21 +77,19 @@ pub(super) fn read_before_written(
         (_, effect) => effect == Effect::MayRead,
     };
     let is_known = || {
-        memory.storage.unknown_commands == cx.model.unknown_commands.load(Relaxed)
+        storage.unknown_commands == cx.model.unknown_commands.load(Relaxed)
             && !has_unseen_functions()
     };
-    if !is_read || meet(&memory.storage.written.lock(), &touch.region.span()) || !is_known() {
+    if !is_read || meet(&storage.written.lock(), &touch.region.span()) || !is_known() {
         return None;
     }
     // The kernel may fill it through another argument.
-    let shares = |other: &Touch| {
-        other.memory.data.memory().is_some_and(|other| Arc::ptr_eq(&other.storage, &memory.storage))
-    };
+    let shares = |other: &Touch| other.memory.data.own.shares_bytes_with(&touch.memory.data.own);
     if plan.touches.iter().any(|other| other.effect.is_write() && shares(other)) {
         return None;
     }
     let site = cx.call.site();
-    if *memory.storage.read_unwritten_at.get_or_init(|| site) != site {
+    if *storage.read_unwritten_at.get_or_init(|| site) != site {
         return None;
     }
     let which = if touch.region.covers(memory.whole()) { "it" } else { "that part of it" };
@@ -121,7 +119,7 @@ pub(super) fn note_mapping(
         _ => (start, memory.image().map_or(touch.region.length(), |_| u64::MAX)),
     };
     let host = start..start.saturating_add(size);
-    memory.storage.mappings.lock().insert(Mapping {
+    touch.memory.data.own.storage()?.mappings.lock().insert(Mapping {
         memory: touch.memory.number,
         host: host.clone(),
         region: touch.region,

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use clmux_check_rules::Rule;
 use clmux_kit::cl::cl_int;
 use clmux_kit::{Call, Handle, In, Kind, Readable, Typed};
+use clmux_state::Limits;
 use smallvec::SmallVec;
 
 use super::stop::{Stop, Unknown};
-use crate::model::{Limits, Model, Tracked, Value};
+use crate::model::{Model, Tracked};
 use crate::report::Finding;
 
 /// One of the handles among a call's arguments.
@@ -28,20 +29,11 @@ pub(crate) struct RuleContext<'a> {
     pub(crate) findings: Vec<Finding>,
     /// For a call that could crash the driver: the rule that it breaks, and the status that it gets.
     pub(crate) refusal: Option<(Rule, cl_int)>,
-    /// What a kernel's argument is being set to, if that is to be followed.
-    pub(crate) argument: Option<Value<Tracked>>,
 }
 
 impl<'a> RuleContext<'a> {
     pub(crate) fn new(call: &'a Call, model: &'a Model) -> Self {
-        Self {
-            call,
-            model,
-            given: SmallVec::new(),
-            findings: Vec::new(),
-            refusal: None,
-            argument: None,
-        }
+        Self { call, model, given: SmallVec::new(), findings: Vec::new(), refusal: None }
     }
 
     pub(super) fn flag(&mut self, rule: Rule, message: impl Into<String>) -> &mut Finding {

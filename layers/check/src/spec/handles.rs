@@ -7,11 +7,12 @@ use clmux_kit::cl::*;
 use clmux_kit::{
     Array, Element, Function, Handle, Kind, Length, Meaning, Role, Value, has_unseen_functions,
 };
+use clmux_state::is_adopted;
 
 use super::context::{Given, RuleContext};
 use super::stop::Stop;
 use super::unseen::{UnseenObjects, first_word};
-use crate::model::{Tracked, is_adopted};
+use crate::model::Tracked;
 
 /// Looks at each handle among the arguments, and keeps its object for the other rules.
 pub(super) fn check_all(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) {
@@ -143,11 +144,7 @@ pub(super) fn check(
     if (may_be_unseen || may_be_queried) && looks_like_object() {
         return Err(Stop::Unknown);
     }
-    if !is_release
-        && object.kind == kind
-        && object.data.is_lent.load(Relaxed)
-        && looks_like_object()
-    {
+    if !is_release && object.kind == kind && object.data.is_lent() && looks_like_object() {
         return Ok(object);
     }
     let rule = if is_release { Rule::DoubleRelease } else { Rule::UseAfterRelease };

@@ -32,7 +32,7 @@ pub(super) fn check(cx: &mut RuleContext<'_>) {
 /// A list that may not be empty.
 fn check_count(cx: &mut RuleContext<'_>) {
     use Function::*;
-    let count = match cx.call.function() {
+    let name = match cx.call.function() {
         clCreateContext | clCreateProgramWithBinary | clCreateProgramWithBuiltInKernels => {
             Param::num_devices
         }
@@ -42,8 +42,8 @@ fn check_count(cx: &mut RuleContext<'_>) {
         clLinkProgram => Param::num_input_programs,
         _ => return,
     };
-    if cx.call.number(count) == Some(0) {
-        cx.flag(Rule::InvalidValue, format!("{count} is 0"));
+    if cx.call.number(name) == Some(0) {
+        cx.flag(Rule::InvalidValue, format!("{name} is 0"));
     }
 }
 

@@ -1,18 +1,20 @@
 //! What a command is going to do.
 
+use std::sync::Arc;
+
 use clmux_kit::Address;
 use clmux_kit::cl::*;
+use clmux_state::{Operand, Passing, Region};
 use smallvec::{SmallVec, smallvec};
 
-use crate::model::{Mapping, Passing, Tracked};
+use crate::model::{Launch, Mapping, Tracked};
 use crate::order::Effect;
-use crate::region::Region;
 
 #[derive(Default)]
 pub(crate) struct Plan {
     pub(crate) touches: SmallVec<[Touch; 4]>,
     pub(crate) host: Option<HostUse>,
-    pub(crate) launch: Option<Launch>,
+    pub(crate) launch: Option<Arc<Launch>>,
 }
 
 /// The use of a memory object or of an allocation.
@@ -36,11 +38,6 @@ pub(crate) enum HostUse {
     Unmaps(Mapping),
 }
 
-pub(crate) struct Launch {
-    pub(crate) kernel: Tracked,
-    pub(crate) global_size: Vec<usize>,
-}
-
 /// A part of a memory object. The region is within its storage.
 pub(super) struct Part {
     pub(super) memory: Tracked,
@@ -53,23 +50,26 @@ impl Part {
     }
 }
 
-impl Touch {
-    /// What a launch may do with an argument, if that is memory whose use is followed.
-    pub(super) fn of_argument(
-        object: &Tracked,
-        index: usize,
-        passing: Option<Passing>,
-    ) -> Option<Self> {
-        // Kernels and the host are meant to share fine-grained memory while they run.
-        let memory = object.data.memory().filter(|memory| !memory.is_fine_grained())?;
-        let only_reads =
-            memory.flags & CL_MEM_READ_ONLY != 0 || passing.is_some_and(Passing::only_reads);
-        let effect = if only_reads { Effect::MayRead } else { Effect::MayWrite };
-        Some(Self { memory: object.clone(), region: memory.whole(), effect, argument: Some(index) })
-    }
-}
-
 impl Plan {
+    pub(super) fn launch(launch: Launch) -> Self {
+        let mut touches = SmallVec::new();
+        // Kernels and the host are meant to share fine-grained memory while they run.
+        for Operand { index, object, memory, passing } in
+            launch.memory().filter(|it| !it.memory.is_fine_grained())
+        {
+            let only_reads =
+                memory.flags & CL_MEM_READ_ONLY != 0 || passing.is_some_and(Passing::only_reads);
+            let effect = if only_reads { Effect::MayRead } else { Effect::MayWrite };
+            touches.push(Touch {
+                memory: object.clone(),
+                region: memory.whole(),
+                effect,
+                argument: Some(index),
+            });
+        }
+        Self { touches, host: None, launch: Some(launch.into()) }
+    }
+
     /// A read of `part` into the `bytes` at `host`, or a write of it from there.
     pub(super) fn transfer(part: Part, effect: Effect, host: Address, bytes: Region) -> Self {
         let host_use = if effect.is_write() { HostUse::Reads } else { HostUse::Writes };

@@ -1,7 +1,5 @@
 //! Making and building programs.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use clmux_check_rules::Rule;
 use clmux_kit::Program;
 use clmux_kit::args::{CompileProgram, CreateProgramWithBinary, CreateProgramWithSource};
@@ -41,7 +39,7 @@ pub(super) fn check_binaries(
 
 pub(super) fn check_build(cx: &mut RuleContext<'_>, program: Program) -> Result<(), Unknown> {
     let program = cx.object(program).ok_or(Unknown)?;
-    let kernels = program.data.program().ok_or(Unknown)?.kernels.load(Relaxed);
+    let kernels = program.data.program().ok_or(Unknown)?.kernels();
     if kernels > 0 {
         let message = format!("{program} still has {}", counted(kernels, "kernel"));
         cx.flag(Rule::ProgramInUse, message).about(&program);

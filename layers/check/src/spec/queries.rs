@@ -47,7 +47,7 @@ pub(super) fn check_answer(
         && let Ok(status) = cx.call.driver().event_status(args.event)
         && status > CL_COMPLETE
         && let Some(event) = cx.object(args.event)
-        && event.data.command().is_some_and(|command| !is_past(command))
+        && event.data.own.command().is_some_and(|command| !is_past(command))
     {
         return Some(without_times(&event, status));
     }

@@ -7,11 +7,12 @@ use clmux_kit::args::{
 };
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Gives, ImageFormat, Kind, Meaning, Out, Outcome, Param, Role, Value, names};
+use clmux_state::{ImageRequest, QueueRequest};
 
 use super::context::{RuleContext, finding_about};
 use super::memory::{flags, images};
 use super::{build_failures, queries};
-use crate::model::{ImageRequest, QueueRequest, Tracked};
+use crate::model::Tracked;
 use crate::report::Finding;
 
 /// The largest kernel argument whose size is found by trying.

@@ -1,6 +1,7 @@
 //! Which conditions each function has.
 
 use clmux_kit::args::Args;
+use clmux_state::{BufferRequest, ImageRequest, QueueRequest};
 
 use super::context::RuleContext;
 use super::kernels::{arguments, launches};
@@ -9,7 +10,6 @@ use super::plan::Plan;
 use super::stop::Stop;
 use super::unseen::UnseenObjects;
 use super::{handles, parameters, programs, setup};
-use crate::model::{BufferRequest, ImageRequest, QueueRequest};
 
 /// Looks at a call before the driver does. For a command it gives the plan, if that is known.
 pub(crate) fn examine(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) -> Option<Plan> {

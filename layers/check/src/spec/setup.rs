@@ -4,10 +4,10 @@ use clmux_check_rules::Rule;
 use clmux_kit::args::{CreateSampler, SetEventCallback, SetUserEventStatus};
 use clmux_kit::cl::*;
 use clmux_kit::{Device, Event, Function, Kind, Platform, Properties, names};
+use clmux_state::QueueRequest;
 
 use super::context::RuleContext;
 use super::stop::{Stop, Unknown};
-use crate::model::QueueRequest;
 
 pub(super) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) {
     if kind & (CL_DEVICE_TYPE_CUSTOM | (CL_DEVICE_TYPE_CUSTOM - 1)) == 0 {
@@ -90,7 +90,7 @@ pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) {
             cx.flag(Rule::InvalidFlags, format!("{flag} needs {needed}"));
         }
     }
-    let Some(size) = request.size else { return };
+    let Some(size) = request.property(CL_QUEUE_SIZE) else { return };
     let most = cx
         .call
         .driver()
@@ -126,7 +126,8 @@ pub(super) fn check_user_event(
     cx: &mut RuleContext<'_>,
     args: SetUserEventStatus,
 ) -> Result<(), Unknown> {
-    let event = cx.object(args.event).filter(|it| it.data.command().is_some()).ok_or(Unknown)?;
+    let event =
+        cx.object(args.event).filter(|it| it.data.own.command().is_some()).ok_or(Unknown)?;
     let status = args.execution_status;
     if event.function != Function::clCreateUserEvent {
         let message = format!("{event} is a command's event, and not a user event");
@@ -160,7 +161,7 @@ pub(super) fn check_profiling(cx: &mut RuleContext<'_>, event: Event) -> Result<
             .about(&event);
     }
     let queue = event.parent.as_ref().ok_or(Unknown)?;
-    if queue.data.queue().ok_or(Unknown)?.properties() & CL_QUEUE_PROFILING_ENABLE == 0 {
+    if !queue.data.queue().ok_or(Unknown)?.has(CL_QUEUE_PROFILING_ENABLE) {
         let message = format!("{event} is from {queue}, which lacks CL_QUEUE_PROFILING_ENABLE");
         cx.flag(Rule::Profiling, message).about(queue);
     }

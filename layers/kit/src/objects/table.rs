@@ -15,6 +15,7 @@ use crate::api::description::{Element, Gives, Meaning, Role};
 use crate::api::kind::Kind;
 use crate::call::Call;
 use crate::driver::outcome::Outcome;
+use crate::driver::{Driver, Retained};
 use crate::generated::args::{CreateKernel, GetContextInfo};
 use crate::generated::functions::Function;
 use crate::generated::params::Param;
@@ -61,12 +62,12 @@ impl<T: 'static> Objects<T> {
         setup.before(
             all().filter(|it| matches!(it.role(), Role::Release(kind, _) if (follow.kinds)(kind))),
         );
-        setup.before(SVM_FREES);
+        setup.before(SVM_FREES.into_iter().filter(|_| (follow.kinds)(Kind::Svm)));
         setup.after(
             all().filter(|it| matches!(it.role(), Role::Retain(kind) if (follow.kinds)(kind))),
         );
-        setup.after([Function::clGetContextInfo]);
-        setup.after_creation(all().filter(|it| !it.is_command() || (follow.kinds)(Kind::Event)));
+        setup.after((follow.kinds)(Kind::Device).then_some(Function::clGetContextInfo));
+        setup.after_creation(all().filter(|&it| can_make(it, follow.kinds)));
         Self {
             follow,
             register: Mutex::new(Register::new(follow.released)),
@@ -114,6 +115,19 @@ impl<T: 'static> Objects<T> {
         let mut live: Vec<_> = self.register.lock().live.values().cloned().collect();
         live.sort_by_key(|object| (object.kind, object.number));
         live
+    }
+
+    /// References of the layer's own to some of the live objects. Under the table's lock, no release
+    /// of the program's can come between the choice and the retain.
+    pub fn retain_all<H: Typed>(
+        &self,
+        driver: Driver,
+        is_wanted: impl Fn(&Object<T>) -> bool,
+    ) -> Vec<Retained<H>> {
+        let register = self.register.lock();
+        let chosen = register.live.values().filter(|it| it.kind == H::KIND && is_wanted(it));
+        // A retain never calls back into the program.
+        chosen.filter_map(|object| driver.retain(object.handle.cast()).ok()).collect()
     }
 
     /// Books a release. It must come before the driver's turn, since another thread may get the
@@ -270,6 +284,12 @@ impl<T: 'static> Objects<T> {
             _ => Some(first),
         }
     }
+}
+
+fn can_make(function: Function, is_wanted: fn(Kind) -> bool) -> bool {
+    let is_output = |param: &(_, Meaning)| matches!(param.1, Meaning::Out(Element::Handle(kind), _) if is_wanted(kind));
+    matches!(function.gives(), Gives::Object(kind) if is_wanted(kind))
+        || function.params().iter().any(is_output)
 }
 
 #[inline]

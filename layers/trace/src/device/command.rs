@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use clmux_kit::cl::*;
 use clmux_kit::{
-    Array, Call, Driver, Event, Function, Kernel, Mem, Objects, Param, ProfileOf, Queue, Retained,
+    Array, Call, Driver, Event, Function, ImageOf, Kernel, Mem, Param, ProfileOf, Queue, Retained,
     Value,
 };
 
-use crate::records::Tracked;
+use crate::records::State;
 use crate::records::layout::Category;
 
 pub(super) struct Command {
@@ -38,19 +38,14 @@ pub(super) enum End {
 }
 
 impl Command {
-    pub(super) fn new(
-        call: &Call,
-        queue: Queue,
-        event: Retained<Event>,
-        objects: &Objects<Tracked>,
-    ) -> Self {
+    pub(super) fn new(call: &Call, queue: Queue, event: Retained<Event>, state: &State) -> Self {
         const MOVES: [&str; 9] =
             ["Read", "Write", "Copy", "Memcpy", "Memset", "Fill", "Map", "Unmap", "Migrate"];
         let (function, kernel) = (call.function(), call.first::<Kernel>());
         let (category, name) =
             match (kernel, function.name().strip_prefix("clEnqueue").unwrap_or_default()) {
                 (Some(kernel), _) => {
-                    let label = objects.get(kernel).and_then(|kernel| kernel.label.clone());
+                    let label = state.get(kernel).and_then(|kernel| kernel.label.clone());
                     (Category::Kernel, label.unwrap_or_else(|| "(unnamed)".into()))
                 }
                 (_, name) if MOVES.iter().any(|word| name.contains(word)) => {
@@ -58,7 +53,7 @@ impl Command {
                 }
                 (_, name) => (Category::Other, name.into()),
             };
-        let bytes = (category == Category::Transfer).then(|| bytes_moved(call, objects)).flatten();
+        let bytes = (category == Category::Transfer).then(|| bytes_moved(call, state)).flatten();
         Self { event, queue, function, category, name, bytes, enqueued: call.time() }
     }
 
@@ -82,15 +77,21 @@ impl Command {
 }
 
 /// A region counts bytes in a buffer, and pixels in an image.
-fn bytes_moved(call: &Call, objects: &Objects<Tracked>) -> Option<u64> {
+fn bytes_moved(call: &Call, state: &State) -> Option<u64> {
     call.number(Param::size).or_else(|| {
         let Value::In(Array::Sizes(region)) = call.value(Param::region, None)? else { return None };
         let unit = if call.function().name().contains("Image") {
-            let mut images = call
-                .handles()
-                .into_iter()
-                .filter_map(|(.., handle)| objects.get(handle.cast::<Mem>()));
-            images.find_map(|image| image.data.pixel_size)?
+            let mut objects =
+                call.handles().into_iter().filter_map(|(.., it)| state.get(it.cast::<Mem>()));
+            objects.find_map(|object| match object.data.memory() {
+                Some(memory) => Some(memory.image()?.pixel),
+                // It comes from an extension.
+                None => call
+                    .driver()
+                    .info::<usize>(ImageOf(object.handle.cast()), CL_IMAGE_ELEMENT_SIZE)
+                    .ok()
+                    .map(|it| it as u64),
+            })?
         } else {
             1
         };

@@ -2,21 +2,18 @@
 
 use clmux_kit::args::*;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Device, Event, Item, Outcome, Plain, Platform, Queue};
+use clmux_kit::{Call, Event, Item, Outcome, Plain, Queue};
 
 use super::queues::PROFILING;
 use super::timer::Timer;
 
 impl Timer {
     pub(super) fn queue_info(&self, call: &Call, args: GetCommandQueueInfo<'_>) -> Outcome {
-        let request = self
-            .queues
-            .lock()
-            .with_hidden_profiling(args.command_queue)
-            .map(|it| it.request.clone());
-        match (args.param_name, request.map(|request| request.list)) {
+        let known =
+            self.queues.lock().with_hidden_profiling(args.command_queue).map(|it| it.known.clone());
+        match (args.param_name, known.as_ref().map(|queue| &queue.request.list)) {
             (CL_QUEUE_PROPERTIES_ARRAY, Some(Some(list))) => match call.whole_answer() {
-                Ok(_) => answer_as_the_driver(call, args, u64::bytes_of(&list)),
+                Ok(_) => answer_as_the_driver(call, args, u64::bytes_of(list)),
                 Err(status) => Outcome::status(status),
             },
             (CL_QUEUE_PROPERTIES, Some(_)) => {
@@ -38,28 +35,21 @@ impl Timer {
 
     pub(super) fn profiling_info(&self, call: &Call, event: Event) -> Outcome {
         let is_any_hidden =
-            self.queues.lock().timed.values().any(|queue| !queue.request.has(PROFILING));
+            self.queues.lock().timed.values().any(|queue| !queue.known.has(PROFILING));
         // The driver is as able to judge the event here as in the program's own call.
         let queue = is_any_hidden
             .then(|| self.driver.info::<Queue>(event, CL_EVENT_COMMAND_QUEUE).ok())
             .flatten();
-        let device =
-            queue.and_then(|queue| Some(self.queues.lock().with_hidden_profiling(queue)?.device));
-        match device {
-            Some(device) if !self.is_lenient(device) => {
-                Outcome::status(CL_PROFILING_INFO_NOT_AVAILABLE)
-            }
-            _ => call.forward(),
+        let is_hidden = |queue| {
+            let queues = self.queues.lock();
+            queues
+                .with_hidden_profiling(queue)
+                .is_some_and(|it| !it.known.device.quirks.always_profiles)
+        };
+        if queue.is_some_and(is_hidden) {
+            return Outcome::status(CL_PROFILING_INFO_NOT_AVAILABLE);
         }
-    }
-
-    /// Against the specification, rusticl answers profiling queries on any queue. To find that out
-    /// by trying would take a command, which the program could see in its context's count.
-    fn is_lenient(&self, device: Device) -> bool {
-        let platform = self.driver.info::<Platform>(device, CL_DEVICE_PLATFORM);
-        platform
-            .and_then(|it| self.driver.info_text(it, CL_PLATFORM_NAME))
-            .is_ok_and(|name| name == "rusticl")
+        call.forward()
     }
 
     /// OpenCL 1.0's way to turn profiling on and off. On a timed queue only the answers change.
@@ -74,14 +64,11 @@ impl Timer {
         }
         let properties = if enable { args.properties } else { args.properties & !PROFILING };
         let outcome = call.forward_with(SetCommandQueueProperty { properties, ..args });
-        if let Some(timed) = self.queues.lock().timed.get_mut(&queue).filter(|_| !outcome.failed())
+        if !outcome.failed()
+            && self.queues.lock().with_hidden_profiling(queue).is_some()
+            && let Some(old) = args.old_properties.get(0)
         {
-            let flags = timed.request.flags;
-            args.old_properties
-                .get(0)
-                .map(|old| args.old_properties.write(&[old & !PROFILING | flags & PROFILING]));
-            timed.request.flags =
-                if enable { flags | args.properties } else { flags & !args.properties };
+            args.old_properties.write(&[old & !PROFILING]);
         }
         outcome
     }
@@ -99,8 +86,8 @@ impl Timer {
             queues.recorded_for.get(&args.command_buffer).filter(|it| it.len() == given.len());
         let mismatch = recorded.into_iter().flatten().zip(&given).find_map(|(recorded, given)| {
             let (recorded, given) = (queues.timed.get(recorded)?, queues.timed.get(given)?);
-            (recorded.request.has(PROFILING) != given.request.has(PROFILING))
-                .then_some(given.device)
+            (recorded.known.has(PROFILING) != given.known.has(PROFILING))
+                .then_some(given.known.device.device)
         });
         drop(queues);
         let version = mismatch

@@ -3,13 +3,14 @@
 use clmux_kit::Function::{self, *};
 use clmux_kit::args::{Args, EnqueueCommandBufferKHR, Flush};
 use clmux_kit::cl::*;
-use clmux_kit::{
-    Array, Call, CommandBuffer, Event, Kind, Objects, Outcome, Param, Queue, Setup, Value,
-};
+use clmux_kit::{Array, Call, CommandBuffer, Event, Kind, Outcome, Param, Queue, Setup, Value};
 
 use super::command::Command;
+use super::placement::Tracks;
+use super::profiling_queue::Profiles;
+use super::queues::TimedQueue;
 use super::timer::Timer;
-use crate::records::{Tracked, TrackedObject};
+use crate::records::{State, Tracked};
 
 const QUEUE_MAKERS: [Function; 3] = [
     clCreateCommandQueue,
@@ -65,23 +66,23 @@ impl Timer {
         self.queues.lock().timed.contains_key(&queue)
     }
 
-    /// A release has been booked in `objects` by now.
+    /// A release has been booked in `state` by now.
     #[inline]
-    pub(crate) fn before(&'static self, call: &Call, objects: &Objects<Tracked>) {
+    pub(crate) fn before(&'static self, call: &Call, state: &State) {
         if call.function().is_command() {
             if self.queue_of(call).is_some_and(|queue| self.queues.lock().is_timed(queue)) {
                 call.request_event();
             }
         } else {
-            self.let_go_before(call, objects);
+            self.let_go_before(call, state);
         }
     }
 
-    fn let_go_before(&'static self, call: &Call, objects: &Objects<Tracked>) {
+    fn let_go_before(&'static self, call: &Call, state: &State) {
         match call.args() {
             // A program cannot be built again while an event keeps one of its kernels alive.
             Args::BuildProgram(_) | Args::CompileProgram(_) => self.settle(),
-            Args::ReleaseCommandQueue(args) if objects.get(args.command_queue).is_none() => {
+            Args::ReleaseCommandQueue(args) if state.get(args.command_queue).is_none() => {
                 self.release_queue(args.command_queue);
             }
             Args::ReleaseContext(_) | Args::ReleaseMemObject(_) => self.sweep_if_due(true),
@@ -135,15 +136,10 @@ impl Timer {
 
     /// Starts to time the command that a call has enqueued, and gives its number.
     #[inline]
-    pub(crate) fn watch(
-        &self,
-        call: &Call,
-        outcome: &Outcome,
-        objects: &Objects<Tracked>,
-    ) -> Option<u64> {
+    pub(crate) fn watch(&self, call: &Call, outcome: &Outcome, state: &State) -> Option<u64> {
         outcome.event().filter(|_| call.function().is_command())?;
         let queue = self.queue_of(call).filter(|&queue| self.queues.lock().is_timed(queue))?;
-        let command = Command::new(call, queue, call.keep_event(outcome)?, objects);
+        let command = Command::new(call, queue, call.keep_event(outcome)?, state);
         self.records.totals.untimed.add(1_u64);
         let number = self.backlog.lock().push(command);
         self.poller.wake();
@@ -153,7 +149,7 @@ impl Timer {
     /// Looks for finished commands wherever the program could have learnt of them. `changed` are
     /// the objects that the call made, retained or released.
     #[inline]
-    pub(crate) fn after(&'static self, call: &Call, outcome: &Outcome, changed: &[TrackedObject]) {
+    pub(crate) fn after(&'static self, call: &Call, outcome: &Outcome, changed: &[Tracked]) {
         let function = call.function();
         if function.is_command() {
             if let Some(queue) = outcome.event().and_then(|_| self.queue_of(call)) {
@@ -199,25 +195,20 @@ impl Timer {
         self.sweep_if_due(true);
     }
 
-    fn follow(&self, call: &Call, object: &TrackedObject) {
+    fn follow(&self, call: &Call, object: &Tracked) {
         match object.kind {
             Kind::Queue => {
-                let mut queues = self.queues.lock();
-                let Some(timed) = queues.timed.get_mut(&object.handle.cast()) else { return };
-                // A program may get a released queue back from one of its events.
-                timed.is_released = object.references() == 0;
-                let device = timed.title.is_empty().then_some(timed.device);
-                drop(queues);
-                if let Some(device) = device {
-                    let title = format!(
-                        "{object} on {}",
-                        self.driver.info_text(device, CL_DEVICE_NAME).unwrap_or_default()
+                let (timed, handle) = (&mut self.queues.lock().timed, object.handle.cast());
+                if let (Some(Profiles), Some(known)) = (call.take_note(), object.data.queue()) {
+                    let (title, tracks) =
+                        (format!("{object} on {}", known.device.name), Tracks::default());
+                    timed.insert(
+                        handle,
+                        TimedQueue { known: known.clone(), title, tracks, is_released: false },
                     );
-                    self.queues
-                        .lock()
-                        .timed
-                        .entry(object.handle.cast())
-                        .and_modify(|timed| timed.title = title);
+                } else if let Some(queue) = timed.get_mut(&handle) {
+                    // A program may get a released queue back from one of its events.
+                    queue.is_released = object.references() == 0;
                 }
             }
             Kind::CommandBuffer if object.references() == 0 => {

@@ -1,5 +1,7 @@
 //! The queues on which profiling is on.
 
+use std::sync::Arc;
+
 use clmux_kit::cl::*;
 use clmux_kit::{CommandBuffer, Device, Queue};
 use rustc_hash::FxHashMap;
@@ -8,23 +10,9 @@ use super::placement::{Clock, Tracks};
 
 pub(super) const PROFILING: cl_command_queue_properties = CL_QUEUE_PROFILING_ENABLE;
 
-/// What the program asked for when it made a queue.
-#[derive(Clone)]
-pub(super) struct Request {
-    pub(super) flags: cl_command_queue_properties,
-    /// Its list of properties, with the final zero, if the driver was given another.
-    pub(super) list: Option<Vec<cl_queue_properties>>,
-}
-
-impl Request {
-    pub(super) fn has(&self, flag: cl_command_queue_properties) -> bool {
-        self.flags & flag != 0
-    }
-}
-
 pub(super) struct TimedQueue {
-    pub(super) request: Request,
-    pub(super) device: Device,
+    /// It has the properties that the program asked for.
+    pub(super) known: Arc<clmux_state::Queue>,
     /// The name of its tracks.
     pub(super) title: String,
     pub(super) tracks: Tracks,
@@ -45,8 +33,8 @@ impl Queues {
     /// A child goes on hiding the profiling of the queues that it inherits.
     pub(super) fn for_child(&self) -> Self {
         let inherit = |(&handle, queue): (&Queue, &TimedQueue)| {
-            let (request, title) = (queue.request.clone(), queue.title.clone());
-            (handle, TimedQueue { request, title, tracks: Tracks::default(), ..*queue })
+            let (known, title) = (queue.known.clone(), queue.title.clone());
+            (handle, TimedQueue { known, title, tracks: Tracks::default(), ..*queue })
         };
         Self {
             timed: self.timed.iter().map(inherit).collect(),
@@ -70,12 +58,10 @@ impl Queues {
 
     /// The queue, if the program did not ask for its profiling.
     pub(super) fn with_hidden_profiling(&self, queue: Queue) -> Option<&TimedQueue> {
-        self.timed.get(&queue).filter(|queue| !queue.request.has(PROFILING))
+        self.timed.get(&queue).filter(|queue| !queue.known.has(PROFILING))
     }
 
     pub(super) fn is_in_order(&self, queue: Queue) -> bool {
-        self.timed
-            .get(&queue)
-            .is_some_and(|queue| !queue.request.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+        self.timed.get(&queue).is_some_and(|queue| queue.known.is_in_order())
     }
 }

@@ -147,7 +147,10 @@ impl Timer {
         let is_in_order = queues.is_in_order(command.queue);
         let Queues { timed, clocks, .. } = &mut *queues;
         let Some(queue) = timed.get_mut(&command.queue) else { return };
-        let mut time = clocks.entry(queue.device).or_default().on_host(profile, &command.enqueued);
+        let mut time = clocks
+            .entry(queue.known.device.device)
+            .or_default()
+            .on_host(profile, &command.enqueued);
         let (track, is_new) = queue.tracks.place(&mut time, is_in_order);
         let new_title = is_new.then(|| queue.title.clone());
         drop(queues);

@@ -4,5 +4,5 @@ pub(crate) mod layout;
 mod objects;
 mod writer;
 
-pub(crate) use objects::{Tracked, TrackedObject, hash_of};
+pub(crate) use objects::{Own, State, Tracked, hash_of};
 pub(crate) use writer::Records;

@@ -1,81 +1,47 @@
 //! The tracer's own part of each object, and its copy in the journal.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use clmux_kit::args::Args;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Device, Facts, Function, ImageOf, Kind, Mem, Object};
+use clmux_kit::{Driver, Facts, Kind, Mem, Role};
+use clmux_state::Memory;
 use parking_lot::Mutex;
 
 use super::layout::ObjectRow;
 use super::writer::Records;
 use crate::settings::Modes;
 
-pub(crate) type TrackedObject = Arc<Object<Tracked>>;
+pub(crate) type State = clmux_state::State<Own>;
+pub(crate) type Tracked = clmux_state::Tracked<Own>;
 
-pub(crate) struct Tracked {
+pub(crate) struct Own {
     records: &'static Records,
     row: Mutex<Option<ObjectRow>>,
-    /// The memory that it holds, which for a view of another object is none.
+    /// What it adds to the program's total of memory.
     memory: u64,
-    /// The bytes of one pixel of an image.
-    pub(crate) pixel_size: Option<u64>,
-    /// The hash and the length of a program's source.
-    pub(crate) source: Option<(u64, u64)>,
-    /// A device's name, and whether a line has shown it.
-    pub(crate) device_name: Option<(String, AtomicBool)>,
+    /// Whether a line has said which device it is.
+    pub(crate) is_introduced: AtomicBool,
 }
 
-impl Tracked {
-    pub(crate) fn new(records: &'static Records, modes: Modes, call: &Call, facts: &Facts) -> Self {
-        let (driver, mem) = (call.driver(), facts.handle.cast::<Mem>());
-        let mut new = Self {
-            records,
-            row: Mutex::new(None),
-            memory: 0,
-            pixel_size: None,
-            source: None,
-            device_name: None,
-        };
-        match facts.kind {
-            Kind::Device if modes.calls || modes.timeline => {
-                let name = driver.info_text(facts.handle.cast::<Device>(), CL_DEVICE_NAME).ok();
-                new.device_name = name.map(|name| (name, AtomicBool::new(false)));
-            }
-            _ if !modes.time_the_device() => {}
-            Kind::Mem if facts.function.name().contains("Image") => {
-                new.pixel_size = driver
-                    .info::<usize>(ImageOf(mem), CL_IMAGE_ELEMENT_SIZE)
-                    .ok()
-                    .map(|size| size as u64);
-                let is_view = driver
-                    .info::<Mem>(mem, CL_MEM_ASSOCIATED_MEMOBJECT)
-                    .is_ok_and(|it| !it.is_null());
-                new.memory = facts.size.filter(|_| !is_view).unwrap_or(0);
-            }
-            Kind::Mem | Kind::Svm
-                if !matches!(
-                    facts.function,
-                    Function::clCreateSubBuffer | Function::clRetainMemObject
-                ) =>
-            {
-                new.memory = facts.size.unwrap_or(0);
-            }
-            Kind::Program if modes.summary => {
-                new.source = source_of(call).map(|it| (hash_of(&it), it.len() as u64))
-            }
-            _ => {}
-        }
-        new
+impl Own {
+    pub(crate) fn new(
+        records: &'static Records,
+        modes: Modes,
+        driver: Driver,
+        facts: &Facts,
+        memory: Option<&Memory>,
+    ) -> Self {
+        let is_counted = modes.time_the_device() && has_own_bytes(driver, facts, memory);
+        let memory = facts.size.filter(|_| is_counted).unwrap_or(0);
+        Self { records, row: Mutex::new(None), memory, is_introduced: false.into() }
     }
 
     /// Brings the journal up to date with an object that was made, retained or released. It gives
     /// the memory that the program now holds, if that has changed.
-    pub(crate) fn update(object: &Object<Self>) -> Option<u64> {
-        let Self { records, memory, .. } = object.data;
-        let mut row = object.data.row.lock();
+    pub(crate) fn update(object: &Tracked) -> Option<u64> {
+        let Self { records, memory, .. } = object.data.own;
+        let mut row = object.data.own.row.lock();
         match (*row, object.references()) {
             (None, 0) => None,
             (Some(_), 0) => records.free(row.take()?, memory),
@@ -94,9 +60,11 @@ impl Tracked {
 }
 
 /// A driver has made another object at its address, so it was released out of our sight.
-impl Drop for Tracked {
+impl Drop for Own {
     fn drop(&mut self) {
-        self.row.get_mut().take().map(|row| self.records.free(row, self.memory));
+        if let Some(row) = self.row.get_mut().take() {
+            self.records.free(row, self.memory);
+        }
     }
 }
 
@@ -133,12 +101,17 @@ impl Records {
     }
 }
 
-fn source_of(call: &Call) -> Option<Vec<u8>> {
-    match call.args() {
-        Args::CreateProgramWithSource(args) => args.source(),
-        Args::CreateProgramWithIL(args) => args.il.to_vec(),
-        Args::CreateProgramWithILKHR(args) => args.il.to_vec(),
-        _ => None,
+fn has_own_bytes(driver: Driver, facts: &Facts, memory: Option<&Memory>) -> bool {
+    match (facts.kind, memory) {
+        (_, Some(memory)) => memory.made_from.is_none(),
+        (Kind::Svm, None) => true,
+        // It comes from an extension, or is made from one that does.
+        (Kind::Mem, None) if !matches!(facts.function.role(), Role::Retain(_)) => {
+            let parent =
+                driver.info::<Mem>(facts.handle.cast::<Mem>(), CL_MEM_ASSOCIATED_MEMOBJECT);
+            parent.unwrap_or_default().is_null()
+        }
+        _ => false,
     }
 }
 

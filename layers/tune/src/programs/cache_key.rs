@@ -8,12 +8,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::args::Args;
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Outcome};
+use clmux_kit::{Call, Outcome, Site};
 use sha2::{Digest, Sha256};
+
+/// How the modules begin whose caches are tested to go by the tag: pyopencl's, OpenCV's and hashcat's.
+const HEEDING: [&str; 5] = ["_cl.", "cv2.", "libopencv_core.", "hashcat", "libhashcat."];
 
 pub(super) struct CacheKey {
     /// `clmux-1a2b3c4d`
     pub(super) tag: String,
+    /// Whether the program has had it.
     is_read: AtomicBool,
 }
 
@@ -23,9 +27,12 @@ impl CacheKey {
         Self { tag: format!("clmux-{:.8x}", Sha256::digest(state)), is_read: false.into() }
     }
 
-    /// Whether the program has had the tag. If not, its cache cannot go by it.
-    pub(super) fn is_read(&self) -> bool {
-        self.is_read.load(Relaxed)
+    /// Whether the code that takes a binary at `site` is known to keep it under the tag.
+    pub(super) fn is_heeded_by(&self, site: Site) -> bool {
+        let module = site.offset().and_then(|(module, _)| module.file_name()?.to_str());
+        let is_known =
+            module.is_some_and(|name| HEEDING.iter().any(|start| name.starts_with(start)));
+        is_known && self.is_read.load(Relaxed)
     }
 
     /// `None` for a call that asks for no version.

@@ -1,6 +1,5 @@
 //! `CLMUX_KERNELS`: the folder of saved programs. No file in it is ever overwritten.
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -10,9 +9,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
-use clmux_kit::{Program, loader, without_signals};
+use clmux_draft::Readers;
+use clmux_kit::{loader, without_signals};
 use clmux_os::{escaped, file_identity, without_waiting};
-use parking_lot::Mutex;
+use clmux_state::{Build, Source};
 use sha2::{Digest, Sha256};
 
 use super::notices::Notices;
@@ -21,13 +21,8 @@ use super::{edit, first_kernel};
 /// How many bytes longer than the program's own source an edited one may be.
 const MOST_GROWTH: usize = 64 << 20;
 
-/// How the options of the checker's own build begin, which are none of the program's.
-const CHECKERS_OPTIONS: &[u8] = b"-cl-kernel-arg-info -w ";
-
 pub(super) struct Kernels {
     folder: PathBuf,
-    /// Where each program's options go.
-    options_files: Mutex<BTreeMap<Program, PathBuf>>,
     complaint: Once,
     has_edits: AtomicBool,
 }
@@ -39,10 +34,15 @@ pub(super) struct Saved {
     pub(super) edited: Option<CString>,
 }
 
+impl Saved {
+    pub(super) fn options_file(&self) -> PathBuf {
+        self.file.with_extension("options")
+    }
+}
+
 impl Kernels {
     pub(super) fn new(folder: &Path) -> Self {
-        let (options_files, has_edits) = Default::default();
-        Self { folder: folder.into(), options_files, complaint: Once::new(), has_edits }
+        Self { folder: folder.into(), complaint: Once::new(), has_edits: false.into() }
     }
 
     /// Text that changes with each edit, and whenever a file is saved or deleted. So it comes again
@@ -63,12 +63,21 @@ impl Kernels {
         self.has_edits.load(Relaxed)
     }
 
-    pub(super) fn save_source(&self, source: &[u8], notices: &Notices) -> Option<Saved> {
+    pub(super) fn save(&self, source: &Source, notices: &Notices) -> Option<Saved> {
+        match source {
+            Source::Text(text) => self.save_source(text, notices),
+            Source::Module(module) => self.save_il(module, notices),
+        }
+    }
+
+    fn save_source(&self, source: &[u8], notices: &Notices) -> Option<Saved> {
         // Many programs count the final NUL in, and editors would take the file for binary.
         let source = without_salt(&source[..=source.iter().rposition(|&byte| byte != 0)?]);
         let file = self.file_for(first_kernel::of_source(source), source, "cl");
         let edited = match read(&file, source.len() + MOST_GROWTH) {
-            Err(_) if file.symlink_metadata().is_err() => return self.save(file, source, notices),
+            Err(_) if file.symlink_metadata().is_err() => {
+                return self.create(file, source, notices);
+            }
             Err(error) => Err(error.to_string()),
             Ok(text) => edit::between(source, &text).map_err(String::from),
         };
@@ -86,37 +95,28 @@ impl Kernels {
         Some(Saved { file, edited: edited.ok().flatten() })
     }
 
-    pub(super) fn save_il(&self, module: &[u8], notices: &Notices) -> Option<Saved> {
+    fn save_il(&self, module: &[u8], notices: &Notices) -> Option<Saved> {
         let file = self.file_for(first_kernel::of_spir_v(module), module, "spv");
         match file.exists() {
             true => Some(Saved { file, edited: None }),
-            false => self.save(file, Some(module).filter(|module| !module.is_empty())?, notices),
+            false => self.create(file, Some(module).filter(|module| !module.is_empty())?, notices),
         }
-    }
-
-    pub(super) fn remember(&self, program: Program, saved: Saved) {
-        self.options_files.lock().insert(program, saved.file.with_extension("options"));
-    }
-
-    pub(super) fn forget(&self, program: Program) {
-        self.options_files.lock().remove(&program);
     }
 
     /// Adds a line for these options, unless the program has been built with them before.
-    pub(super) fn save_options(&self, program: Program, options: &CStr, notices: &Notices) {
-        if options.to_bytes().starts_with(CHECKERS_OPTIONS) {
+    pub(super) fn save_options(&self, path: &Path, options: &CStr, notices: &Notices) {
+        if options.to_bytes().starts_with(Build::DESCRIBING) {
             return;
         }
-        let Some(path) = self.options_files.lock().get(&program).cloned() else { return };
         let line = escaped(options.to_string_lossy().replace(['\r', '\n', '\t'], " ").trim());
-        let known = read(&path, MOST_GROWTH).unwrap_or_default();
+        let known = read(path, MOST_GROWTH).unwrap_or_default();
         if String::from_utf8_lossy(&known).lines().any(|known| known.trim() == line) {
             return;
         }
         let start = if known.last().is_none_or(|&last| last == b'\n') { "" } else { "\n" };
         // One write to the end, which other processes cannot split.
-        self.write(&path, notices, || {
-            let mut file = regular(without_waiting().append(true).create(true).open(&path)?)?;
+        self.write(path, notices, || {
+            let mut file = regular(without_waiting().append(true).create(true).open(path)?)?;
             file.write_all(format!("{start}{line}\n").as_bytes())
         });
     }
@@ -129,16 +129,10 @@ impl Kernels {
     }
 
     /// The file appears whole, so no other process takes half of it for an edit.
-    fn save(&self, file: PathBuf, contents: &[u8], notices: &Notices) -> Option<Saved> {
+    fn create(&self, file: PathBuf, contents: &[u8], notices: &Notices) -> Option<Saved> {
         let is_saved = self.write(&file, notices, || {
             fs::create_dir_all(&self.folder)?;
-            // With the usual permissions, which `tempfile` would not give.
-            let create = |path: &Path| File::create_new(path);
-            let mut draft =
-                tempfile::Builder::new().prefix(".clmux-").make_in(&self.folder, create)?;
-            draft.as_file_mut().write_all(contents)?;
-            draft.as_file().sync_data()?;
-            match draft.persist_noclobber(&file) {
+            match clmux_draft::write(&file, contents, Readers::Usual)?.persist_noclobber(&file) {
                 Ok(_) => loader::inform(&format!("saved {}", file.display())),
                 Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => {}
                 Err(refusal) => return Err(refusal.error),

@@ -8,7 +8,6 @@
 
 mod pace;
 mod pinned;
-mod queues;
 mod spinners;
 mod waiter;
 

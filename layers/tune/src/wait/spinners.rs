@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use clmux_kit::cl::*;
 use clmux_kit::{Device, Driver, Outcome, Platform, loader, now, thread_time};
+use clmux_state::Quirks;
 use parking_lot::Mutex;
 
 /// Many drivers spin for a moment before they sleep, so shorter waits show nothing.
@@ -31,12 +32,11 @@ impl Spinners {
         driver.info(*first, CL_DEVICE_PLATFORM).ok()
     }
 
-    /// NVIDIA's is known to, so that even a program's only wait is spared.
+    /// Some are known to, so that even a program's only wait is spared.
     pub(super) fn includes(&self, driver: Driver, platform: Platform) -> bool {
         let known = self.0.lock().get(&platform).map(|habit| habit.spins);
         known.unwrap_or_else(|| {
-            let spins =
-                driver.info_text(platform, CL_PLATFORM_NAME).as_deref() == Ok("NVIDIA CUDA");
+            let spins = Quirks::of_platform(driver, platform).spins;
             self.0.lock().insert(platform, Habit { spins, ..Habit::default() });
             if spins {
                 announce(driver, platform);

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use clmux_kit::args::{Args, EnqueueMarkerWithWaitList, Flush, WaitForEvents};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Context, Driver, Event, Function, Gives, Kind, Out, Outcome, Platform};
+use clmux_kit::{Call, Context, Driver, Event, Facts, Function, Out, Outcome, Param, Platform};
 use clmux_kit::{Queue, Setup, now};
 
 use super::pace::{Clock, Outlook, Pace};
 use super::pinned::Pinned;
-use super::queues::Queues;
 use super::spinners::Spinners;
+use crate::origin::State;
 
 /// After this long, the context's other queues are flushed. A program that waits across queues is
 /// meant to do that, but some drivers' own waits do it too, and so some programs do not.
@@ -39,42 +39,34 @@ impl Clock for System {
 pub(crate) struct Waiter {
     driver: Driver,
     spinners: Spinners,
-    queues: Queues,
+    state: &'static State,
     pinned: Pinned,
     /// How many user events have not been given their status.
     open_user_events: AtomicIsize,
 }
 
 impl Waiter {
-    pub(crate) fn new(setup: &mut Setup) -> Self {
+    pub(crate) fn new(setup: &mut Setup, state: &'static State) -> Self {
         use Function::*;
         setup.intercept([clFinish, clWaitForEvents]);
         setup.intercept(Function::all().filter(|function| function.can_block()));
-        setup.before([clReleaseCommandQueue, clEnqueueUnmapMemObject]);
-        setup.after(Function::all().filter(|&function| makes_queue(function)));
-        setup.after([clRetainCommandQueue, clCreateUserEvent, clSetUserEventStatus]);
-        setup.after([clEnqueueMapBuffer]);
-        let (spinners, queues, pinned, open_user_events) = Default::default();
-        Self { driver: setup.driver(), spinners, queues, pinned, open_user_events }
+        setup.before([clEnqueueUnmapMemObject]);
+        setup.after([clCreateUserEvent, clSetUserEventStatus, clEnqueueMapBuffer]);
+        let (spinners, pinned, open_user_events) = Default::default();
+        Self { driver: setup.driver(), spinners, state, pinned, open_user_events }
     }
 
     pub(crate) fn before(&self, call: &Call) {
-        match call.args() {
-            Args::ReleaseCommandQueue(args) => self.queues.releasing(args.command_queue),
-            Args::EnqueueUnmapMemObject(args) => self.pinned.unmapping(args.mapped_ptr),
-            _ => {}
+        if let Args::EnqueueUnmapMemObject(args) = call.args() {
+            self.pinned.unmapping(args.mapped_ptr);
         }
     }
 
     pub(crate) fn after(&self, call: &Call, outcome: &Outcome) {
         match call.args() {
             _ if outcome.failed() => {}
-            Args::RetainCommandQueue(args) => self.queues.retained(args.command_queue),
             Args::CreateUserEvent(_) => _ = self.open_user_events.fetch_add(1, Relaxed),
             Args::SetUserEventStatus(_) => _ = self.open_user_events.fetch_sub(1, Relaxed),
-            _ if makes_queue(call.function()) => {
-                self.queues.created(outcome.handle().cast(), call.first().unwrap_or_default());
-            }
             _ => self.pinned.note_mapping(call, outcome),
         }
     }
@@ -177,7 +169,19 @@ impl Waiter {
         let queue_of = |&event| self.driver.info::<Queue>(event, CL_EVENT_COMMAND_QUEUE).ok();
         let queues: Vec<_> = events.iter().filter_map(queue_of).collect();
         if !queues.is_empty() {
-            self.queues.flush(self.driver, |queue, _| queues.contains(&queue));
+            self.flush_where(|queue| queues.contains(&queue.handle.cast()));
+        }
+    }
+
+    fn flush_context_of(&self, event: Event) {
+        let Ok(context) = self.driver.info::<Context>(event, CL_EVENT_CONTEXT) else { return };
+        self.flush_where(|queue| queue.argument(Param::context) == Some(context.address() as u64));
+    }
+
+    /// Only the queues that the program holds are safe to flush.
+    fn flush_where(&self, is_wanted: impl Fn(&Facts) -> bool) {
+        for queue in self.state.objects.retain_all::<Queue>(self.driver, |queue| is_wanted(queue)) {
+            self.driver.call(Flush { command_queue: *queue });
         }
     }
 
@@ -191,8 +195,7 @@ impl Waiter {
                     Ok(CL_RUNNING) => return false,
                     Ok(1..) => {
                         if waited > PATIENCE && std::mem::take(&mut is_patient) {
-                            let own = self.driver.info(*first, CL_EVENT_CONTEXT);
-                            self.queues.flush(self.driver, |_, context| own == Ok(context));
+                            self.flush_context_of(*first);
                         }
                         return false;
                     }
@@ -204,8 +207,4 @@ impl Waiter {
         PACE.set(pace);
         events.is_empty()
     }
-}
-
-fn makes_queue(function: Function) -> bool {
-    function.gives() == Gives::Object(Kind::Queue)
 }

@@ -5,8 +5,9 @@ use clmux_kit::args::{SetKernelArg, SetKernelArgSVMPointer};
 use clmux_kit::cl::*;
 use clmux_kit::text::counted;
 use clmux_kit::{Kernel, Kind};
+use clmux_state::Passing;
 
-use crate::model::{Passing, Tracked, Value};
+use crate::model::Tracked;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
 use crate::spec::memory::{flags, svm};
@@ -34,23 +35,21 @@ pub(in crate::spec) fn check_index(
     Ok(kernel)
 }
 
-/// Leaves in `cx` what the argument is going to be.
 pub(in crate::spec) fn check(
     cx: &mut RuleContext<'_>,
     unseen: &UnseenObjects,
     args: SetKernelArg<'_>,
 ) -> Result<(), Stop> {
     let kernel = check_index(cx, args.kernel, args.arg_index)?;
-    cx.argument = Some(cx.about(&kernel, |cx| value_of(cx, unseen, &kernel, args))?);
-    Ok(())
+    cx.about(&kernel, |cx| check_value(cx, unseen, &kernel, args))
 }
 
-fn value_of(
+fn check_value(
     cx: &mut RuleContext<'_>,
     unseen: &UnseenObjects,
     kernel: &Tracked,
     args: SetKernelArg<'_>,
-) -> Result<Value<Tracked>, Stop> {
+) -> Result<(), Stop> {
     let signature = &kernel.data.kernel().ok_or(Unknown)?.signature;
     let (index, pointer, objects) = (args.arg_index as usize, args.arg_value, &cx.model.objects);
     let (passing, name) = (signature.passing(index), || signature.argument(index));
@@ -70,12 +69,12 @@ fn value_of(
             && (objects.has(kind, handle)
                 || objects.released(handle.address()).is_some_and(|it| it.kind == kind))
         {
-            return handles::check(cx, unseen, &name, kind, handle, status).map(Value::Object);
+            return handles::check(cx, unseen, &name, kind, handle, status).map(drop);
         }
         return Err(Stop::Unknown);
     };
     if passing == Passing::Local {
-        return local_memory(cx, &name, args);
+        return check_local(cx, &name, args);
     }
     check_size(cx, &name, passing, kind, args)?;
     let is_pointer = matches!(passing, Passing::Global { .. } | Passing::Constant);
@@ -84,7 +83,7 @@ fn value_of(
         return Err(Stop::Broken);
     }
     if pointer.is_null() || matches!(passing, Passing::Value { .. }) {
-        return Ok(Value::Other);
+        return Ok(());
     }
     let Some(handle) = pointer.handle() else {
         let message = format!("{} is given {}, which cannot be read", name(), pointer.address());
@@ -95,19 +94,19 @@ fn value_of(
     if is_pointer && handle.is_null()
         || kind == Kind::Sampler && objects.has(Kind::Accelerator, handle)
     {
-        return Ok(Value::Other);
+        return Ok(());
     }
     let object = handles::check(cx, unseen, &name, kind, handle, status)?;
     handles::check_same_context(cx, kernel, &object);
     check_suits(cx, &name, passing, &object);
-    Ok(Value::Object(object))
+    Ok(())
 }
 
-fn local_memory(
+fn check_local(
     cx: &mut RuleContext<'_>,
     name: &dyn Fn() -> String,
     args: SetKernelArg<'_>,
-) -> Result<Value<Tracked>, Stop> {
+) -> Result<(), Stop> {
     if !args.arg_value.is_null() {
         let message = format!("{} takes a size and NULL, but arg_value is not NULL", name());
         cx.flag(Rule::ArgumentValue, message);
@@ -117,7 +116,7 @@ fn local_memory(
         cx.flag(Rule::ArgumentSize, format!("{} is given a size of 0", name()));
         return Err(Stop::Broken);
     }
-    Ok(Value::Local(args.arg_size as u64))
+    Ok(())
 }
 
 /// `kind` is that of the handle, unless the argument is passed by value.
@@ -206,6 +205,5 @@ pub(in crate::spec) fn check_pointer(
         cx.refuse(Rule::WrongKind, CL_INVALID_ARG_VALUE, message).about(&object).about(&kernel);
     }
     svm::check_is_shared(cx, &name, args.arg_value);
-    cx.argument = cx.model.svm_at(address).map(|(allocation, _)| Value::Object(allocation));
     Ok(())
 }

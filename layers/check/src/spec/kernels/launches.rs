@@ -1,16 +1,15 @@
 //! Launching a kernel.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use clmux_check_rules::Rule;
 use clmux_kit::args::{EnqueueNDRangeKernel, EnqueueNativeKernel};
 use clmux_kit::cl::*;
 use clmux_kit::{Function, Kind, has_unseen_functions};
+use clmux_state::{Limits, Passing, Signature, Value, is_adopted};
 
-use crate::model::{Limits, Passing, Signature, Tracked, Value, is_adopted};
+use crate::model::{Launch, Tracked};
 use crate::spec::context::RuleContext;
 use crate::spec::memory::operands;
-use crate::spec::plan::{Launch, Plan, Touch};
+use crate::spec::plan::Plan;
 use crate::spec::stop::{Stop, Unknown};
 
 /// Drivers count a few bytes of their own as a kernel's local memory.
@@ -34,32 +33,31 @@ fn check_on(
     args: Option<EnqueueNDRangeKernel<'_>>,
 ) -> Result<Plan, Stop> {
     let signature = &kernel.data.kernel().ok_or(Unknown)?.signature;
-    let mut plan = check_arguments(cx, kernel, device)?;
+    check_arguments(cx, kernel, device)?;
     let (global, local) = match args {
         Some(args) => check_global(cx, device, args)?,
         None => (vec![1], Some(vec![1])),
     };
-    if let Some(local) = local {
-        check_local(cx, signature, device, &local);
+    if let Some(local) = &local {
+        check_local(cx, signature, device, local);
         if let Some(axis) = (0..global.len())
             .find(|&axis| local[axis] != 0 && !global[axis].is_multiple_of(local[axis]))
         {
             check_uneven(cx, kernel, device, axis, [global[axis], local[axis]]);
         }
     }
-    plan.launch = Some(Launch { kernel: kernel.clone(), global_size: global });
-    Ok(plan)
+    Ok(Plan::launch(Launch::new(kernel.clone(), global, local)))
 }
 
 fn check_arguments(
     cx: &mut RuleContext<'_>,
     kernel: &Tracked,
     device: &Limits,
-) -> Result<Plan, Unknown> {
+) -> Result<(), Unknown> {
     let state = kernel.data.kernel().ok_or(Unknown)?;
-    let (signature, mut plan) = (&state.signature, Plan::default());
+    let signature = &state.signature;
     let (mut local, mut constants) = (0_u64, 0);
-    for (index, value) in state.values.lock().iter().enumerate() {
+    for (index, value) in state.arguments().iter().enumerate() {
         let name = || signature.argument(index);
         match value {
             // A function that the layer does not see may have set it.
@@ -68,9 +66,7 @@ fn check_arguments(
             }
             Value::Local(size) => local = local.saturating_add(*size),
             Value::Object(object)
-                if object.references() == 0
-                    && !object.data.is_lent.load(Relaxed)
-                    && !is_adopted(object) =>
+                if object.references() == 0 && !object.data.is_lent() && !is_adopted(object) =>
             {
                 let verb = if object.kind == Kind::Svm { "freed" } else { "released" };
                 let message =
@@ -95,15 +91,12 @@ fn check_arguments(
                         cx.flag(Rule::KernelLimit, message).about(object);
                     }
                 }
-                if let Some(touch) = Touch::of_argument(object, index, passing) {
-                    plan.touches.push(touch);
-                }
             }
-            Value::Unset | Value::Other => {}
+            Value::Unset | Value::Bytes(_) | Value::Other => {}
         }
     }
     check_totals(cx, signature, device, local, constants);
-    Ok(plan)
+    Ok(())
 }
 
 /// The arguments have `local` bytes of local memory, and so many are `constants`.

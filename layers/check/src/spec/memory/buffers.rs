@@ -4,9 +4,9 @@ use clmux_check_rules::Rule;
 use clmux_kit::args::{CreatePipe, CreateSubBuffer};
 use clmux_kit::cl::*;
 use clmux_kit::names;
+use clmux_state::{BufferRequest, Shape};
 
 use super::flags::{self, CORE};
-use crate::model::{BufferRequest, Shape};
 use crate::spec::context::RuleContext;
 use crate::spec::stop::{Stop, Unknown};
 

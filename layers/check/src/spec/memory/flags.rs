@@ -5,8 +5,9 @@ use std::fmt::Display;
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, names};
+use clmux_state::{HOST_ACCESS, KERNEL_ACCESS, widened};
 
-use crate::model::{HOST_ACCESS, KERNEL_ACCESS, Tracked, widened};
+use crate::model::Tracked;
 use crate::spec::context::RuleContext;
 
 pub(super) const HOST_POINTER: u64 =

@@ -3,10 +3,10 @@
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
 use clmux_kit::{ImageDesc, ImageFormat, Kind, Param, names};
+use clmux_state::{Image, ImageRequest, Limits, Region};
 
 use super::flags::{self, CORE};
-use crate::model::{Image, ImageRequest, Limits, Tracked};
-use crate::region::Region;
+use crate::model::Tracked;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
 use crate::spec::stop::{Stop, Unknown};

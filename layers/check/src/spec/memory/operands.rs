@@ -3,10 +3,10 @@
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, In, Kind, Mem};
+use clmux_state::{Image, Region, Shape};
 
 use super::flags;
-use crate::model::{Image, Shape, Tracked};
-use crate::region::Region;
+use crate::model::Tracked;
 use crate::spec::context::RuleContext;
 use crate::spec::plan::Part;
 use crate::spec::stop::{Stop, Unknown};

@@ -1,7 +1,5 @@
 //! Shared virtual memory.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use clmux_check_rules::Rule;
 use clmux_kit::args::{
     EnqueueSVMFree, EnqueueSVMMap, EnqueueSVMMemFill, EnqueueSVMMemcpy, EnqueueSVMMigrateMem,
@@ -9,11 +7,10 @@ use clmux_kit::args::{
 };
 use clmux_kit::cl::*;
 use clmux_kit::{Address, Kind, has_unseen_functions, names};
+use clmux_state::{KERNEL_ACCESS, Region};
 
 use super::{buffers, flags, operands, transfers};
-use crate::model::KERNEL_ACCESS;
 use crate::order::Effect;
-use crate::region::Region;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
 use crate::spec::plan::{HostUse, Part, Plan};
@@ -117,8 +114,7 @@ pub(in crate::spec) fn check_is_shared(
     let is_any_memory_shared =
         devices.iter().any(|device| device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0);
     // Unified shared memory, and whatever else an extension allocates, may serve as well.
-    let may_be_an_extensions =
-        has_unseen_functions() || cx.model.has_other_allocations.load(Relaxed);
+    let may_be_an_extensions = has_unseen_functions() || cx.model.has_other_allocations();
     if pointer.is_null()
         || is_any_memory_shared
         || may_be_an_extensions

@@ -1,17 +1,15 @@
 //! Reads, writes, copies, fills and maps of buffers and images.
 
-use std::sync::Arc;
-
 use clmux_check_rules::Rule;
 use clmux_kit::args::Args;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, In, Mem};
+use clmux_state::{Image, Region};
 
 use super::operands::{self, of_buffer, of_image, pitched, rectangle};
 use super::{flags, images};
-use crate::model::{Image, Tracked};
+use crate::model::Tracked;
 use crate::order::Effect;
-use crate::region::Region;
 use crate::spec::context::RuleContext;
 use crate::spec::plan::{Part, Plan};
 use crate::spec::stop::{Stop, Unknown};
@@ -203,7 +201,7 @@ fn with_host(
 fn copy(cx: &mut RuleContext<'_>, source: Part, target: Part) -> Plan {
     if let Some(from) = source.memory.data.memory()
         && let Some(to) = target.memory.data.memory()
-        && Arc::ptr_eq(&from.storage, &to.storage)
+        && source.memory.data.own.shares_bytes_with(&target.memory.data.own)
         && source.region.overlaps(target.region)
     {
         let [from, to] = [(&source, from.offset), (&target, to.offset)].map(|(part, offset)| {
@@ -220,7 +218,7 @@ pub(super) fn map(cx: &mut RuleContext<'_>, part: Part, flags: u64) -> Result<Pl
     flags::check_map_flags(cx, flags);
     let is_for_writing = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) != 0;
     operands::check_host_access(cx, &part.memory, flags & CL_MAP_READ != 0, is_for_writing);
-    let storage = &part.memory.data.memory().ok_or(Unknown)?.storage;
+    let storage = part.memory.data.own.storage().ok_or(Unknown)?;
     if is_for_writing && let Some(other) = storage.mappings.lock().overlapping(part.region, true) {
         let message =
             format!("a part of this region of {} is mapped for writing already", part.memory);
@@ -234,7 +232,7 @@ pub(super) fn unmap(
     object: &Tracked,
     pointer: Address,
 ) -> Result<Plan, Stop> {
-    let mappings = object.data.memory().ok_or(Unknown)?.storage.mappings.lock();
+    let mappings = object.data.own.storage().ok_or(Unknown)?.mappings.lock();
     if let Some(mapping) = mappings.at(object.number, pointer.address() as u64) {
         return Ok(Plan::unmap(object.clone(), mapping.clone()));
     }

@@ -1,64 +1,34 @@
 //! A device's limits.
 
 use clmux_kit::cl::*;
-use clmux_kit::{Device, Driver, Platform};
+use clmux_kit::{Device, Driver};
 
-/// The kinds of device whose habits are known. A library in front of a driver, as ANGLE is, gives
-/// the platform a name of its own, and is then known only by what the device can do.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Family {
-    Nvidia,
-    IntelCpu,
-    Rusticl,
-    /// Any other that works directly in the host's memory, such as PoCL's CPU.
-    Host,
-    Unknown,
-}
-
-impl Family {
-    fn of(driver: Driver, device: Device) -> Self {
-        let has = |name, bit| driver.info::<u64>(device, name).is_ok_and(|bits| bits & bit != 0);
-        let is_unified = driver.info::<u32>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != Ok(CL_FALSE);
-        // `CLMUX_DEVICE_TYPE` may have changed the type, but only a CPU runs native kernels.
-        let runs_native = has(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_NATIVE_KERNEL);
-        let is_cpu = is_unified && (runs_native || has(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU));
-        let platform = driver
-            .info::<Platform>(device, CL_DEVICE_PLATFORM)
-            .and_then(|platform| driver.info_text(platform, CL_PLATFORM_NAME));
-        match platform.as_deref() {
-            Ok("NVIDIA CUDA") => Self::Nvidia,
-            Ok("Intel(R) OpenCL") if is_cpu => Self::IntelCpu,
-            Ok("rusticl") => Self::Rusticl,
-            _ if is_cpu => Self::Host,
-            _ => Self::Unknown,
-        }
-    }
-}
+use crate::quirks::Quirks;
 
 /// A limit that the driver does not state is `u64::MAX`, so that nothing breaks it.
-pub(crate) struct Limits {
-    pub(crate) device: Device,
-    pub(crate) name: String,
+pub struct Limits {
+    pub device: Device,
+    pub name: String,
     /// `[3, 0]` for OpenCL 3.0.
-    pub(crate) version: [u32; 2],
-    pub(crate) family: Family,
-    pub(crate) is_sub_device: bool,
-    pub(crate) allocation: u64,
+    pub version: [u32; 2],
+    pub quirks: Quirks,
+    pub is_sub_device: bool,
+    pub allocation: u64,
     /// In bytes.
-    pub(crate) alignment: u64,
-    pub(crate) local_memory: u64,
-    pub(crate) constant_buffer: u64,
-    pub(crate) constant_arguments: u64,
-    pub(crate) work_group: u64,
+    pub alignment: u64,
+    pub local_memory: u64,
+    pub constant_buffer: u64,
+    pub constant_arguments: u64,
+    pub work_group: u64,
     /// One for each dimension that a launch can have.
-    pub(crate) work_items: Vec<u64>,
-    pub(crate) largest_size: u64,
-    pub(crate) has_uneven_groups: bool,
-    pub(crate) svm: u64,
+    pub work_items: Vec<u64>,
+    pub largest_size: u64,
+    pub has_uneven_groups: bool,
+    pub svm: u64,
 }
 
 impl Limits {
-    pub(super) fn of(driver: Driver, device: Device) -> Self {
+    pub(crate) fn of(driver: Driver, device: Device) -> Self {
         let stated = |limit: Option<u64>| limit.filter(|&limit| limit != 0).unwrap_or(u64::MAX);
         let long = |name| driver.info::<u64>(device, name).ok();
         let word = |name| driver.info::<u32>(device, name).ok().map(u64::from);
@@ -70,7 +40,7 @@ impl Limits {
             device,
             name: text(CL_DEVICE_NAME),
             version,
-            family: Family::of(driver, device),
+            quirks: Quirks::of_device(driver, device),
             is_sub_device: driver
                 .info::<Device>(device, CL_DEVICE_PARENT_DEVICE)
                 .is_ok_and(|parent| !parent.is_null()),

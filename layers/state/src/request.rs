@@ -4,61 +4,68 @@ use clmux_kit::args::Args;
 use clmux_kit::cl::*;
 use clmux_kit::{Address, Call, Context, Device, ImageDesc, ImageFormat, Properties};
 
-pub(crate) struct QueueRequest {
-    pub(crate) context: Context,
-    pub(crate) device: Device,
-    pub(crate) flags: u64,
-    pub(crate) size: Option<u64>,
+pub struct QueueRequest {
+    pub context: Context,
+    pub device: Device,
+    pub flags: u64,
+    /// The properties as they were given, with the final zero. `None` from the function that has none.
+    pub list: Option<Vec<u64>>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct BufferRequest {
-    pub(crate) context: Context,
-    pub(crate) flags: u64,
-    pub(crate) size: u64,
-    pub(crate) host: Address,
+pub struct BufferRequest {
+    pub context: Context,
+    pub flags: u64,
+    pub size: u64,
+    pub host: Address,
     /// Any property comes from an extension, which may change every rule.
-    pub(crate) has_properties: bool,
+    pub has_properties: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct ImageRequest {
-    pub(crate) context: Context,
-    pub(crate) flags: u64,
+pub struct ImageRequest {
+    pub context: Context,
+    pub flags: u64,
     /// `None` if it cannot be read.
-    pub(crate) format: Option<ImageFormat>,
-    pub(crate) desc: Option<ImageDesc>,
-    pub(crate) host: Address,
-    pub(crate) has_properties: bool,
+    pub format: Option<ImageFormat>,
+    pub desc: Option<ImageDesc>,
+    pub host: Address,
+    pub has_properties: bool,
 }
 
 impl QueueRequest {
-    pub(crate) fn of(call: &Call) -> Option<Self> {
-        let (context, device, list) = match call.args() {
-            Args::CreateCommandQueue(args) => {
-                (args.context, args.device, vec![[CL_QUEUE_PROPERTIES.into(), args.properties]])
+    pub fn of(call: &Call) -> Option<Self> {
+        let (context, device, properties) = match call.args() {
+            Args::CreateCommandQueue(it) => {
+                return Some(Self {
+                    context: it.context,
+                    device: it.device,
+                    flags: it.properties,
+                    list: None,
+                });
             }
-            Args::CreateCommandQueueWithProperties(args) => {
-                (args.context, args.device, args.properties.pairs()?)
-            }
-            Args::CreateCommandQueueWithPropertiesKHR(args) => {
-                (args.context, args.device, args.properties.pairs()?)
-            }
+            Args::CreateCommandQueueWithProperties(it) => (it.context, it.device, it.properties),
+            Args::CreateCommandQueueWithPropertiesKHR(it) => (it.context, it.device, it.properties),
             _ => return None,
         };
-        let value =
-            |name: u32| list.iter().find(|pair| pair[0] == u64::from(name)).map(|pair| pair[1]);
-        Some(Self {
-            context,
-            device,
-            flags: value(CL_QUEUE_PROPERTIES).unwrap_or(0),
-            size: value(CL_QUEUE_SIZE),
-        })
+        let mut list = properties.pairs()?.into_flattened();
+        list.extend((!properties.is_null()).then_some(0));
+        let request = Self { context, device, flags: 0, list: Some(list) };
+        Some(Self { flags: request.property(CL_QUEUE_PROPERTIES).unwrap_or(0), ..request })
+    }
+
+    /// Those of the list, each a name and a value.
+    pub fn pairs(&self) -> &[[u64; 2]] {
+        self.list.as_deref().unwrap_or_default().as_chunks().0
+    }
+
+    pub fn property(&self, name: u32) -> Option<u64> {
+        self.pairs().iter().find(|pair| pair[0] == u64::from(name)).map(|pair| pair[1])
     }
 }
 
 impl BufferRequest {
-    pub(crate) fn of(call: &Call) -> Option<Self> {
+    pub fn of(call: &Call) -> Option<Self> {
         let (context, flags, size, host, properties) = match call.args() {
             Args::CreateBuffer(args) => {
                 (args.context, args.flags, args.size, args.host_ptr, Properties::NULL)
@@ -73,7 +80,7 @@ impl BufferRequest {
 }
 
 impl ImageRequest {
-    pub(crate) fn of(call: &Call) -> Option<Self> {
+    pub fn of(call: &Call) -> Option<Self> {
         let old = |image_type, [width, height, depth]: [usize; 3], row_pitch, slice_pitch| {
             Some(ImageDesc {
                 image_type,

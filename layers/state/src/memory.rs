@@ -1,85 +1,43 @@
 //! Buffers, images and shared virtual memory.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
-
 use clmux_kit::cl::*;
-use clmux_kit::{ImageDesc, ImageFormat, Site};
-use parking_lot::Mutex;
+use clmux_kit::{ImageDesc, ImageFormat, Mem};
 
-use super::mappings::Mappings;
-use crate::order::History;
 use crate::region::Region;
-use crate::report::Caller;
 
-pub(crate) const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-pub(crate) const HOST_ACCESS: u64 =
-    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+pub const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+pub const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 
-pub(crate) struct Memory {
-    pub(crate) shape: Shape,
+pub struct Memory {
+    pub shape: Shape,
     /// With those that it inherits.
-    pub(crate) flags: u64,
-    pub(crate) storage: Arc<Storage>,
-    /// Its bytes within the storage.
-    pub(crate) offset: u64,
-    pub(crate) size: u64,
+    pub flags: u64,
+    /// The object that it is made from, and whose bytes it shares.
+    pub made_from: Option<Mem>,
+    /// Its bytes, within those of the object that has them.
+    pub offset: u64,
+    pub size: u64,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Shape {
+pub enum Shape {
     Buffer,
     SubBuffer,
     Image(Image),
     Svm,
 }
 
-/// The bytes that a buffer shares with its sub-buffers and with the images made from them.
-#[derive(Default)]
-pub(crate) struct Storage {
-    /// How many commands of unknown effect had been enqueued when it was made.
-    pub(crate) unknown_commands: u64,
-    /// From the first byte that may have been written to the last.
-    pub(crate) written: Mutex<Range<u64>>,
-    /// The first place that read it before that. Other places would only repeat the warning.
-    pub(crate) read_unwritten_at: OnceLock<Site>,
-    pub(crate) mappings: Mutex<Mappings>,
-    pub(crate) history: Mutex<History<Accessor>>,
-}
-
-impl Storage {
-    pub(crate) fn note_written(&self, bytes: Range<u64>) {
-        let mut written = self.written.lock();
-        if written.is_empty() {
-            *written = bytes;
-        } else if !bytes.is_empty() {
-            *written = written.start.min(bytes.start)..written.end.max(bytes.end);
-        }
-    }
-}
-
-/// The command that uses a piece of memory, as a report names it.
-#[derive(Clone)]
-pub(crate) struct Accessor {
-    pub(crate) caller: Caller,
-    pub(crate) kernel: Option<Arc<str>>,
-    /// The number of its queue.
-    pub(crate) queue: u64,
-    /// The name of the object through which it uses the memory, by its kind and number.
-    pub(crate) memory: (&'static str, u64),
-}
-
 impl Memory {
-    pub(crate) fn whole(&self) -> Region {
+    pub fn whole(&self) -> Region {
         Region::linear(self.offset, self.size)
     }
 
-    pub(crate) fn image(&self) -> Option<Image> {
+    pub fn image(&self) -> Option<Image> {
         if let Shape::Image(image) = self.shape { Some(image) } else { None }
     }
 
     /// `a buffer`, or the image's type.
-    pub(crate) fn noun(&self) -> &'static str {
+    pub fn noun(&self) -> &'static str {
         match self.shape {
             Shape::Buffer | Shape::SubBuffer => "a buffer",
             Shape::Image(image) => image.noun(),
@@ -87,31 +45,37 @@ impl Memory {
         }
     }
 
-    pub(crate) fn is_fine_grained(&self) -> bool {
+    pub fn is_fine_grained(&self) -> bool {
         matches!(self.shape, Shape::Svm) && self.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
     }
 
-    /// The flags of an object that is made from this one with `flags`.
-    pub(super) fn passed_on(&self, flags: u64) -> u64 {
-        let inherited = |group| if flags & group == 0 { self.flags & group } else { 0 };
-        flags | inherited(KERNEL_ACCESS) | inherited(HOST_ACCESS)
+    /// An object that has bytes of its own.
+    pub(crate) fn new(shape: Shape, flags: u64, size: u64) -> Self {
+        Self { shape, flags, made_from: None, offset: 0, size }
+    }
+
+    /// `part` as it is when made at `origin` of this object, whose handle is `own`.
+    pub(crate) fn holding(&self, own: Mem, origin: u64, part: Self) -> Self {
+        let inherited = |group| if part.flags & group == 0 { self.flags & group } else { 0 };
+        let flags = part.flags | inherited(KERNEL_ACCESS) | inherited(HOST_ACCESS);
+        Self { flags, made_from: Some(own), offset: self.offset.saturating_add(origin), ..part }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Image {
-    pub(crate) kind: u32,
-    pub(crate) format: ImageFormat,
-    pub(crate) pixel: u64,
+pub struct Image {
+    pub kind: u32,
+    pub format: ImageFormat,
+    pub pixel: u64,
     /// Along the three numbers of an origin, of which an array's index is the last that is used.
-    pub(crate) extent: [u64; 3],
+    pub extent: [u64; 3],
     /// Zero unless it lies in a buffer.
-    pub(crate) row_pitch: u64,
+    pub row_pitch: u64,
 }
 
 impl Image {
     /// `None` for a type, a format or mipmaps that come from an extension.
-    pub(crate) fn new(format: ImageFormat, desc: &ImageDesc) -> Option<Self> {
+    pub fn new(format: ImageFormat, desc: &ImageDesc) -> Option<Self> {
         let extent = match desc.image_type {
             CL_MEM_OBJECT_IMAGE1D | CL_MEM_OBJECT_IMAGE1D_BUFFER => [desc.width, 1, 1],
             CL_MEM_OBJECT_IMAGE1D_ARRAY => [desc.width, desc.array_size, 1],
@@ -130,7 +94,7 @@ impl Image {
     }
 
     /// The bytes of some pixels, as if the image lay in memory row by row.
-    pub(crate) fn bytes(self, origin: [u64; 3], size: [u64; 3]) -> Region {
+    pub fn bytes(self, origin: [u64; 3], size: [u64; 3]) -> Region {
         let in_bytes = |[x, y, z]: [u64; 3]| [x.saturating_mul(self.pixel), y, z];
         let row_pitch = self.row_pitch.max(in_bytes(self.extent)[0]);
         Region::new(
@@ -141,18 +105,18 @@ impl Image {
     }
 
     /// Whether host memory for it has a slice pitch.
-    pub(crate) fn has_slices(self) -> bool {
+    pub fn has_slices(self) -> bool {
         matches!(
             self.kind,
             CL_MEM_OBJECT_IMAGE3D | CL_MEM_OBJECT_IMAGE2D_ARRAY | CL_MEM_OBJECT_IMAGE1D_ARRAY
         )
     }
 
-    pub(crate) fn size(self) -> u64 {
+    pub fn size(self) -> u64 {
         self.bytes([0; 3], self.extent).span().end
     }
 
-    pub(crate) fn noun(self) -> &'static str {
+    pub fn noun(self) -> &'static str {
         match self.kind {
             CL_MEM_OBJECT_IMAGE1D => "a 1D image",
             CL_MEM_OBJECT_IMAGE1D_BUFFER => "a 1D image buffer",
@@ -165,7 +129,7 @@ impl Image {
 }
 
 /// If an object made with `flags` would allow what its parent forbids: the parent's flag, and its own.
-pub(crate) fn widened(parent: u64, flags: u64) -> Option<(u64, u64)> {
+pub fn widened(parent: u64, flags: u64) -> Option<(u64, u64)> {
     [(KERNEL_ACCESS, CL_MEM_READ_WRITE), (HOST_ACCESS, 0)].into_iter().find_map(
         |(group, widest)| {
             let (parents, own) = (parent & group, flags & group);

@@ -7,8 +7,8 @@ const MOST_ROWS: usize = 1 << 14;
 
 /// All arithmetic saturates, so a region that is far too large stays so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Region {
-    pub(crate) start: u64,
+pub struct Region {
+    pub start: u64,
     /// The bytes in a row, the rows in a slice, and the slices.
     size: [u64; 3],
     row_pitch: u64,
@@ -16,37 +16,33 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    pub(crate) fn linear(start: u64, length: u64) -> Self {
+    pub fn linear(start: u64, length: u64) -> Self {
         Self::new([start, 0, 0], [length, 1, 1], [0, 0])
     }
 
     /// As OpenCL describes a rectangle. A pitch that is zero, or too small, leaves no gaps.
-    pub(crate) fn new(
-        origin: [u64; 3],
-        size: [u64; 3],
-        [row_pitch, slice_pitch]: [u64; 2],
-    ) -> Self {
+    pub fn new(origin: [u64; 3], size: [u64; 3], [row_pitch, slice_pitch]: [u64; 2]) -> Self {
         let row_pitch = row_pitch.max(size[0]).max(1);
         let slice_pitch = slice_pitch.max(row_pitch.saturating_mul(size[1])).max(1);
         let pitched = Self { start: origin[0], size, row_pitch, slice_pitch };
         Self { start: pitched.row_start(origin[1], origin[2]), ..pitched }
     }
 
-    pub(crate) fn moved(self, offset: u64) -> Self {
+    pub fn moved(self, offset: u64) -> Self {
         Self { start: self.start.saturating_add(offset), ..self }
     }
 
-    pub(crate) fn pitches(self) -> [u64; 2] {
+    pub fn pitches(self) -> [u64; 2] {
         [self.row_pitch, self.slice_pitch]
     }
 
     /// How many bytes it has, without the gaps.
-    pub(crate) fn length(self) -> u64 {
+    pub fn length(self) -> u64 {
         self.size.into_iter().fold(1, u64::saturating_mul)
     }
 
     /// From its first byte to its last.
-    pub(crate) fn span(self) -> Range<u64> {
+    pub fn span(self) -> Range<u64> {
         match self.size {
             _ if self.length() == 0 => self.start..self.start,
             [width, rows, slices] => {
@@ -56,7 +52,7 @@ impl Region {
     }
 
     /// Its stretches of bytes, in order.
-    pub(crate) fn rows(self) -> impl Iterator<Item = Range<u64>> {
+    pub fn rows(self) -> impl Iterator<Item = Range<u64>> {
         let [width, rows, slices] = if self.is_solid() { [self.length(), 1, 1] } else { self.size };
         (0..slices).flat_map(move |slice| {
             (0..rows)
@@ -66,7 +62,7 @@ impl Region {
     }
 
     /// Whether some byte lies in both. For huge regions with gaps it may be a wrong no.
-    pub(crate) fn overlaps(self, other: Self) -> bool {
+    pub fn overlaps(self, other: Self) -> bool {
         let (few, many) =
             if self.row_count() <= other.row_count() { (self, other) } else { (other, self) };
         meet(&self.span(), &other.span())
@@ -74,7 +70,7 @@ impl Region {
     }
 
     /// Whether it has all of `other`. For a region with gaps it may be a wrong no.
-    pub(crate) fn covers(self, other: Self) -> bool {
+    pub fn covers(self, other: Self) -> bool {
         let (own, others) = (self.span(), other.span());
         self == other || self.is_solid() && own.start <= others.start && others.end <= own.end
     }
@@ -109,7 +105,7 @@ impl Region {
 }
 
 /// Whether the two have a byte in common.
-pub(crate) fn meet(one: &Range<u64>, other: &Range<u64>) -> bool {
+pub fn meet(one: &Range<u64>, other: &Range<u64>) -> bool {
     one.start.max(other.start) < one.end.min(other.end)
 }
 

@@ -5,49 +5,80 @@ use std::sync::Arc;
 use clmux_kit::cl::*;
 use clmux_kit::{ArgOf, Device, Driver, WorkGroupOf};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 /// `O` is one of the program's objects.
-pub(crate) struct Kernel<O> {
-    pub(crate) signature: Arc<Signature>,
-    pub(crate) values: Mutex<Vec<Value<O>>>,
+pub struct Kernel<O> {
+    pub signature: Arc<Signature>,
+    /// A launch shares them, and they are copied only if one is set while it is kept.
+    arguments: Mutex<Arc<Vec<Value<O>>>>,
 }
 
+/// What an argument has been set to.
 #[derive(Clone)]
-pub(crate) enum Value<O> {
+pub enum Value<O> {
     Unset,
-    /// Bytes, NULL, or an object that is not followed.
-    Other,
+    /// A scalar, a vector or a structure, or the handle of an object that is not followed.
+    Bytes(SmallVec<[u8; 16]>),
     /// So many bytes of local memory.
     Local(u64),
+    /// A memory object, a sampler, or the allocation that a pointer leads into.
     Object(O),
+    /// NULL, or a pointer to other memory.
+    Other,
 }
 
-pub(crate) struct Signature {
-    pub(crate) name: Arc<str>,
+impl<O: Clone> Kernel<O> {
+    pub(crate) fn new(signature: Arc<Signature>) -> Self {
+        let arguments = Arc::new(vec![Value::Unset; signature.parameters.len()]).into();
+        Self { signature, arguments }
+    }
+
+    pub(crate) fn cloned(&self) -> Self {
+        Self { signature: self.signature.clone(), arguments: self.arguments().into() }
+    }
+
+    /// As they are now.
+    pub fn arguments(&self) -> Arc<Vec<Value<O>>> {
+        self.arguments.lock().clone()
+    }
+
+    pub(crate) fn set(&self, index: usize, value: Value<O>) {
+        let mut arguments = self.arguments.lock();
+        let old =
+            Arc::make_mut(&mut arguments).get_mut(index).map(|it| std::mem::replace(it, value));
+        // A tool's part of an object may call the driver when it is dropped.
+        drop(arguments);
+        drop(old);
+    }
+}
+
+pub struct Signature {
+    pub name: Arc<str>,
     /// `None` for each that the driver does not describe.
-    pub(crate) parameters: Vec<Option<Parameter>>,
+    pub parameters: Vec<Option<Parameter>>,
     groups: Vec<(Device, Groups)>,
 }
 
 /// What a kernel allows and needs on one device.
 #[derive(Clone, Copy)]
-pub(crate) struct Groups {
-    pub(crate) most_items: u64,
+pub struct Groups {
+    pub most_items: u64,
     /// From `reqd_work_group_size`.
-    pub(crate) required: Option<[u64; 3]>,
+    pub required: Option<[u64; 3]>,
     /// Without that of its arguments.
-    pub(crate) local_memory: u64,
+    pub local_memory: u64,
 }
 
 #[derive(Clone)]
-pub(crate) struct Parameter {
-    pub(crate) passing: Passing,
+pub struct Parameter {
+    pub passing: Passing,
     /// As in `global const float *in`.
     declaration: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Passing {
+pub enum Passing {
     /// The size of a structure, or of a type with a name of the program's, is not known.
     Value {
         size: Option<u64>,
@@ -67,7 +98,7 @@ pub(crate) enum Passing {
 }
 
 impl Passing {
-    pub(crate) fn only_reads(self) -> bool {
+    pub fn only_reads(self) -> bool {
         matches!(
             self,
             Self::Global { is_const: true }
@@ -79,7 +110,7 @@ impl Passing {
 
 impl Signature {
     /// Of a kernel that has no arguments yet, since those would count as its local memory.
-    pub(super) fn of(
+    pub(crate) fn of(
         driver: Driver,
         kernel: clmux_kit::Kernel,
         name: Arc<str>,
@@ -110,16 +141,16 @@ impl Signature {
         Some(Self { name, parameters, groups: devices.filter_map(groups).collect() })
     }
 
-    pub(crate) fn groups_on(&self, device: Device) -> Option<Groups> {
+    pub fn groups_on(&self, device: Device) -> Option<Groups> {
         self.groups.iter().find(|entry| entry.0 == device).map(|entry| entry.1)
     }
 
-    pub(crate) fn passing(&self, index: usize) -> Option<Passing> {
+    pub fn passing(&self, index: usize) -> Option<Passing> {
         Some(self.parameters.get(index)?.as_ref()?.passing)
     }
 
     /// ``argument 2 of scale, `int count`,``
-    pub(crate) fn argument(&self, index: usize) -> String {
+    pub fn argument(&self, index: usize) -> String {
         match self.parameters.get(index) {
             Some(Some(parameter)) => {
                 format!("argument {index} of {}, `{}`,", self.name, parameter.declaration)
@@ -131,7 +162,7 @@ impl Signature {
 
 impl Parameter {
     /// `None` for each that the driver does not describe.
-    pub(crate) fn all_of(driver: Driver, kernel: clmux_kit::Kernel) -> Option<Vec<Option<Self>>> {
+    pub fn all_of(driver: Driver, kernel: clmux_kit::Kernel) -> Option<Vec<Option<Self>>> {
         let count = driver.info::<u32>(kernel, CL_KERNEL_NUM_ARGS).ok()?;
         Some((0..count).map(|index| Self::of(driver, ArgOf(kernel, index))).collect())
     }

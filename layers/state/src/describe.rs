@@ -1,0 +1,102 @@
+//! Learning what a new object is.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_kit::args::Args;
+use clmux_kit::{Call, Facts, Function, Kind, Mem};
+
+use crate::kernel::{Kernel, Signature};
+use crate::known::{Role, Tracked};
+use crate::memory::{Image, Memory, Shape};
+use crate::program::{Program, Source};
+use crate::queue::{Context, Queue};
+use crate::request::{BufferRequest, ImageRequest, QueueRequest};
+use crate::table::State;
+
+impl<T: 'static> State<T> {
+    /// `None` for one that is not wanted, or that comes from an extension or from out of sight.
+    pub(crate) fn describe(&self, call: &Call, facts: &Facts) -> Option<Role<T>> {
+        let is_adopted = matches!(call.function().role(), clmux_kit::Role::Retain(_));
+        if is_adopted || !(self.wanted.described)(facts.kind) {
+            return None;
+        }
+        Some(match facts.kind {
+            Kind::Context => Role::Context(Context::of(call.driver(), facts.handle.cast())?),
+            Kind::Queue => {
+                let request = QueueRequest::of(call)?;
+                let context = self.get(request.context);
+                let context = context.as_ref().and_then(|context| context.data.context());
+                Role::Queue(Queue::new(call.driver(), request, context).into())
+            }
+            Kind::Mem | Kind::Svm => Role::Memory(self.new_memory(call)?.into()),
+            Kind::Program => Role::Program(Program::new(Source::of(call)).into()),
+            Kind::Kernel => Role::Kernel(self.new_kernel(call, facts)?),
+            _ => return None,
+        })
+    }
+
+    fn new_memory(&self, call: &Call) -> Option<Memory> {
+        if let Some(request) = BufferRequest::of(call) {
+            return Some(Memory::new(Shape::Buffer, request.flags, request.size));
+        }
+        if let Some(request) = ImageRequest::of(call) {
+            return self.new_image(&request);
+        }
+        match call.args() {
+            Args::CreateSubBuffer(args) => {
+                let region = args.buffer_create_info.get(0)?;
+                let part = Memory::new(Shape::SubBuffer, args.flags, region.size as u64);
+                Some(self.get(args.buffer)?.data.memory()?.holding(
+                    args.buffer,
+                    region.origin as u64,
+                    part,
+                ))
+            }
+            Args::SVMAlloc(args) => Some(Memory::new(Shape::Svm, args.flags, args.size as u64)),
+            _ => None,
+        }
+    }
+
+    fn new_image(&self, request: &ImageRequest) -> Option<Memory> {
+        let desc = request.desc?;
+        let image = Image::new(request.format?, &desc).filter(|_| !request.has_properties)?;
+        let of = |image| Memory::new(Shape::Image(image), request.flags, image.size());
+        if desc.mem_object == Mem::NULL {
+            return Some(of(image));
+        }
+        let parent = self.get(desc.mem_object)?;
+        let parent = parent.data.memory()?;
+        let row_pitch = parent.image().unwrap_or(image).row_pitch;
+        Some(parent.holding(desc.mem_object, 0, of(Image { row_pitch, ..image })))
+    }
+
+    fn new_kernel(&self, call: &Call, facts: &Facts) -> Option<Kernel<Tracked<T>>> {
+        let (program, kernel) = if call.function() == Function::clCloneKernel {
+            let source = self.get(call.first::<clmux_kit::Kernel>()?)?;
+            (source.parent.clone()?, source.data.kernel()?.cloned())
+        } else {
+            let program = self.objects.get(call.first::<clmux_kit::Program>()?)?;
+            let kernel = Kernel::new(signature_of(call, facts, &program)?);
+            (program, kernel)
+        };
+        program.data.program()?.kernels.fetch_add(1, Relaxed);
+        Some(kernel)
+    }
+}
+
+/// Many programs make a kernel anew for each launch, so the driver is asked only once.
+fn signature_of<T>(call: &Call, kernel: &Facts, program: &Tracked<T>) -> Option<Arc<Signature>> {
+    let (build, name) = (program.data.program()?.build(), kernel.label.clone()?);
+    if let Some(known) = build.signatures.lock().get(&name) {
+        return Some(known.clone());
+    }
+    let devices =
+        program.parent.as_ref()?.data.context()?.devices.iter().map(|limits| limits.device);
+    let described = build.descriptions.get().and_then(|all| all.get(&*name)).map(Vec::as_slice);
+    let signature =
+        Signature::of(call.driver(), kernel.handle.cast(), name.clone(), described, devices);
+    let signature = Arc::new(signature?);
+    build.signatures.lock().insert(name, signature.clone());
+    Some(signature)
+}

@@ -1,0 +1,46 @@
+//! One launch of a kernel.
+
+use std::sync::Arc;
+
+use crate::kernel::{Passing, Value};
+use crate::known::Tracked;
+use crate::memory::Memory;
+
+/// It stays as it is when the kernel's arguments are set anew, or its objects are released.
+pub struct Launch<T> {
+    pub kernel: Tracked<T>,
+    pub global_size: Vec<usize>,
+    /// `None` if the driver chooses.
+    pub local_size: Option<Vec<usize>>,
+    pub arguments: Arc<Vec<Value<Tracked<T>>>>,
+}
+
+/// An argument that leads to memory.
+pub struct Operand<'a, T> {
+    pub index: usize,
+    pub object: &'a Tracked<T>,
+    pub memory: &'a Memory,
+    /// `None` if the driver does not describe the parameter.
+    pub passing: Option<Passing>,
+}
+
+impl<T> Launch<T> {
+    /// With the arguments that the kernel has now.
+    pub fn new(
+        kernel: Tracked<T>,
+        global_size: Vec<usize>,
+        local_size: Option<Vec<usize>>,
+    ) -> Self {
+        let arguments = kernel.data.kernel().map(|it| it.arguments()).unwrap_or_default();
+        Self { kernel, global_size, local_size, arguments }
+    }
+
+    pub fn memory(&self) -> impl Iterator<Item = Operand<'_, T>> {
+        let signature = self.kernel.data.kernel().map(|kernel| &kernel.signature);
+        self.arguments.iter().enumerate().filter_map(move |(index, value)| {
+            let Value::Object(object) = value else { return None };
+            let (memory, passing) = (object.data.memory()?, signature?.passing(index));
+            Some(Operand { index, object, memory, passing })
+        })
+    }
+}

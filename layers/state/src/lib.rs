@@ -1,0 +1,43 @@
+//! The one model of a program's objects, which the tracer, the checker and the controls share.
+//!
+//! A tool makes a [`State`], says which kinds of object it wants described, and passes it each
+//! `before` and `after`. What only that tool needs goes into each object's [`Known::own`]. Nothing
+//! here judges a call or reports on one.
+//!
+//! | to know of | see |
+//! |---|---|
+//! | a device, and its driver's habits | [`Limits`], [`Quirks`] |
+//! | what a call asks for | [`QueueRequest`], [`BufferRequest`], [`ImageRequest`] |
+//! | a context or a queue | [`Context`], [`Queue`] |
+//! | a buffer, an image or shared memory | [`Memory`], [`Region`] |
+//! | a program's source and builds | [`Program`] |
+//! | a kernel's parameters and arguments | [`Kernel`] |
+//! | a launch and its memory | [`Launch`] |
+
+#![forbid(unsafe_code)]
+
+mod describe;
+mod device;
+mod kernel;
+mod known;
+mod launch;
+mod learn;
+mod memory;
+mod program;
+mod queue;
+mod quirks;
+mod region;
+mod request;
+mod table;
+
+pub use device::Limits;
+pub use kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};
+pub use known::{Known, Tracked, is_adopted, is_in_order};
+pub use launch::{Launch, Operand};
+pub use memory::{HOST_ACCESS, Image, KERNEL_ACCESS, Memory, Shape, widened};
+pub use program::{Build, Descriptions, Program, Source};
+pub use queue::{Context, Queue};
+pub use quirks::{Quirks, SubBuffers};
+pub use region::{Region, meet};
+pub use request::{BufferRequest, ImageRequest, QueueRequest};
+pub use table::{State, Wanted};

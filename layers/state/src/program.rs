@@ -1,0 +1,141 @@
+//! Programs: their sources and their builds.
+
+use std::ffi::CString;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use clmux_kit::args::Args;
+use clmux_kit::cl::*;
+use clmux_kit::{Call, Device, Outcome};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::kernel::{Parameter, Signature};
+
+/// As the program gave it.
+#[derive(Clone, Hash)]
+pub enum Source {
+    Text(Arc<[u8]>),
+    /// SPIR-V, or another intermediate language.
+    Module(Arc<[u8]>),
+}
+
+pub struct Program {
+    /// Until the program has released it and all of its kernels.
+    source: Mutex<Option<Source>>,
+    pub(crate) kernels: AtomicU64,
+    /// The latest for any device, oldest first.
+    builds: Mutex<Vec<Arc<Build>>>,
+}
+
+/// The parameters of kernels, by the kernels' names.
+pub type Descriptions = FxHashMap<String, Vec<Option<Parameter>>>;
+
+/// A `clBuildProgram` or a `clCompileProgram`.
+#[derive(Default)]
+pub struct Build {
+    /// As the program gave them.
+    pub options: CString,
+    pub devices: Vec<Device>,
+    /// For a tool to fill in, where the driver does not describe the kernels.
+    pub descriptions: OnceLock<Descriptions>,
+    pub(crate) signatures: Mutex<FxHashMap<Arc<str>, Arc<Signature>>>,
+}
+
+impl Source {
+    /// That of the program which `call` makes, if it has one that can be read.
+    pub fn of(call: &Call) -> Option<Self> {
+        match call.args() {
+            Args::CreateProgramWithSource(args) => Some(Self::Text(args.source()?.into())),
+            Args::CreateProgramWithIL(args) => Some(Self::Module(args.il.to_vec()?.into())),
+            Args::CreateProgramWithILKHR(args) => Some(Self::Module(args.il.to_vec()?.into())),
+            _ => None,
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        let (Self::Text(bytes) | Self::Module(bytes)) = self;
+        bytes
+    }
+}
+
+impl Program {
+    pub(crate) fn new(source: Option<Source>) -> Self {
+        // A linked program has kernels though it was never built.
+        Self { source: source.into(), kernels: 0.into(), builds: vec![Arc::default()].into() }
+    }
+
+    pub fn source(&self) -> Option<Source> {
+        self.source.lock().clone()
+    }
+
+    /// How many kernels of it the program holds.
+    pub fn kernels(&self) -> u64 {
+        self.kernels.load(Relaxed)
+    }
+
+    /// The latest, from the moment that its call is made.
+    pub fn build(&self) -> Arc<Build> {
+        self.builds.lock().last().cloned().unwrap_or_default()
+    }
+
+    pub fn build_for(&self, device: Device) -> Option<Arc<Build>> {
+        self.builds.lock().iter().rfind(|build| build.devices.contains(&device)).cloned()
+    }
+
+    /// It comes before the driver's turn, since the build's callback may already use the program.
+    pub(crate) fn begin(&self, build: Arc<Build>) {
+        self.builds.lock().push(build);
+    }
+
+    pub(crate) fn end(&self, build: &Arc<Build>, outcome: &Outcome) {
+        let mut builds = self.builds.lock();
+        let is_replaced = |old: &Build| old.devices.iter().all(|it| build.devices.contains(it));
+        if !outcome.failed() || Build::is_refusal(outcome) || Build::is_failure(outcome) {
+            builds.retain(|old| Arc::ptr_eq(old, build) || !is_replaced(old));
+        } else {
+            // A call that was turned down leaves the last build as it was.
+            builds.retain(|old| !Arc::ptr_eq(old, build));
+        }
+    }
+
+    pub(crate) fn forget_source(&self) {
+        *self.source.lock() = None;
+    }
+}
+
+impl Build {
+    /// What a tool puts before the options of a build of its own, to have the arguments described.
+    /// Without `-w`, a driver that prints warnings would print each twice.
+    pub const DESCRIBING: &[u8] = b"-cl-kernel-arg-info -w ";
+
+    /// `None` for another call, and for one whose arguments cannot be read.
+    pub fn of(call: &Call) -> Option<Self> {
+        let (program, options, devices) = match call.args() {
+            Args::BuildProgram(it) => (it.program, it.options, it.device_list),
+            Args::CompileProgram(it) => (it.program, it.options, it.device_list),
+            _ => return None,
+        };
+        let options = if options.is_null() { CString::default() } else { options.read()? };
+        let devices = match devices.is_null() {
+            true => call.driver().info_list(program, CL_PROGRAM_DEVICES).unwrap_or_default(),
+            false => devices.to_vec()?,
+        };
+        Some(Self { options, devices, ..Self::default() })
+    }
+
+    pub fn has_option(&self, start: &str) -> bool {
+        self.options.to_string_lossy().split_whitespace().any(|option| option.starts_with(start))
+    }
+
+    /// Whether the compiler has refused a build's options.
+    pub fn is_refusal(outcome: &Outcome) -> bool {
+        matches!(outcome.status, CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS)
+    }
+
+    /// Whether the compiler has run, and failed.
+    pub fn is_failure(outcome: &Outcome) -> bool {
+        matches!(outcome.status, CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE)
+    }
+}
