@@ -183,7 +183,7 @@ impl Journal {
                 words,
             })
         };
-        self.blocks(THREAD)
+        self.all_blocks(THREAD)
             .into_iter()
             .filter_map(|block| call(Record(block.words().as_array()?)))
             .collect()

@@ -40,6 +40,23 @@ pub(super) fn journal_ending() -> String {
 /// can read however the process ends. With no supervisor it is ordinary memory.
 ///
 /// Nothing is ever freed, so a layer reuses its blocks.
+///
+/// ```
+/// # use clmux_kit::{Block, Journal, Setup};
+/// # use std::sync::atomic::Ordering::Relaxed;
+/// const LAUNCHES: u32 = 1;
+///
+/// fn start(setup: &mut Setup) -> Block {
+///     setup.journal().allocate(LAUNCHES, 1)
+/// }
+///
+/// fn post_mortem(journal: &'static Journal) -> bool {
+///     for block in journal.blocks(LAUNCHES) {
+///         eprintln!("process {} made {} launches", journal.process(), block[0].load(Relaxed));
+///     }
+///     false
+/// }
+/// ```
 pub struct Journal {
     file: Option<PathBuf>,
     chunks: Mutex<Chunks>,
@@ -52,6 +69,8 @@ struct Chunks {
     free: &'static [AtomicU64],
     /// The file could not grow, so later chunks are ordinary memory.
     is_full: bool,
+    /// The sorted ids of the blocks that a layer may have. It is empty for an ended process.
+    open: Vec<u64>,
 }
 
 /// Some words of a [`Journal`], zero at first.
@@ -124,6 +143,9 @@ impl Journal {
         let id = (chunks.all.len() * CHUNK - chunks.free.len() + 1) as u64;
         let (block, rest) = chunks.free.split_at(length + 1);
         chunks.free = rest;
+        if tag != THREAD {
+            chunks.open.push(id);
+        }
         block[0].store(u64::from(tag) << 32 | length as u64, Release);
         Block { id, words: &block[1..] }
     }
@@ -148,6 +170,11 @@ impl Journal {
 
     /// The blocks that have this tag, oldest first.
     pub fn blocks(&self, tag: u32) -> Vec<Block> {
+        if tag == THREAD { Vec::new() } else { self.all_blocks(tag) }
+    }
+
+    /// Those of threads are for the kit alone, which reads the pointers of a live call from them.
+    pub(super) fn all_blocks(&self, tag: u32) -> Vec<Block> {
         let (mut found, count) = (Vec::new(), self.chunks.lock().all.len());
         for chunk in 0..count {
             let mut id = (chunk * CHUNK + 1) as u64;
@@ -163,7 +190,11 @@ impl Journal {
 
     /// The block with this [`Block::id`].
     pub fn block(&self, id: u64) -> Option<Block> {
-        self.tagged(id).map(|(_, block)| block)
+        // Any other number could name a header that the layer has forged, and so reach any word.
+        let chunks = self.chunks.lock();
+        let is_open = chunks.open.is_empty() || chunks.open.binary_search(&id).is_ok();
+        drop(chunks);
+        self.tagged(id).filter(|_| is_open).map(|(_, block)| block)
     }
 
     /// A program that crashes may have written over anything, so nothing is taken on trust.
@@ -240,6 +271,15 @@ mod tests {
 
     fn in_memory(chunks: Chunks) -> Journal {
         Journal { file: None, chunks: Mutex::new(chunks) }
+    }
+
+    #[test]
+    fn a_layer_cannot_reach_the_record_of_a_call_in_flight() {
+        let journal = in_memory(Chunks::default());
+        let (own, record) = (journal.allocate(7, 1), journal.allocate(THREAD, 4));
+        own.store(&[7 << 32 | 5]);
+        assert!(journal.block(own.id).is_some() && journal.block(own.id + 1).is_none());
+        assert!(journal.block(record.id).is_none() && journal.blocks(THREAD).is_empty());
     }
 
     proptest! {
