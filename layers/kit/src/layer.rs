@@ -17,6 +17,22 @@ use crate::values::handle::Handle;
 /// A hook for which `start` calls no method of [`Setup`] is tried once with a made-up
 /// `clUnloadCompiler`, and reported on stderr if the layer implements it. Where a hook is meant to
 /// have no calls of its own, say so with an empty list: `setup.after([])`.
+///
+/// ```
+/// # use clmux_kit::{Call, Function, Layer, Setup, Verdict, cl::CL_INVALID_OPERATION};
+/// struct NoImages;
+///
+/// impl Layer for NoImages {
+///     fn start(setup: &mut Setup) -> Result<Self, String> {
+///         setup.before([Function::clCreateImage]);
+///         Ok(Self)
+///     }
+///
+///     fn before(&self, _: &Call) -> Verdict {
+///         Verdict::Refuse(CL_INVALID_OPERATION)
+///     }
+/// }
+/// ```
 pub trait Layer: Sync + 'static {
     /// Reads the settings and chooses the calls. An error is shown on stderr, and the program runs
     /// without the layer.
@@ -98,6 +114,14 @@ pub(crate) mod hook {
 
 /// A layer's choices. A function that no method here was given never enters the layer, and under
 /// clmux it keeps the loader's fast path.
+///
+/// ```
+/// # use clmux_kit::{Function, Setup};
+/// # fn start(setup: &mut Setup) {
+/// setup.intercept([Function::clBuildProgram]);
+/// setup.after_failure(Function::all().filter(|function| function.is_command()));
+/// # }
+/// ```
 pub struct Setup {
     driver: Driver,
     pub(crate) hooks: [u8; Function::COUNT],

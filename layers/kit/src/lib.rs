@@ -43,11 +43,28 @@
 //! and a call from a signal handler does not enter the layer. A panic turns the layer off and lets the
 //! program go on. A forked child gets a new layer, from [`Layer::restart`].
 //!
-//! # What a layer must see to
+//! # What is safe
 //!
-//! - Hold no lock while the driver runs: drivers call back into the program, which calls OpenCL.
-//! - Give the driver no handle after its last release. Handles are plain values, as in C;
-//!   [`Retained`] keeps one alive.
+//! Safe code cannot hand a driver an address, a false length or a made-up handle, nor release what
+//! it does not own. [`Driver::call`] and [`Call::forward_with`] take only [`SafeArguments`]. The
+//! other calls have methods that own or borrow what they pass, or else need `unsafe`.
+//!
+//! # What stays the layer's duty
+//!
+//! The compiler checks none of these.
+//!
+//! - Hold no lock while the driver runs. Drivers call back into the program, which calls OpenCL. Dropping
+//!   a [`Retained`] calls the driver.
+//! - Give the driver no stale handle. A handle is a plain value, as in C, and is stale after its last
+//!   release. [`Retained`] keeps one alive, but not the program's memory beneath a `CL_MEM_USE_HOST_PTR`
+//!   buffer. A handle that the program passed is only as good as the program, and an output holds none
+//!   until the driver has written it.
+//! - Tell the program the truth. It trusts what it is given, so a false size in an answer, or a success
+//!   whose outputs nobody wrote, can make it overrun its own memory. [`Objects`] trusts the same outputs.
+//! - Keep kernels in bounds. The kit cannot check what a kernel does with another source, size or buffer,
+//!   and on a CPU it runs in the program's memory.
+//! - Know what a vendor's own flags and queries do. The kit knows those of the specification.
+//! - Call no driver from [`Layer::finish`].
 
 #![warn(missing_docs)]
 

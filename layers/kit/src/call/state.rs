@@ -23,6 +23,20 @@ pub(crate) enum Stage {
 }
 
 /// A call that the program is making.
+///
+/// ```
+/// # use clmux_kit::args::{Args, BuildProgram};
+/// # use clmux_kit::{Call, Outcome, Param};
+/// fn intercept(call: &Call) -> Outcome {
+///     if let Some(size) = call.number(Param::size) {
+///         eprintln!("{} of {size} bytes at {}", call.function().name(), call.site());
+///     }
+///     match call.args() {
+///         Args::BuildProgram(args) => call.forward_with(BuildProgram { options: c"-w".into(), ..args }),
+///         _ => call.forward(),
+///     }
+/// }
+/// ```
 pub struct Call {
     pub(super) target: Target,
     pub(super) words: Words,

@@ -21,6 +21,19 @@ use crate::values::pointer::{Address, Callback, In, Out};
 
 /// The way to the layers beneath and to the drivers. The program and this layer's hooks see none
 /// of these calls.
+///
+/// ```
+/// # use clmux_kit::args::Finish;
+/// # use clmux_kit::{Context, Driver, Queue, cl::*};
+/// fn round_trip(driver: Driver, queue: Queue) -> Result<[u32; 2], cl_int> {
+///     let context: Context = driver.info(queue, CL_QUEUE_CONTEXT)?;
+///     let (buffer, mut numbers) = (driver.buffer(context, CL_MEM_READ_WRITE, 8)?, [0; 2]);
+///     driver.write_buffer(queue, *buffer, 0, &[1_u32, 2])?;
+///     driver.read_buffer(queue, *buffer, 0, &mut numbers)?;
+///     driver.call(Finish { command_queue: queue }).result()?;
+///     Ok(numbers)
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Driver(());
 
@@ -309,6 +322,15 @@ fn with_boxed<W>(work: W, set: impl FnOnce(Address) -> Outcome) -> Result<(), cl
 }
 
 /// A reference of the layer's own. Dropping it calls the driver, so drop it under no lock.
+///
+/// ```
+/// # use clmux_kit::args::CreateKernel;
+/// # use clmux_kit::{Driver, Kernel, Program, Retained, cl::*};
+/// fn count_arguments(driver: Driver, program: Program) -> Result<u32, cl_int> {
+///     let kernel: Retained<Kernel> = driver.create(CreateKernel { program, kernel_name: c"add".into() })?;
+///     driver.info(*kernel, CL_KERNEL_NUM_ARGS)
+/// } // The kernel is released here.
+/// ```
 pub struct Retained<T: Typed>(Driver, T);
 
 impl<T: Typed> Retained<T> {

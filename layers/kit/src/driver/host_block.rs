@@ -17,6 +17,16 @@ const PAGE: usize = 4096;
 const LARGE: usize = 32 * PAGE;
 
 /// Bytes that begin on a page, and are zero at first.
+///
+/// ```
+/// # use std::sync::Arc;
+/// # use clmux_kit::{Context, Driver, HostBlock, Mem, Retained, cl::*};
+/// fn ones(driver: Driver, context: Context) -> Result<Retained<Mem>, cl_int> {
+///     let mut block = HostBlock::new(4096).ok_or(CL_OUT_OF_HOST_MEMORY)?;
+///     block.bytes_mut().fill(1);
+///     Arc::new(block).buffer(driver, context, CL_MEM_READ_ONLY, 0..4096)
+/// }
+/// ```
 pub struct HostBlock {
     allocation: NonNull<u8>,
     layout: Layout,

@@ -13,6 +13,15 @@ use crate::values::handle::{Event, Handle, Typed};
 use crate::values::pointer::Address;
 
 /// How a call ended.
+///
+/// ```
+/// # use clmux_kit::{Call, Outcome, names};
+/// fn after(call: &Call, outcome: &Outcome) {
+///     if let Err(status) = outcome.result() {
+///         eprintln!("{} gave {}", call.function().name(), names::status(status));
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     /// What it returned as its status, or gave through `errcode_ret`, even if that was NULL.

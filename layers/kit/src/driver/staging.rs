@@ -18,6 +18,18 @@ use crate::values::pointer::{Address, In, Out};
 
 /// Memory that a device writes to while the layer goes on. It lasts until those reads have ended,
 /// even if it is dropped before. Nothing here waits.
+///
+/// ```
+/// # use clmux_kit::{Mem, Queue, StagedRead, Staging, cl::*};
+/// fn start(staging: &Staging, queue: Queue, buffer: Mem) -> Result<StagedRead, cl_int> {
+///     staging.read(0, queue, (buffer, 0, 4), &[])
+/// }
+///
+/// fn poll(staging: &Staging, read: &StagedRead) -> Option<[u8; 4]> {
+///     let mut bytes = [0; 4];
+///     (read.status() == Ok(CL_COMPLETE) && staging.copy(0, &mut bytes)).then_some(bytes)
+/// }
+/// ```
 pub struct Staging(Arc<Memory>);
 
 struct Memory {

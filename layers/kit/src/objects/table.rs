@@ -44,6 +44,32 @@ impl Default for Follow {
 ///
 /// The layer passes its calls to [`Self::before`] and [`Self::after`]. The table takes no
 /// reference of its own, so it changes no object's life.
+///
+/// ```
+/// # use clmux_kit::{Call, Follow, Layer, Objects, Outcome, Setup, Verdict};
+/// struct Leaks(Objects);
+///
+/// impl Layer for Leaks {
+///     fn start(setup: &mut Setup) -> Result<Self, String> {
+///         Ok(Self(Objects::new(setup, Follow::default())))
+///     }
+///
+///     fn before(&self, call: &Call) -> Verdict {
+///         self.0.before(call);
+///         Verdict::Forward
+///     }
+///
+///     fn after(&self, call: &Call, outcome: &Outcome) {
+///         self.0.after(call, outcome, |_| ());
+///     }
+///
+///     fn finish(&self) {
+///         for object in self.0.live().iter().filter(|object| object.is_owned) {
+///             eprintln!("{object} was never released");
+///         }
+///     }
+/// }
+/// ```
 pub struct Objects<T = ()> {
     follow: Follow,
     register: Mutex<Register<T>>,

@@ -55,6 +55,15 @@ pub(crate) fn complain_at_once(message: &str) {
 ///
 /// A write never raises a signal, and never lands in a file that the program has opened in its
 /// place. At the first error the layer says so once and gives the output up.
+///
+/// ```
+/// # use clmux_kit::{Output, settings};
+/// # fn start() -> Result<(), String> {
+/// let output = Output::open(settings::path("MY_LAYER_FILE").as_deref())?;
+/// output.write("started\n");
+/// # Ok(())
+/// # }
+/// ```
 pub struct Output {
     /// Absolute, and with its `%p` and `%r`.
     pattern: Option<PathBuf>,

@@ -12,6 +12,14 @@ use crate::api::kind::Kind;
 ///
 /// It remembers the kind of the parameter or the result that it came from, so that [`Self::cast`]
 /// cannot give it another. Two are equal if their values are.
+///
+/// ```
+/// # use clmux_kit::{Call, Kind, Mem};
+/// fn buffers_of(call: &Call) -> Vec<Mem> {
+///     let buffers = call.handles().into_iter().filter(|&(_, kind, _)| kind == Kind::Mem);
+///     buffers.map(|(_, _, handle)| handle.cast()).collect()
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Handle {
     address: usize,

@@ -95,6 +95,12 @@ impl Callback {
 }
 
 /// An array that the driver reads. One is made from a slice, or from a reference to one value.
+///
+/// ```
+/// # use clmux_kit::In;
+/// let sizes = In::from(&[640_usize, 480][..]);
+/// assert_eq!((sizes.len(), sizes.get(1), sizes.get(2)), (2, Some(480), None));
+/// ```
 #[derive(Clone, Copy)]
 pub struct In<'a, T> {
     address: usize,
@@ -224,6 +230,14 @@ impl<'a, T: Item> From<&'a T> for In<'a, T> {
 }
 
 /// An array that the driver writes. It can be read as an [`In`].
+///
+/// ```
+/// # use clmux_kit::Out;
+/// let mut count = 0_u32;
+/// let place = Out::from(&mut count);
+/// assert!(place.write(&[3]) && !place.write(&[4, 5]));
+/// assert_eq!(count, 3);
+/// ```
 #[derive(Clone, Copy)]
 pub struct Out<'a, T> {
     array: In<'a, T>,
