@@ -24,8 +24,8 @@ impl Call<'_> {
         let follows_room = self.name == "clGetProgramInfo";
         // A kernel's argument may be a handle or an address, whatever its type here.
         let sets_argument = self.name.starts_with("clSetKernel");
-        !(gives_memory || follows_room || sets_argument)
-            && !matches!(self.role, Role::Release(..))
+        let releases = matches!(self.role, Role::Release(..));
+        !(gives_memory || follows_room || sets_argument || releases)
             && (0..self.params.len()).all(|place| self.is_safe_at(place))
     }
 
