@@ -22,18 +22,17 @@ use crate::values::handle::Handle;
 #[inline(always)]
 pub(super) fn is_screened_out(hooks: u8, function: Function, object: u64) -> bool {
     #[inline(never)]
-    fn is_of_no_concern(function: Function, object: u64) -> bool {
+    fn is_of_no_concern(function: Function, object: Handle) -> bool {
         let Some(layer) = Process::last().and_then(|process| process.layer) else { return true };
         let (thread, _errno) = (Thread::current(), SavedErrno::now());
-        let kind = match function.params() {
-            [(_, Meaning::Handle(kind)), ..] => Some(*kind),
-            _ => None,
-        };
-        let object = Handle::new(object as usize, kind);
         thread.is_in_layer.get()
             || thread.contained(|| layer.concerns(function, object)) != Some(true)
     }
-    hooks & hook::SCREEN != 0 && is_of_no_concern(function, object)
+    let kind = || match function.params() {
+        [(_, Meaning::Handle(kind)), ..] => Some(*kind),
+        _ => None,
+    };
+    hooks & hook::SCREEN != 0 && is_of_no_concern(function, Handle::new(object as usize, kind()))
 }
 
 /// Makes any call of the program's: straight and counted if it can be, or else through the hooks.

@@ -121,7 +121,7 @@ impl Call {
         &self.words[..self.function().params().len()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value_at(&self, place: usize, outcome: Option<&Outcome>) -> Value<'_> {
         let is_answer = self.function().description().answer == Some(place);
         let written = outcome.filter(|outcome| !outcome.failed());

@@ -10,16 +10,15 @@ use rustc_hash::FxHashMap;
 
 use super::object::Object;
 use crate::api::kind::Kind;
-use crate::values::handle::Handle;
 
 /// It is kept under a lock, and an object's data may call the driver when it is dropped. So each
 /// method hands back the objects that it lets go of.
 pub(super) struct Register<T> {
     /// A fake driver, or an allocation that begins with a handle, may give two kinds one address.
-    pub(super) live: FxHashMap<(Handle, Kind), Arc<Object<T>>>,
-    pub(super) released: FxHashMap<Handle, Arc<Object<T>>>,
+    pub(super) live: FxHashMap<(usize, Kind), Arc<Object<T>>>,
+    pub(super) released: FxHashMap<usize, Arc<Object<T>>>,
     /// The released objects, oldest first, each by its handle, its kind and its number.
-    order: VecDeque<(Handle, Kind, u64)>,
+    order: VecDeque<(usize, Kind, u64)>,
     remembered: usize,
 }
 
@@ -38,13 +37,13 @@ impl<T> Register<T> {
 
     pub(super) fn add(&mut self, object: Arc<Object<T>>) -> Dropped<T> {
         [
-            self.released.remove(&object.handle),
-            self.live.insert((object.handle, object.kind), object),
+            self.released.remove(&object.handle.address()),
+            self.live.insert((object.handle.address(), object.kind), object),
         ]
     }
 
     /// A released object comes back to life, since a query can hand it to the program again.
-    pub(super) fn retain(&mut self, kind: Kind, handle: Handle) -> Option<Arc<Object<T>>> {
+    pub(super) fn retain(&mut self, kind: Kind, handle: usize) -> Option<Arc<Object<T>>> {
         if self.released.get(&handle).is_some_and(|object| object.kind == kind) {
             self.live.extend(self.released.remove(&handle).map(|object| ((handle, kind), object)));
         }
@@ -57,7 +56,7 @@ impl<T> Register<T> {
     pub(super) fn release(
         &mut self,
         kind: Kind,
-        handle: Handle,
+        handle: usize,
     ) -> Option<(Arc<Object<T>>, Dropped<T>)> {
         let object = self.live.get(&(handle, kind)).filter(|object| object.is_owned)?.clone();
         let is_last = object.references.fetch_sub(1, Relaxed) == 1;
@@ -72,12 +71,12 @@ impl<T> Register<T> {
     }
 
     fn bury(&mut self, object: &Arc<Object<T>>) -> Dropped<T> {
-        self.live.remove(&(object.handle, object.kind));
+        self.live.remove(&(object.handle.address(), object.kind));
         if self.remembered == 0 {
             return [None, None];
         }
-        self.order.push_back((object.handle, object.kind, object.number));
-        let replaced = self.released.insert(object.handle, object.clone());
+        self.order.push_back((object.handle.address(), object.kind, object.number));
+        let replaced = self.released.insert(object.handle.address(), object.clone());
         let oldest = (self.order.len() > self.remembered).then(|| self.order.pop_front()).flatten();
         let oldest = oldest.filter(|(handle, kind, number)| {
             self.released.get(handle).is_some_and(|it| (it.kind, it.number) == (*kind, *number))

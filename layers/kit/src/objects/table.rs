@@ -110,13 +110,13 @@ impl<T: 'static> Objects<T> {
     /// The same, for a kind that is known only at run time.
     #[inline]
     pub fn of_kind(&self, kind: Kind, handle: Handle) -> Option<Arc<Object<T>>> {
-        self.register.lock().live.get(&(handle, kind)).cloned()
+        self.register.lock().live.get(&(handle.address(), kind)).cloned()
     }
 
     /// Whether there is such a live object.
     #[inline]
     pub fn has(&self, kind: Kind, object: Handle) -> bool {
-        self.register.lock().live.contains_key(&(object, kind))
+        self.register.lock().live.contains_key(&(object.address(), kind))
     }
 
     /// As [`Self::of_kind`], by the handle's value.
@@ -128,12 +128,12 @@ impl<T: 'static> Objects<T> {
     /// The live object of any kind whose handle has this value.
     pub fn at(&self, address: usize) -> Option<Arc<Object<T>>> {
         let register = self.register.lock();
-        Kind::all().find_map(|kind| register.live.get(&(Handle::new(address, None), kind)).cloned())
+        Kind::all().find_map(|kind| register.live.get(&(address, kind)).cloned())
     }
 
     /// The object whose handle had this value, if it is remembered and no other has got that since.
     pub fn released(&self, address: usize) -> Option<Arc<Object<T>>> {
-        self.register.lock().released.get(&Handle::new(address, None)).cloned()
+        self.register.lock().released.get(&address).cloned()
     }
 
     /// Every live object, by kind and then by number.
@@ -180,7 +180,9 @@ impl<T: 'static> Objects<T> {
 
     #[inline]
     fn release(&self, call: &Call, kind: Kind, handle: Handle) {
-        let Some((object, _dropped)) = self.register.lock().release(kind, handle) else { return };
+        let Some((object, _dropped)) = self.register.lock().release(kind, handle.address()) else {
+            return;
+        };
         if self.follow.sites && self.follow.released > 0 && object.references() == 0 {
             *object.released_at.lock() = Some(call.site());
         }
@@ -243,10 +245,10 @@ impl<T: 'static> Objects<T> {
         };
         // Devices are listed again and again, and asking for the default queue again retains it.
         let known = match function.role() {
-            Role::Retain(_) => self.register.lock().retain(kind, handle),
+            Role::Retain(_) => self.register.lock().retain(kind, handle.address()),
             _ if !is_owned => self.of_kind(kind, handle),
             _ if kind == Kind::Queue && self.of_kind(kind, handle).is_some() => {
-                self.register.lock().retain(kind, handle)
+                self.register.lock().retain(kind, handle.address())
             }
             _ => None,
         };

@@ -165,7 +165,7 @@ impl CallInFlight {
     pub fn values(&self) -> impl Iterator<Item = (&'static str, Value<'static>)> {
         let params = self.function.params().iter().zip(self.words);
         let shown = params.filter(|(param, _)| !matches!(param.1, Meaning::Status));
-        shown.map(|(&(name, meaning), word)| (name, Value::shallow(meaning, word)))
+        shown.map(|(&(name, meaning), word)| (name, Value::shallow(meaning, word, false)))
     }
 }
 

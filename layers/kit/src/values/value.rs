@@ -49,8 +49,10 @@ pub enum Array<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// What `word` says by itself, with no pointer followed and no handle that can be cast.
-    pub(crate) fn shallow(meaning: Meaning, word: u64) -> Self {
+    /// What `word` says by itself, with no pointer followed. A handle can be cast only if its call
+    /// `is_live`.
+    #[inline]
+    pub(crate) fn shallow(meaning: Meaning, word: u64, is_live: bool) -> Self {
         match meaning {
             Meaning::Unsigned => Self::Unsigned(word),
             Meaning::Signed => Self::Signed(word.cast_signed()),
@@ -58,21 +60,20 @@ impl<'a> Value<'a> {
             Meaning::Enumerant => Self::Enumerant(word as u32),
             Meaning::Bits => Self::Bits(word),
             Meaning::Flags(names) => Self::Flags(names, word),
-            Meaning::Handle(kind) => Self::Handle(kind, Handle::new(word as usize, None)),
+            Meaning::Handle(kind) => {
+                Self::Handle(kind, Handle::new(word as usize, is_live.then_some(kind)))
+            }
             _ => Self::Address(Address(word as usize)),
         }
     }
 
     /// `written` bounds the length of an output, and is `None` if there is none yet.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(from: &Unpacker<'a>, place: usize, written: Option<usize>) -> Self {
         let (meaning, word) = (from.function.params()[place].1, from.word(place));
         let sizes = || from.get::<Properties<'a, usize>>(place);
         let followed = match meaning {
             _ if word == 0 => None,
-            Meaning::Handle(kind) => {
-                Some(Self::Handle(kind, Handle::new(word as usize, Some(kind))))
-            }
             Meaning::Text => Some(Self::Text(from.get(place))),
             Meaning::Properties(Element::Size) => sizes().pairs().map(|pairs| {
                 Self::Properties(pairs.iter().map(|pair| pair.map(|item| item as u64)).collect())
@@ -92,7 +93,7 @@ impl<'a> Value<'a> {
             }
             _ => None,
         };
-        followed.unwrap_or_else(|| Self::shallow(meaning, word))
+        followed.unwrap_or_else(|| Self::shallow(meaning, word, true))
     }
 }
 
