@@ -24,7 +24,7 @@ pub(crate) struct Buffers {
     reporter: &'static Reporter,
     entries: Entries,
     made: AtomicUsize,
-    /// Each whole has a share until the driver destroys it, which a command in flight puts off.
+    /// Each has a share until the driver destroys it, which a command in flight puts off.
     living: Arc<()>,
 }
 
@@ -71,7 +71,7 @@ impl Buffers {
             return Some(self.create_unguarded(call));
         };
         let share = self.living.clone();
-        _ = self.driver.on_destroy(*whole, move || drop(share));
+        _ = self.driver.on_destroy(*buffer, move || drop(share));
         // A driver that copies a buffer to its device piece by piece would leave the zones behind.
         if placement == Placement::HostMemory {
             zones.change(|state| (state.is_confirmed, state.sound_at) = (true, Some(unchecked)));
