@@ -103,8 +103,8 @@ impl Built {
         self.lay_out(layout, prefix)?;
         let manual = fs::read_dir(root().join("docs"))?
             .map(|page| Ok(Path::new("docs").join(page?.file_name())));
-        let others =
-            ["README.md", "LICENSE-APACHE", "LICENSE-MIT"].map(|name| anyhow::Ok(name.into()));
+        let others = ["README.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT"]
+            .map(|name| anyhow::Ok(name.into()));
         for name in manual.chain(others) {
             let name = name?;
             Content::read(&root().join(&name))?

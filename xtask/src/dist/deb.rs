@@ -63,7 +63,8 @@ pub(super) fn make(built: &Built, scratch: &Path) -> Result<PathBuf> {
         let executable = text.starts_with("#!");
         Content::File { bytes: text.into_bytes().into(), executable }.place(&tree.join(path))?;
     }
-    let compressed = ["share/man/man1/clmux.1", "share/doc/clmux/changelog.Debian"];
+    let compressed =
+        ["share/man/man1/clmux.1", "share/doc/clmux/changelog", "share/doc/clmux/changelog.Debian"];
     Command::new("gzip").current_dir(&usr).args(["--best", "--no-name"]).args(compressed).run()?;
 
     let deb = scratch.join(format!("clmux_{VERSION}_{architecture}.deb"));
@@ -79,6 +80,8 @@ fn adapt_to_debian(usr: &Path, libdir: &Path) -> Result<()> {
     fs::rename(&loader, loader.with_file_name(LOADER_FILE))?;
     Content::Link(LOADER_FILE.into()).place(&loader)?;
     fs::rename(usr.join("share/zsh/site-functions"), usr.join("share/zsh/vendor-completions"))?;
+    // Debian wants it under this name too, compressed. The manual links to the other.
+    fs::copy(usr.join("share/doc/clmux/CHANGELOG.md"), usr.join("share/doc/clmux/changelog"))?;
     // The file `copyright` stands for them.
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::remove_file(usr.join("share/doc/clmux").join(licence))?;

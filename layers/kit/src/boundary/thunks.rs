@@ -33,8 +33,8 @@ static TARGETS: [[AtomicPtr<c_void>; PLATFORMS]; FETCHED] =
 
 static HAS_UNSEEN: AtomicBool = AtomicBool::new(false);
 
-/// Whether the program has fetched a function, other than a query, that passes the layer by though
-/// it may be wanted. It can then make objects and enqueue commands that no hook sees.
+/// Whether the program has fetched a function, other than a query, that the layer wants and cannot
+/// wrap. It can then make objects and enqueue commands that no hook sees.
 pub fn has_unseen_functions() -> bool {
     HAS_UNSEEN.load(Relaxed)
 }

@@ -1,7 +1,7 @@
 //! Giving the builds under a control a place of their own in the program's cache of binaries.
 //!
 //! Such a cache goes by the versions of the platform, the device or the driver. Each of these gets a
-//! tag that follows from the controls, so a warm cache is passed by, and later runs pass by ours.
+//! tag that follows from the controls, so this run and runs without them share no binaries.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
