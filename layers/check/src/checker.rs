@@ -1,7 +1,6 @@
 //! The way of a call through the checker.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Rule;
 use clmux_kit::{
@@ -101,9 +100,6 @@ impl Layer for Checker {
         {
             self.unseen.note_by_product(outcome.handle());
         }
-        if call.function() == Function::clLinkProgram {
-            self.unseen.links_under_way.fetch_sub(1, Relaxed);
-        }
         let cx = RuleContext {
             given: std::mem::take(&mut pending.given),
             ..RuleContext::new(call, &self.model)
@@ -174,7 +170,6 @@ impl Checker {
                 self.read_behind_events(cx, Need::Glance)
             }
             (Function::clSetContextDestructorCallback, _) => inspector.note_context_destructor(),
-            (Function::clLinkProgram, _) => _ = self.unseen.links_under_way.fetch_add(1, Relaxed),
             (function, Some(object))
                 if matches!(function.role(), Role::Release(_, 0)) && object.references() == 0 =>
             {

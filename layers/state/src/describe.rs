@@ -1,7 +1,6 @@
 //! Learning what a new object is.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::args::Args;
 use clmux_kit::{Call, Facts, Function, Kind, Mem};
@@ -18,7 +17,8 @@ impl<T: 'static> State<T> {
     /// `None` for one that is not wanted, or that comes from an extension or from out of sight.
     pub(crate) fn describe(&self, call: &Call, facts: &Facts) -> Option<Role<T>> {
         let is_adopted = matches!(call.function().role(), clmux_kit::Role::Retain(_));
-        if is_adopted || !(self.wanted.described)(facts.kind) {
+        // A program's later builds can be followed all the same.
+        if is_adopted && facts.kind != Kind::Program || !(self.wanted.described)(facts.kind) {
             return None;
         }
         Some(match facts.kind {
@@ -72,16 +72,11 @@ impl<T: 'static> State<T> {
     }
 
     fn new_kernel(&self, call: &Call, facts: &Facts) -> Option<Kernel<Tracked<T>>> {
-        let (program, kernel) = if call.function() == Function::clCloneKernel {
-            let source = self.get(call.first::<clmux_kit::Kernel>()?)?;
-            (source.parent.clone()?, source.data.kernel()?.cloned())
-        } else {
-            let program = self.objects.get(call.first::<clmux_kit::Program>()?)?;
-            let kernel = Kernel::new(signature_of(call, facts, &program)?);
-            (program, kernel)
-        };
-        program.data.program()?.kernels.fetch_add(1, Relaxed);
-        Some(kernel)
+        if call.function() == Function::clCloneKernel {
+            return Some(self.get(call.first::<clmux_kit::Kernel>()?)?.data.kernel()?.cloned());
+        }
+        let program = self.get(call.first::<clmux_kit::Program>()?)?;
+        Some(Kernel::new(signature_of(call, facts, &program)?))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Kernels: what they take, and what they have been given.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clmux_kit::cl::*;
 use clmux_kit::{ArgOf, Device, Driver, WorkGroupOf};
@@ -12,6 +13,8 @@ pub struct Kernel<O> {
     pub signature: Arc<Signature>,
     /// A launch shares them, and they are copied only if one is set while it is kept.
     arguments: Mutex<Arc<Vec<Value<O>>>>,
+    /// Whether it is among its program's kernels. Two threads may both see its last release.
+    pub(crate) is_counted: AtomicBool,
 }
 
 /// What an argument has been set to.
@@ -31,11 +34,11 @@ pub enum Value<O> {
 impl<O: Clone> Kernel<O> {
     pub(crate) fn new(signature: Arc<Signature>) -> Self {
         let arguments = Arc::new(vec![Value::Unset; signature.parameters.len()]).into();
-        Self { signature, arguments }
+        Self { signature, arguments, is_counted: true.into() }
     }
 
     pub(crate) fn cloned(&self) -> Self {
-        Self { signature: self.signature.clone(), arguments: self.arguments().into() }
+        Self { arguments: self.arguments().into(), ..Self::new(self.signature.clone()) }
     }
 
     /// As they are now.

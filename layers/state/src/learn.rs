@@ -11,7 +11,7 @@ use clmux_kit::{Array, Call, Facts, Kind, Objects, Outcome, Param, Setup};
 use crate::kernel::{Passing, Value};
 use crate::known::{Known, Role, Tracked};
 use crate::memory::{Memory, Shape};
-use crate::program::Build;
+use crate::program::{Build, Program};
 use crate::table::{State, Wanted};
 
 const BUILDS: [Function; 2] = [clBuildProgram, clCompileProgram];
@@ -82,7 +82,7 @@ impl<T: 'static> State<T> {
             Known::new(role, own)
         });
         for object in &changed {
-            self.follow(object);
+            self.follow(call, object);
         }
         let function = call.function();
         if BUILDS.contains(&function) {
@@ -97,6 +97,18 @@ impl<T: 'static> State<T> {
         changed
     }
 
+    /// Has the build in `call` followed though its program was made out of sight, as before a `fork`.
+    /// It comes before [`Self::before`], in a tool that does not judge the program's handles.
+    pub fn meet_program(&self, call: &Call, own: T) {
+        if BUILDS.contains(&call.function())
+            && let Some(handle) = call.first::<clmux_kit::Program>()
+            && self.get_even_if_released(handle).is_none()
+        {
+            let role = Role::Program(Program::new(None).into());
+            self.objects.remember(call, handle, |_| Known::new(role, own));
+        }
+    }
+
     fn begin_build(&self, call: &Call) {
         if let Some(object) =
             call.first::<clmux_kit::Program>().and_then(|it| self.get_even_if_released(it))
@@ -108,7 +120,7 @@ impl<T: 'static> State<T> {
         }
     }
 
-    fn follow(&self, object: &Tracked<T>) {
+    fn follow(&self, call: &Call, object: &Tracked<T>) {
         let is_shared = object.data.memory().is_some_and(|it| matches!(it.shape, Shape::Svm));
         match (&object.data.role, object.references()) {
             (_, 0) if is_shared => {
@@ -120,7 +132,12 @@ impl<T: 'static> State<T> {
             }
             _ if is_shared => _ = self.svm.lock().insert(object.handle.address(), object.clone()),
             (Role::Program(_), 0) => forget_unused_source(object),
-            (Role::Kernel(_), 0) => {
+            (Role::Kernel(_), _) if object.function == call.function() => {
+                if let Some(program) = object.parent.as_ref().and_then(|it| it.data.program()) {
+                    program.kernels.fetch_add(1, Relaxed);
+                }
+            }
+            (Role::Kernel(kernel), 0) if kernel.is_counted.swap(false, Relaxed) => {
                 if let Some(parent) = &object.parent
                     && let Some(program) = parent.data.program()
                 {

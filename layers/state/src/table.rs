@@ -37,14 +37,13 @@ impl<T: 'static> State<T> {
 
     #[inline]
     pub fn of_kind(&self, kind: Kind, handle: Handle) -> Option<Tracked<T>> {
-        self.objects
-            .of_kind(kind, handle)
-            .or_else(|| self.released(kind, handle).filter(|it| it.data.is_lent()))
+        let lent = || self.objects.lingering(kind, handle).filter(|it| it.data.is_lent());
+        self.objects.of_kind(kind, handle).or_else(lent)
     }
 
     /// One that is live or is remembered, as a program is that only its kernels keep alive.
     pub fn get_even_if_released<H: Typed>(&self, handle: H) -> Option<Tracked<T>> {
-        self.objects.get(handle).or_else(|| self.released(H::KIND, handle.into()))
+        self.objects.get(handle).or_else(|| self.objects.lingering(H::KIND, handle.into()))
     }
 
     /// The live allocation in which `address` lies, and the offset in that.
@@ -58,9 +57,5 @@ impl<T: 'static> State<T> {
     /// Whether an extension has allocated memory that kernels can be given pointers to.
     pub fn has_other_allocations(&self) -> bool {
         self.has_other_allocations.load(Relaxed)
-    }
-
-    fn released(&self, kind: Kind, handle: Handle) -> Option<Tracked<T>> {
-        self.objects.released(handle.address()).filter(|it| it.kind == kind)
     }
 }

@@ -7,12 +7,9 @@ use clmux_state::Wanted;
 
 use crate::device_type::DeviceType;
 use crate::extensions::HiddenExtensions;
-use crate::origin::State;
+use crate::origin::{Origin, State};
 use crate::programs::Programs;
 use crate::wait::Waiter;
-
-/// Of so many released programs the options are remembered, since kernels may keep them alive.
-const RELEASES: usize = 1 << 14;
 
 pub(crate) struct Tuner {
     state: &'static State,
@@ -31,7 +28,8 @@ impl Tuner {
         setup.intercept([]);
         setup.after([]);
         let text = |name| loader::setting(name).and_then(|value| str::from_utf8(value).ok());
-        let follow = Follow { kinds: is_followed, sites: false, released: RELEASES };
+        // Kernels may keep a released program alive for any time.
+        let follow = Follow { kinds: is_followed, sites: false, released: usize::MAX };
         let described = |kind| kind == Kind::Program && is_followed(kind);
         let state =
             &*Box::leak(Box::new(State::new(setup, Wanted { follow, described, loans: false })));
@@ -71,6 +69,7 @@ impl Layer for Tuner {
     }
 
     fn before(&self, call: &Call) -> Verdict {
+        self.state.meet_program(call, Origin::Other);
         self.state.before(call);
         if let Some(waiter) = &self.waiter {
             waiter.before(call);

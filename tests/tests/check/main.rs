@@ -4,6 +4,7 @@ mod command;
 mod growth;
 mod harm;
 mod judge;
+mod lifetimes;
 mod rules;
 mod support;
 mod surroundings;

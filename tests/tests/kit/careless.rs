@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use clmux_kit::args::{Args, BuildProgram, CreateContextFromType, CreateUserEvent};
+use clmux_kit::args::{
+    Args, BuildProgram, CreateContextFromType, CreateUserEvent, GetMemObjectInfo,
+};
 use clmux_kit::cl::*;
 use clmux_kit::{Address, Call, Context, Event, Function, Handle, In, Item, Journal, Layer, Mem};
 use clmux_kit::{Outcome, Properties, Queue, Retained, Setup, Staging, Verdict};
@@ -61,6 +63,17 @@ impl Layer for Careless {
             }
             ("binaries", Args::GetProgramInfo(args)) if args.param_name == CL_PROGRAM_BINARIES => {
                 eprintln!("written: {}", args.param_value.write(usize::bytes_of(&[8])));
+            }
+            ("whole", Args::GetProgramInfo(args)) if args.param_name == CL_PROGRAM_BINARIES => {
+                eprintln!("{:?}", call.whole_answer());
+            }
+            ("elsewhere", Args::GetMemObjectInfo(args)) => {
+                let mut room = [0; 8];
+                call.forward_with(GetMemObjectInfo {
+                    param_value: room.as_mut_slice().into(),
+                    ..args
+                });
+                panic!("before it answers");
             }
             ("user_data", Args::BuildProgram(args)) => {
                 return call.forward_with(BuildProgram { user_data: Address::from(8), ..args });

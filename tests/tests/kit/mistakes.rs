@@ -75,6 +75,14 @@ fn the_programs_pointers_for_binaries_cannot_be_written_over() {
         void *binary = malloc(size);
         SAY("%d", clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL))"#;
     survives("binaries", body, &["0"]).logs(&["written: false"]);
+    survives("whole", body, &["0"]).logs(&["Err(-30)"]);
+}
+
+#[test]
+fn a_query_is_answered_though_the_layer_fails_with_the_answer_in_hand() {
+    let body = r#"size_t size = 0;
+        clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL), SAY("%zu", size)"#;
+    is_stopped("elsewhere", body, &["1048576"], "before it answers");
 }
 
 #[test]

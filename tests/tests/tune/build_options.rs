@@ -50,6 +50,35 @@ fn builds_and_compiles_get_them_and_a_query_does_not() {
 }
 
 #[test]
+fn a_query_gives_the_programs_own_in_a_child_and_long_after_a_release() {
+    let body = r#"
+        fflush(stdout);
+        if (!fork()) {
+            OK(clBuildProgram(program, 0, NULL, "-DA=1", NULL, NULL));
+            say_options(program, NULL), fflush(stdout), _exit(0);
+        }
+        wait(NULL);
+        OK(clBuildProgram(program, 0, NULL, "-DA=2", NULL, NULL));
+        say_result(program), OK(clReleaseProgram(program));
+        for (int i = 0; i < 17000; i++) clReleaseProgram(program_from(SOURCE));
+        say_options(program, NULL)"#;
+    with_options(&with_real("pocl"), "-DB=40", body).prints(&["[-DA=1]", "42", "[-DA=2]"]);
+}
+
+#[test]
+fn a_links_callback_does_not_get_those_of_a_program_that_had_its_address() {
+    let body = r#"
+        OK(clCompileProgram(program, 0, NULL, "-DA=1", 0, NULL, NULL, NULL, NULL));
+        for (int round = 0; round < 3; round++) {
+            cl_program old[9];
+            for (int i = 0; i < 9; i++) OK(clBuildProgram(old[i] = program_from(SOURCE), 0, NULL, "-DA=2", NULL, NULL));
+            for (int i = 0; i < 9; i++) OK(clReleaseProgram(old[i]));
+            OK(clReleaseProgram(clLinkProgram(context, 0, NULL, "", 1, &program, say_options, NULL, NULL)));
+        }"#;
+    with_options(&with_real("rusticl"), "-DB=40", body).prints(&["[]"; 3]);
+}
+
+#[test]
 fn ours_beat_the_programs_and_a_failure_names_them() {
     let body = r#"
         OK(clBuildProgram(program, 0, NULL, "-cl-std=CL1.2 -DA=0 -DB=__OPENCL_C_VERSION__", NULL, NULL));

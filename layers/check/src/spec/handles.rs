@@ -1,12 +1,8 @@
 //! Whether a handle stands for a live object of the right kind and the right context.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
-use clmux_kit::{
-    Array, Element, Function, Handle, Kind, Length, Meaning, Role, Value, has_unseen_functions,
-};
+use clmux_kit::{Array, Element, Function, Handle, Kind, Length, Meaning, Role, Value};
 use clmux_state::is_adopted;
 
 use super::context::{Given, RuleContext};
@@ -122,8 +118,7 @@ pub(super) fn check(
         return Err(Stop::Broken);
     }
 
-    let may_be_unseen =
-        has_unseen_functions() || kind == Kind::Program && unseen.links_under_way.load(Relaxed) > 0;
+    let may_be_unseen = objects.may_be_unseen(kind);
     let released = objects.released(handle.address()).filter(|it| !is_adopted(it));
     let is_release = matches!(cx.call.function().role(), Role::Release(..));
     if unseen.is_by_product(handle, is_release) {

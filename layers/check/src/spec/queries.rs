@@ -113,8 +113,8 @@ pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
                     Rule::QueryUnknown,
                     format!("{no_answer}, or none that fits in {room}"),
                 )
-            } else if let Ok(answer) = call.whole_answer()
-                && let Some(finding) = too_small(call, answer.len())
+            } else if let Ok(size) = call.answer_size()
+                && let Some(finding) = too_small(call, size)
             {
                 finding
             } else {

@@ -1,7 +1,6 @@
 //! Telling an object that was made out of the layer's sight from garbage.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicUsize;
 
 use clmux_kit::{Address, Handle};
 use parking_lot::Mutex;
@@ -14,8 +13,6 @@ pub(crate) struct UnseenObjects {
     tables: Mutex<Vec<Vec<u8>>>,
     /// The latest objects that calls have returned though they failed, as PoCL does with contexts.
     by_products: Mutex<VecDeque<Handle>>,
-    /// The callback of `clLinkProgram` gets the program before the call has returned it.
-    pub(crate) links_under_way: AtomicUsize,
 }
 
 impl UnseenObjects {

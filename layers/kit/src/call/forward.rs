@@ -12,7 +12,7 @@ use crate::api::signature::Words;
 use crate::driver::outcome::Outcome;
 use crate::driver::query::{put_room, whole_answer};
 use crate::driver::{Retained, Target};
-use crate::generated::args::WaitForEvents;
+use crate::generated::args::{GetProgramInfo, WaitForEvents};
 use crate::generated::functions::Function;
 use crate::values::arguments::{Arguments, Packed, SafeArguments};
 use crate::values::handle::{Event, Typed};
@@ -106,19 +106,30 @@ impl Call {
         if ended.failed() { ended } else { outcome }
     }
 
-    /// The driver's whole answer to this `clGet…Info`, whatever room the program gave. It panics
-    /// for another function.
+    /// The driver's whole answer to this `clGet…Info`, whatever room the program gave. It is
+    /// `CL_INVALID_VALUE` for `CL_PROGRAM_BINARIES`, whose room holds pointers. It panics for
+    /// another function.
     pub fn whole_answer(&self) -> Result<Vec<u8>, cl_int> {
-        let (place, forwarded) = (self.answer_place(), self.forwarded.get());
-        let answer = whole_answer(|room| {
-            let (mut words, mut size) = (self.words, 0);
-            put_room(&mut words, place, room, &mut size);
-            // SAFETY: these are the program's own arguments, but for a room that is what they say.
-            unsafe { self.forward_words(self.target, words) }
-        });
+        if self.get::<GetProgramInfo<'_>>().is_some_and(|it| it.param_name == CL_PROGRAM_BINARIES) {
+            return Err(CL_INVALID_VALUE);
+        }
+        whole_answer(|room| self.ask_into(room))
+    }
+
+    /// The size of that answer, for any query.
+    pub fn answer_size(&self) -> Result<usize, cl_int> {
+        let outcome = self.ask_into(&mut []);
+        outcome.result().map(|()| outcome.length)
+    }
+
+    fn ask_into(&self, room: &mut [u8]) -> Outcome {
+        let (mut words, mut size, forwarded) = (self.words, 0, self.forwarded.get());
+        put_room(&mut words, self.answer_place(), room, &mut size);
+        // SAFETY: these are the program's own arguments, but for a room that is what they say.
+        let outcome = unsafe { self.forward_words(self.target, words) };
         // The program's own room is still unwritten, so after a panic its call must still be made.
         self.forwarded.set(forwarded);
-        answer
+        outcome
     }
 
     /// Answers this `clGet…Info` with `bytes`, in the driver's stead. It panics for another function.
@@ -150,11 +161,14 @@ impl Call {
             assert!(function.gives() == self.function().gives(), "{OTHER_RESULT}");
             Target::beneath(function)
         };
-        match target {
-            // SAFETY: `words` keep the function's contract.
-            Some(target) => unsafe { self.forward_words(target, words) },
-            None => Outcome::status(CL_INVALID_OPERATION),
+        let Some(target) = target else { return Outcome::status(CL_INVALID_OPERATION) };
+        // SAFETY: `words` keep the function's contract.
+        let outcome = unsafe { self.forward_words(target, words) };
+        // The answer may not be in the program's room, so after a panic a query is made again.
+        if self.function().name().starts_with("clGet") {
+            self.forwarded.set(None);
         }
+        outcome
     }
 
     /// # Safety

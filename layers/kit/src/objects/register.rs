@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::object::Object;
 use crate::api::kind::Kind;
+use crate::generated::functions::Function;
 
 /// It is kept under a lock, and an object's data may call the driver when it is dropped. So each
 /// method hands back the objects that it lets go of.
@@ -35,7 +36,17 @@ impl<T> Register<T> {
         }
     }
 
-    pub(super) fn add(&mut self, object: Arc<Object<T>>) -> Dropped<T> {
+    /// A linked program keeps the references that its callback has taken already.
+    pub(super) fn add_new(&mut self, object: Arc<Object<T>>) -> Dropped<T> {
+        if object.function == Function::clLinkProgram
+            && let Some(early) = self.live.get(&(object.handle.address(), object.kind))
+        {
+            object.references.fetch_add(early.references(), Relaxed);
+        }
+        self.add(object)
+    }
+
+    fn add(&mut self, object: Arc<Object<T>>) -> Dropped<T> {
         [
             self.released.remove(&object.handle.address()),
             self.live.insert((object.handle.address(), object.kind), object),
@@ -72,10 +83,16 @@ impl<T> Register<T> {
 
     fn bury(&mut self, object: &Arc<Object<T>>) -> Dropped<T> {
         self.live.remove(&(object.handle.address(), object.kind));
+        self.remember(object)
+    }
+
+    pub(super) fn remember(&mut self, object: &Arc<Object<T>>) -> Dropped<T> {
         if self.remembered == 0 {
             return [None, None];
         }
-        self.order.push_back((object.handle.address(), object.kind, object.number));
+        if self.remembered < usize::MAX {
+            self.order.push_back((object.handle.address(), object.kind, object.number));
+        }
         let replaced = self.released.insert(object.handle.address(), object.clone());
         let oldest = (self.order.len() > self.remembered).then(|| self.order.pop_front()).flatten();
         let oldest = oldest.filter(|(handle, kind, number)| {

@@ -3,8 +3,8 @@
 #![forbid(unsafe_code)]
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use clmux_dispatch::types::*;
 use parking_lot::Mutex;
@@ -13,6 +13,7 @@ use super::object::{Arguments, Facts, Object};
 use super::register::Register;
 use crate::api::description::{Element, Gives, Meaning, Role};
 use crate::api::kind::Kind;
+use crate::boundary::thunks::has_unseen_functions;
 use crate::call::Call;
 use crate::driver::outcome::Outcome;
 use crate::driver::{Driver, Retained};
@@ -30,7 +31,8 @@ pub struct Follow {
     pub kinds: fn(Kind) -> bool,
     /// Whether to note where objects are made and released. By default, not.
     pub sites: bool,
-    /// Of how many of the latest releases the objects are remembered. By default, none.
+    /// Of how many of the latest releases the objects are remembered. By default, none. With
+    /// `usize::MAX`, each is remembered until another object gets its address.
     pub released: usize,
 }
 
@@ -74,7 +76,11 @@ pub struct Objects<T = ()> {
     follow: Follow,
     register: Mutex<Register<T>>,
     numbers: [AtomicU64; Kind::COUNT],
+    links_under_way: AtomicUsize,
 }
+
+/// The note of a `clLinkProgram` that is counted as under way.
+struct Linking;
 
 /// The note that a call leaves of an object that it is about to release.
 struct Releasing<T>(Arc<Object<T>>);
@@ -92,12 +98,15 @@ impl<T: 'static> Objects<T> {
         setup.after(
             all().filter(|it| matches!(it.role(), Role::Retain(kind) if (follow.kinds)(kind))),
         );
+        setup.before((follow.kinds)(Kind::Program).then_some(Function::clLinkProgram));
+        setup.after((follow.kinds)(Kind::Program).then_some(Function::clLinkProgram));
         setup.after((follow.kinds)(Kind::Device).then_some(Function::clGetContextInfo));
         setup.after_creation(all().filter(|&it| can_make(it, follow.kinds)));
         Self {
             follow,
             register: Mutex::new(Register::new(follow.released)),
             numbers: Default::default(),
+            links_under_way: 0.into(),
         }
     }
 
@@ -136,6 +145,31 @@ impl<T: 'static> Objects<T> {
         self.register.lock().released.get(&address).cloned()
     }
 
+    /// The released object that a handle stands for, if the driver still takes that handle: a
+    /// program that its kernels keep alive, for instance.
+    pub fn lingering(&self, kind: Kind, handle: Handle) -> Option<Arc<Object<T>>> {
+        self.released(handle.address()).filter(|it| it.kind == kind && !self.is_being_linked(kind))
+    }
+
+    /// Whether the program may have an object of this kind that the table has not met. The callback
+    /// of `clLinkProgram` gets its program before the call has returned that.
+    pub fn may_be_unseen(&self, kind: Kind) -> bool {
+        has_unseen_functions() || self.is_being_linked(kind)
+    }
+
+    fn is_being_linked(&self, kind: Kind) -> bool {
+        kind == Kind::Program && self.links_under_way.load(Relaxed) > 0
+    }
+
+    /// Remembers an object that was made out of the layer's sight, as before a `fork`. It counts as
+    /// released, since the program's references to it are not known.
+    pub fn remember<H: Typed>(&self, call: &Call, handle: H, data: impl FnOnce(&Facts) -> T) {
+        let facts = self.learn(call, H::KIND, handle.into(), true);
+        let (data, references, released_at) = (data(&facts), 0.into(), None.into());
+        let object = Arc::new(Object { facts, parent: None, data, references, released_at });
+        let _dropped = self.register.lock().remember(&object);
+    }
+
     /// Every live object, by kind and then by number.
     pub fn live(&self) -> Vec<Arc<Object<T>>> {
         let mut live: Vec<_> = self.register.lock().live.values().cloned().collect();
@@ -166,6 +200,9 @@ impl<T: 'static> Objects<T> {
             && call.number(Param::pfn_free_func) == Some(0)
         {
             self.free_all(call);
+        } else if call.function() == Function::clLinkProgram {
+            self.links_under_way.fetch_add(1, Relaxed);
+            call.leave_note(Linking);
         }
     }
 
@@ -225,6 +262,9 @@ impl<T: 'static> Objects<T> {
         if !outcome.failed() && (function.can_create() || function == Function::clGetContextInfo) {
             written_handles(call, outcome, &mut add);
         }
+        if function == Function::clLinkProgram && call.take_note::<Linking>().is_some() {
+            self.links_under_way.fetch_sub(1, Relaxed);
+        }
         changed
     }
 
@@ -245,6 +285,7 @@ impl<T: 'static> Objects<T> {
         };
         // Devices are listed again and again, and asking for the default queue again retains it.
         let known = match function.role() {
+            Role::Retain(_) if self.is_being_linked(kind) && !self.has(kind, handle) => None,
             Role::Retain(_) => self.register.lock().retain(kind, handle.address()),
             _ if !is_owned => self.of_kind(kind, handle),
             _ if kind == Kind::Queue && self.of_kind(kind, handle).is_some() => {
@@ -262,7 +303,7 @@ impl<T: 'static> Objects<T> {
                 references: 1.into(),
                 released_at: None.into(),
             });
-            let _dropped = self.register.lock().add(object.clone());
+            let _dropped = self.register.lock().add_new(object.clone());
             object
         })
     }
@@ -303,7 +344,8 @@ impl<T: 'static> Objects<T> {
             Meaning::Handle(kind) => (kind, handle_at(call, 0, kind)),
             _ => call.handles().first().map(|&(_, kind, handle)| (kind, handle))?,
         };
-        let first = self.of_kind(first.0, first.1)?;
+        let lingering = || self.lingering(first.0, first.1).filter(|_| !has_unseen_functions());
+        let first = self.of_kind(first.0, first.1).or_else(lingering)?;
         // A clone is its source's sibling, and so no chain of clones builds up.
         let is_clone = first.kind == kind && matches!(kind, Kind::Kernel | Kind::CommandBuffer);
         match call.function() {

@@ -11,6 +11,8 @@ fn pyopencls_wrapper(driver: &str, floor: usize) {
 fn piglits_api_and_custom(driver: &str, floor: usize) {
     let mut tests = piglit::programs("cl-api-");
     tests.extend(piglit::programs("cl-custom-"));
+    // On rusticl this one fails, and crashes or not from run to run, with no tool.
+    tests.retain(|test| driver != "rusticl" || test.name != "cl-api-create-program-with-binary");
     same_under_each_tool(driver, floor, |rig| piglit::verdicts(rig, &tests));
 }
 
