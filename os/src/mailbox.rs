@@ -26,6 +26,29 @@ pub enum Message {
     Closed,
 }
 
+/// The variable in which a command that reads letters has what [`stderr_identity`] gave it.
+pub const STDERR_VARIABLE: &str = "CLMUX_COMMAND_STDERR";
+
+/// The most bytes that a letter may have.
+pub const LONGEST_LETTER: usize = 1 << 16;
+
+/// Processes whose stderr leads to one place get the same text. It is `None` where that is not known.
+pub fn stderr_identity() -> Option<String> {
+    cfg_select! {
+        unix => {
+            use std::os::{fd::AsFd, unix::fs::MetadataExt};
+            let file = fs::File::from(io::stderr().as_fd().try_clone_to_owned().ok()?).metadata().ok()?;
+            Some(format!("{}:{}", file.dev(), file.ino()))
+        }
+        _ => { io::IsTerminal::is_terminal(&io::stderr()).then(|| "console".into()) }
+    }
+}
+
+/// The layer's name and the text in a line that [`send_letter`] wrote.
+pub fn parse_letter(line: &str) -> Option<(&str, &str)> {
+    line.trim_end().strip_prefix("letter ")?.split_once(' ')
+}
+
 const MESSAGES: [Message; 5] =
     [Message::Started, Message::Failed, Message::Blind, Message::Opened, Message::Closed];
 
@@ -62,9 +85,20 @@ impl Mark {
 }
 
 pub fn send(address: &Path, layer: &str, message: Message) -> io::Result<()> {
-    let line = format!("{} {layer}\n", message as usize);
+    send_line(address, &format!("{} {layer}\n", message as usize))
+}
+
+/// Sends one line of text, which only that layer's own command understands.
+pub fn send_letter(address: &Path, layer: &str, text: &str) -> io::Result<()> {
+    if text.len() > LONGEST_LETTER || text.contains('\n') {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    send_line(address, &format!("letter {layer} {text}\n"))
+}
+
+fn send_line(address: &Path, line: &str) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    if socket::send(address, &line).is_ok() {
+    if socket::send(address, line).is_ok() {
         return Ok(());
     }
     fs::File::options().append(true).open(address)?.write_all(line.as_bytes())
@@ -114,7 +148,7 @@ pub mod socket {
 
         /// Waits for the next line that has the password. `None` for the mark of [`Self::end`].
         pub fn next_line(&self) -> Option<String> {
-            let mut datagram = [0; 512];
+            let mut datagram = vec![0; super::LONGEST_LETTER + 512];
             loop {
                 let length = match self.socket.recv(&mut datagram) {
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

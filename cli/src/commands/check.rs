@@ -1,17 +1,24 @@
 //! `clmux check`
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{self, PathBuf};
+use std::process::{Command, ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use clap::ValueHint;
-use clmux_check_rules::{JSON_HEAD, Rule, RuleSet, begins_text};
+use clmux_check_rules::{Closing, JSON_HEAD, Letter, Rule, RuleSet, Suppression, begins_text};
+use clmux_os::mailbox;
 
 use crate::child::launch::RunOptions;
 use crate::prefix::Prefix;
-use crate::supervisor::{Format, Tool};
+use crate::supervisor::{Ending, Format, LastWord, Tool};
+
+/// The variables that turn off the caches of pyopencl and OpenCV. A binary hides its kernels'
+/// source, so a second run would be checked less than the first.
+const NO_CACHES: [(&str, &str); 2] =
+    [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
 
 /// Find a program's OpenCL mistakes on the real device, and name their lines
 #[derive(clap::Args)]
@@ -29,6 +36,15 @@ pub(crate) struct Args {
     /// Turn these rules off, as in `possible-race,kernel-limit`
     #[arg(long, value_name = "RULES", value_parser = |list: &str| RuleSet::parse(list).map(|_| list.to_owned()))]
     disable: Vec<String>,
+    /// Silence and count the findings that this file lists, in lines such as `possible-race kernel=blur`
+    #[arg(long, value_name = "FILE")]
+    suppressions: Vec<PathBuf>,
+    /// Stop at each new finding, for a program that runs in a debugger
+    #[arg(long = "break")]
+    breaks: bool,
+    /// Also print `query-unknown` and `kernel-limit`, which are otherwise only counted
+    #[arg(long)]
+    verbose: bool,
     /// List the rules, and run nothing
     #[arg(long, exclusive = true)]
     rules: bool,
@@ -45,11 +61,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     }
     let prefix = Prefix::locate()?;
     let mut command = args.options.command(&prefix, &args.program)?;
-    // A layer that does not start would let every mistake pass.
-    let inherited = std::env::var_os("CLMUX_CHECK_DISABLE").unwrap_or_default();
-    let disabled = format!("{},{}", inherited.display(), args.disable.join(","));
-    RuleSet::parse(&disabled).map_err(|reason| anyhow::anyhow!("CLMUX_CHECK_DISABLE: {reason}"))?;
-    command.env("CLMUX_CHECK_DISABLE", disabled.trim_matches(','));
+    args.set_variables(&mut command)?;
 
     let text = Format {
         variable: "CLMUX_CHECK_FILE",
@@ -65,9 +77,64 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         is_edited: true,
         blank: format!("{JSON_HEAD}\n]}}\n"),
     };
+    let has_file = args.output.is_some();
     let outputs = vec![(text, args.output), (json, args.json)];
     let (name, participle, error_code) = ("check", "checked", args.error_exitcode);
-    Tool { name, participle, error_code }.run(&prefix, command, outputs)
+    Tool { name, participle, error_code }.run(&prefix, command, outputs, |it| sum_up(it, has_file))
+}
+
+impl Args {
+    /// What the layer would refuse is refused here, since it would then let every mistake pass.
+    fn set_variables(&self, command: &mut Command) -> Result<()> {
+        let inherited = env::var_os("CLMUX_CHECK_DISABLE").unwrap_or_default();
+        let disabled = format!("{},{}", inherited.display(), self.disable.join(","));
+        RuleSet::parse(&disabled).map_err(|reason| anyhow!("CLMUX_CHECK_DISABLE: {reason}"))?;
+        command.env("CLMUX_CHECK_DISABLE", disabled.trim_matches(','));
+
+        let inherited = env::var_os("CLMUX_CHECK_SUPPRESSIONS").unwrap_or_default();
+        let inherited = env::split_paths(&inherited).filter(|file| !file.as_os_str().is_empty());
+        let mut files = Vec::new();
+        for file in inherited.chain(self.suppressions.iter().cloned()) {
+            Suppression::read_all(&file).map_err(anyhow::Error::msg)?;
+            files.push(path::absolute(file)?);
+        }
+        let files =
+            env::join_paths(files).context("a file of suppressions needs a plainer path")?;
+        command.env("CLMUX_CHECK_SUPPRESSIONS", files);
+
+        let switches = [("CLMUX_CHECK_BREAK", self.breaks), ("CLMUX_CHECK_VERBOSE", self.verbose)];
+        command.envs(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name, "1")));
+        command.envs(NO_CACHES.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        command
+            .env(mailbox::STDERR_VARIABLE, mailbox::stderr_identity().unwrap_or("unknown".into()));
+        Ok(())
+    }
+}
+
+/// What the user has not been shown, the counts, and the verdict on all processes.
+fn sum_up(ending: Ending<'_>, has_file: bool) -> LastWord {
+    const START: &str = Closing::PREFIX;
+    let mut closing = Closing::default();
+    for letter in ending.letters.into_iter().filter_map(Letter::from_line) {
+        closing.add(letter);
+    }
+    let idleness = (!closing.has_device).then_some("no process got an OpenCL device");
+    if idleness.is_some() && closing.is_empty() {
+        return LastWord { text: String::new(), idleness };
+    }
+    let mut text = String::new();
+    if !closing.unshown.is_empty() {
+        text += &format!("{START}this went to a stderr that was captured:\n{}", closing.unshown);
+    }
+    if !has_file {
+        text += &closing.repeats(START);
+    }
+    text += &closing.counts(START);
+    let (verdict, processes) = (closing.verdict(), ending.processes);
+    let noun = if processes == 1 { "process" } else { "processes" };
+    let doubt = ending.doubt.map(|reason| format!(", but {reason}")).unwrap_or_default();
+    text += &format!("{START}{verdict} in {processes} {noun}{doubt}\n");
+    LastWord { text, idleness }
 }
 
 fn list_rules() -> Result<ExitCode> {

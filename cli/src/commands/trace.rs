@@ -9,7 +9,7 @@ use clap::ValueHint;
 
 use crate::child::launch::RunOptions;
 use crate::prefix::Prefix;
-use crate::supervisor::{Format, Tool};
+use crate::supervisor::{Format, LastWord, Tool};
 
 /// Show a program's OpenCL calls, failures, times and leaks
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     let outputs = vec![(text, args.output), (timeline, args.timeline)];
     let (name, participle, error_code) = ("trace", "traced", args.error_exitcode);
-    Tool { name, participle, error_code }.run(&prefix, command, outputs)
+    Tool { name, participle, error_code }.run(&prefix, command, outputs, |_| LastWord::default())
 }
 
 /// Whether this is a call, as in `[41 t1] clFinish(`, or a report's title, as in `[41] summary: `.

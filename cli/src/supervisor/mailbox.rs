@@ -22,20 +22,31 @@ pub(super) struct Mailbox {
     listener: Option<std::thread::JoinHandle<Mail>>,
 }
 
-/// How often each layer has sent each message.
+/// What the layers have sent.
 #[derive(Default)]
-pub(super) struct Mail(HashMap<(String, Message), u64>);
+pub(super) struct Mail {
+    /// How often each layer has sent each message.
+    messages: HashMap<(String, Message), u64>,
+    /// Each after its layer's name.
+    letters: Vec<(String, String)>,
+}
 
 impl Mail {
     pub(super) fn count(&self, message: Message, is_from: impl Fn(&str) -> bool) -> u64 {
         let matching =
-            self.0.iter().filter(|((layer, kind), _)| *kind == message && is_from(layer));
+            self.messages.iter().filter(|((layer, kind), _)| *kind == message && is_from(layer));
         matching.map(|(_, count)| count).sum()
+    }
+
+    pub(super) fn letters_from(&self, layer: &str) -> Vec<&str> {
+        self.letters.iter().filter(|(from, _)| from == layer).map(|(_, text)| &**text).collect()
     }
 
     fn add(&mut self, line: &str) {
         if let Some((layer, message)) = Message::parse(line) {
-            *self.0.entry((layer.into(), message)).or_default() += 1;
+            *self.messages.entry((layer.into(), message)).or_default() += 1;
+        } else if let Some((layer, text)) = mailbox::parse_letter(line) {
+            self.letters.push((layer.into(), text.into()));
         }
     }
 }

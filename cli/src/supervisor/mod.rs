@@ -9,4 +9,4 @@ mod ranks;
 mod run;
 
 pub(crate) use output::Format;
-pub(crate) use run::Tool;
+pub(crate) use run::{Ending, LastWord, Tool};

@@ -1,6 +1,6 @@
 //! One run, from the program's start to the verdict.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -26,6 +26,23 @@ pub(crate) struct Tool {
     pub(crate) error_code: Option<u8>,
 }
 
+/// What is known at the end of a run in which the layer has started.
+pub(crate) struct Ending<'a> {
+    pub(crate) letters: Vec<&'a str>,
+    pub(crate) processes: u64,
+    /// Why the letters may not tell all.
+    pub(crate) doubt: Option<&'static str>,
+}
+
+/// What a tool makes of that.
+#[derive(Default)]
+pub(crate) struct LastWord {
+    /// For stderr.
+    pub(crate) text: String,
+    /// Why the run has shown nothing, though the layer has started.
+    pub(crate) idleness: Option<&'static str>,
+}
+
 enum Verdict {
     Passed,
     Failed,
@@ -41,6 +58,7 @@ impl Tool {
         prefix: &Prefix,
         mut command: Command,
         files: Vec<(Format, Option<PathBuf>)>,
+        last_word: impl FnOnce(Ending<'_>) -> LastWord,
     ) -> Result<ExitCode> {
         let (layer, mut mailbox) = (layer::find(prefix, self.name)?, Mailbox::open()?);
         self.equip(&mut command, &layer, &mailbox)?;
@@ -69,7 +87,7 @@ impl Tool {
             .leave_descriptors(&Vec::from_iter(outputs.iter().filter_map(|it| it.path.as_deref())));
         let status = program.wait()?;
         report_on_the_dead(layer, &mailbox);
-        let code = match (self.verdict(&mailbox.close()), self.error_code) {
+        let code = match (self.conclude(&mailbox.close(), last_word), self.error_code) {
             (Verdict::Failed, Some(code)) if status.code().is_some() => code,
             (Verdict::Unknown(reason), Some(code)) if status.success() => {
                 text::remark(format_args!(
@@ -92,26 +110,34 @@ impl Tool {
         Ok(())
     }
 
-    fn verdict(&self, mail: &Mail) -> Verdict {
+    /// Has the last word, and gives the verdict.
+    fn conclude(&self, mail: &Mail, last_word: impl FnOnce(Ending<'_>) -> LastWord) -> Verdict {
         let own = |message| mail.count(message, |layer| layer == self.name);
-        if own(Message::Started) == 0 && own(Message::Blind) == 0 {
-            text::remark(format_args!(
-                "nothing was {}: the program did not start OpenCL, or not on a loader that took the layer",
-                self.participle
-            ));
+        let mut doubt = if own(Message::Blind) > 0 {
+            Some("the layer could not watch each process to its end")
+        } else if own(Message::Opened) > own(Message::Closed) {
+            Some("a process is still running, or has ended suddenly with no temporary folder")
+        } else {
+            None
+        };
+        let remark =
+            |reason| text::remark(format_args!("nothing was {}: {reason}", self.participle));
+        if own(Message::Started) > 0 {
+            let (letters, processes) = (mail.letters_from(self.name), own(Message::Opened));
+            let LastWord { text, idleness } = last_word(Ending { letters, processes, doubt });
+            _ = io::stderr().write_all(text.as_bytes());
+            if let Some(reason) = idleness {
+                remark(reason);
+            }
+            doubt = doubt.or(idleness);
+        } else if own(Message::Blind) == 0 {
+            remark("the program did not start OpenCL, or not on a loader that took the layer");
+            doubt = Some("no process was seen");
         }
         if mail.count(Message::Failed, |layer| layer == self.name || !TOOLS.contains(&layer)) > 0 {
             Verdict::Failed
-        } else if own(Message::Blind) > 0 {
-            Verdict::Unknown("the layer could not watch each process to its end")
-        } else if own(Message::Started) == 0 {
-            Verdict::Unknown("no process was seen")
-        } else if own(Message::Opened) > own(Message::Closed) {
-            Verdict::Unknown(
-                "a process is still running, or has ended suddenly with no temporary folder",
-            )
         } else {
-            Verdict::Passed
+            doubt.map_or(Verdict::Passed, Verdict::Unknown)
         }
     }
 }

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use clmux_check_rules::Rule;
+use clmux_check_rules::{Note, Rule};
 use clmux_kit::{
     Call, Function, Journal, Kind, Layer, Outcome, Param, Queue, Role, Setup, Verdict, complain,
 };
-use clmux_state::is_adopted;
+use clmux_state::{is_adopted, is_from_binary};
 use smallvec::SmallVec;
 
 use crate::argument_names;
 use crate::guards::{self, Buffers, Inspector, Need, Submission};
-use crate::model::Model;
+use crate::model::{Model, Tracked};
 use crate::order::{Clock, Command};
 use crate::report::{self, Reporter};
 use crate::schedule::{Schedule, stream_of};
@@ -87,7 +87,14 @@ impl Layer for Checker {
             schedule.follow(call, &object);
             let is_new = object.references() > 0 && object.function == call.function();
             match object.kind {
-                Kind::Context if is_new => self.unseen.note_context(object.handle),
+                Kind::Device => self.reporter.note_device(),
+                Kind::Context if is_new => {
+                    self.reporter.note_device();
+                    self.unseen.note_context(object.handle);
+                }
+                Kind::Kernel if is_new && is_undescribed_binary(&object) => {
+                    self.reporter.note(Note::FromBinary)
+                }
                 Kind::Mem if is_new && !is_adopted(&object) => {
                     self.buffers.note_created(object.handle.cast())
                 }
@@ -242,6 +249,11 @@ impl Checker {
             argument_names::learn(call, &self.model, self.reporter);
         }
     }
+}
+
+fn is_undescribed_binary(kernel: &Tracked) -> bool {
+    let parameters = kernel.data.kernel().map(|kernel| &kernel.signature.parameters);
+    is_from_binary(kernel) && parameters.is_some_and(|all| all.iter().any(Option::is_none))
 }
 
 fn leak<T>(value: T) -> &'static T {

@@ -77,6 +77,7 @@ pub mod loader;
 mod objects;
 mod os;
 mod report;
+mod stack;
 mod values;
 
 #[rustfmt::skip]
@@ -107,14 +108,15 @@ pub use generated::functions::Function;
 pub use generated::params::Param;
 pub use layer::{Layer, Setup, Verdict};
 pub use objects::{Facts, Follow, Object, Objects};
-pub use os::{now, thread_time, without_signals};
+pub use os::{break_into_debugger, now, thread_time, without_signals};
 pub use report::counts::CallCount;
 pub use report::in_flight::CallInFlight;
 pub use report::journal::{Block, Journal};
 pub use report::json_list::JsonList;
 pub use report::output::{Output, complain};
-pub use report::site::Site;
 pub use report::{settings, supervisor, text};
+pub use stack::frame::Frame;
+pub use stack::site::Site;
 pub use values::arguments::{Arguments, SafeArguments};
 pub use values::handle::*;
 pub use values::plain::{Answer, BufferRegion, ImageDesc, ImageFormat, Item, Plain, Readable};

@@ -8,7 +8,7 @@ use clmux_kit::{Call, Facts, Function, Kind, Mem};
 use crate::kernel::{Kernel, Signature};
 use crate::known::{Role, Tracked};
 use crate::memory::{Image, Memory, Shape};
-use crate::program::{Program, Source};
+use crate::program::Program;
 use crate::queue::{Context, Queue};
 use crate::request::{BufferRequest, ImageRequest, QueueRequest};
 use crate::table::State;
@@ -30,7 +30,7 @@ impl<T: 'static> State<T> {
                 Role::Queue(Queue::new(call.driver(), request, context).into())
             }
             Kind::Mem | Kind::Svm => Role::Memory(self.new_memory(call)?.into()),
-            Kind::Program => Role::Program(Program::new(Source::of(call)).into()),
+            Kind::Program => Role::Program(Program::of(call).into()),
             Kind::Kernel => Role::Kernel(self.new_kernel(call, facts)?),
             _ => return None,
         })

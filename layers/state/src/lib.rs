@@ -18,6 +18,7 @@
 
 mod describe;
 mod device;
+mod identity;
 mod kernel;
 mod known;
 mod launch;
@@ -31,6 +32,7 @@ mod request;
 mod table;
 
 pub use device::Limits;
+pub use identity::{KernelId, is_from_binary};
 pub use kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};
 pub use known::{Known, Tracked, is_adopted, is_in_order};
 pub use launch::{Launch, Operand};

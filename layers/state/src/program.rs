@@ -1,6 +1,7 @@
 //! Programs: their sources and their builds.
 
 use std::ffi::CString;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -24,6 +25,8 @@ pub enum Source {
 pub struct Program {
     /// Until the program has released it and all of its kernels.
     source: Mutex<Option<Source>>,
+    /// A hash of its source, or else of its binary. It outlasts the source.
+    pub fingerprint: Option<u64>,
     pub(crate) kernels: AtomicU64,
     /// The latest for any device, oldest first.
     builds: Mutex<Vec<Arc<Build>>>,
@@ -63,7 +66,20 @@ impl Source {
 impl Program {
     pub(crate) fn new(source: Option<Source>) -> Self {
         // A linked program has kernels though it was never built.
-        Self { source: source.into(), kernels: 0.into(), builds: vec![Arc::default()].into() }
+        let builds = vec![Arc::default()].into();
+        Self { source: source.into(), fingerprint: None, kernels: 0.into(), builds }
+    }
+
+    /// The one that `call` has made.
+    pub(crate) fn of(call: &Call) -> Self {
+        let hash = |bytes: &[u8]| BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
+        let binary = || {
+            let Args::CreateProgramWithBinary(args) = call.args() else { return None };
+            Some(hash(&args.binaries.get(0)?.read(0, args.lengths.get(0)?)?))
+        };
+        let source = Source::of(call);
+        let fingerprint = source.as_ref().map(|source| hash(source.bytes())).or_else(binary);
+        Self { fingerprint, ..Self::new(source) }
     }
 
     pub fn source(&self) -> Option<Source> {

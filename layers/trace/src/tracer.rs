@@ -185,7 +185,7 @@ impl Tracer {
         text::push_duration(&mut line.text, call.time().end.saturating_sub(call.time().start));
         line.push(">\n");
         if outcome.failed() {
-            line.show(format_args!("  at {}\n", call.site()));
+            line.show(format_args!("  at {}\n{}", call.site(), call.site().callers("    ")));
             self.add_build_logs(call, outcome, &mut line.text);
         }
         self.output.write(&line.text);
@@ -228,14 +228,14 @@ impl Tracer {
             return;
         }
         row.length.set(source.bytes().len() as u64);
-        row.site.set(self.records.site(call.site()));
+        row.site.set(self.records.journal.store_site(call.site()));
         let is_done = call.function() == Function::clBuildProgram
             && call.number(Param::pfn_notify) == Some(0);
         if is_done
             && let Ok(names) =
                 call.driver().info_text(object.handle.cast::<Program>(), CL_PROGRAM_KERNEL_NAMES)
         {
-            row.kernels.set(self.records.label(&names.into()));
+            row.kernels.set(self.records.label(&names));
         }
     }
 }

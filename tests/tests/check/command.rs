@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use clmux_tests::machine::root;
 use serde_json::Value;
 
-use crate::support::{Machine, scene};
+use crate::support::{CLEAN, Machine, scene};
 
 const WRONG_SIZE: &str = "set(scale, 2, 1L)";
 const UNWRITTEN: &str = "read_all(queue, clCreateBuffer(context, 0, BYTES, NULL, NULL), NO_EVENTS)";
@@ -15,12 +15,15 @@ fn a_finding_is_written_once_for_each_place_and_then_counted() {
     let program = scene(&format!("for (int i = 0; i < 3; i++) {WRONG_SIZE};\n{WRONG_SIZE}"));
     let machine = Machine::with("pocl");
     let outcome = machine.checked(&["-o", "out", "--json=out.json"], &program).ok();
-    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.stderr, "clmux check: 2 errors and 0 warnings in 1 process\n");
     let findings = machine.findings("out.json");
+    let main = &findings[0]["stack"][1]["line"];
     let finding = |line| {
         format!(
             "error[argument-size]: clSetKernelArg: argument 2 of scale, `int count`, takes 4 bytes, but 8 were given\n  \
-             at cases (test.c:{line})\n  kernel1<scale> was created at make_objects (cases.h:{})\n",
+             at cases (test.c:{line})\n    called from main (cases.h:{main})\n  \
+             kernel1<scale> was created at make_objects (cases.h:{})\n    \
+             called from cases (test.c:1)\n    called from main (cases.h:{main})\n",
             findings[0]["notes"][0]["place"]["line"]
         )
     };
@@ -81,7 +84,7 @@ fn rules_are_turned_off_by_name() {
     without_one.clone().ok().logs(&["0 errors and 1 warning"]);
     assert_eq!(
         without_one.env("CLMUX_CHECK_DISABLE", "uninitialized-read buffer-overflow").ok().stderr,
-        ""
+        CLEAN
     );
 
     let unknown = machine.checked(&["--disable=argument-sise"], &program).finish();

@@ -2,7 +2,7 @@
 
 use clmux_tests::{Build, Outcome, library};
 
-use crate::support::{Machine, c_program, fake, scene};
+use crate::support::{CLEAN, Machine, c_program, fake, scene};
 
 const OVERFLOW: &str =
     "set(poke, 2, BYTES + 1), launch(queue, poke, 1, NO_EVENTS), clFinish(queue)";
@@ -54,7 +54,7 @@ fn a_compilers_warning_is_printed_as_often_as_without_the_checker() {
     );
     let plain = Machine::with("pocl").plain(program.path()).ok();
     plain.logs(&["1 warning generated"]);
-    assert_eq!(Machine::with("pocl").checked(&[], &program).ok().stderr, plain.stderr);
+    assert_eq!(Machine::with("pocl").checked(&[], &program).ok().stderr, plain.stderr + CLEAN);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn a_context_ends_though_all_was_released_while_a_kernel_ran() {
             SAY("%d", has_ended);
         }"#,
     );
-    assert_eq!(Machine::with("pocl").checked(&[], &program).prints(&["1", "1"]).stderr, "");
+    assert_eq!(Machine::with("pocl").checked(&[], &program).prints(&["1", "1"]).stderr, CLEAN);
 }
 
 #[test]
@@ -123,6 +123,6 @@ fn a_driver_that_has_shut_down_shows_no_overflow() {
 fn a_query_that_the_driver_does_not_know_is_asked_once() {
     let program = scene("clGetContextInfo(context, 0x4999, 4, numbers, NULL)");
     let outcome = under_tracer(&Machine::with("pocl"), "errors", &program);
-    outcome.logs(&["warning[query-unknown]", "0x4999"]);
+    outcome.logs(&["query-unknown in 1 call"]);
     assert_eq!(outcome.stderr.matches("] clGetContextInfo(").count(), 1, "{outcome}");
 }

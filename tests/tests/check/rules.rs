@@ -14,13 +14,17 @@ fn each_case_is_judged_rightly(machine: &Machine, files: &[&str]) -> BTreeSet<St
     let (mut faults, mut rules) = (Vec::new(), BTreeSet::new());
     for file in files.iter().copied() {
         let program = c_program(file);
-        let right = machine.checked(&["--error-exitcode=9"], &program).arg("right").finish();
+        let right =
+            machine.checked(&["--verbose", "--error-exitcode=9"], &program).arg("right").finish();
         faults.extend(cases_in(&right.stderr).iter().filter_map(|case| case.false_alarm(file)));
         faults.extend((!right.status.success()).then(|| format!("{file}: {right}")));
 
         let mut first = 0;
         loop {
-            let wrong = machine.checked(&[], &program).args(["wrong", &first.to_string()]).finish();
+            let wrong = machine
+                .checked(&["--verbose"], &program)
+                .args(["wrong", &first.to_string()])
+                .finish();
             let cases = cases_in(&wrong.stderr);
             let last = cases.last().unwrap_or_else(|| panic!("{wrong}"));
             for case in cases.iter().filter(|case| !case.rule.is_empty()) {

@@ -5,6 +5,9 @@ use std::fs;
 use clmux_tests::{Build, Run, Sandbox, library};
 use serde_json::Value;
 
+/// All that the command says of a process with no finding.
+pub(crate) const CLEAN: &str = "clmux check: 0 errors and 0 warnings in 1 process\n";
+
 /// One of the programs in `c/`.
 pub(crate) fn c_program(name: &str) -> Build {
     let path = clmux_tests::machine::root().join("tests/tests/check/c").join(name);

@@ -2,7 +2,7 @@
 
 use clmux_tests::machine::ocl_icd;
 
-use crate::support::{Machine, scene};
+use crate::support::{CLEAN, Machine, scene};
 
 const OVERFLOW: &str =
     "set(poke, 2, BYTES + 1), launch(queue, poke, 1, NO_EVENTS), clFinish(queue)";
@@ -42,7 +42,7 @@ fn oclgrind_shows_a_read_past_the_end_beside_the_checker() {
     let program = scene(
         "set(scale, 0, filled(0, 2 * BYTES)), launch(queue, scale, ITEMS + 1, NO_EVENTS), clFinish(queue)",
     );
-    assert_eq!(machine.checked(&[], &program).ok().stderr, "");
+    assert_eq!(machine.checked(&[], &program).ok().stderr, CLEAN);
     machine
         .plain("oclgrind")
         .arg(program.with("UNLINKED").path())

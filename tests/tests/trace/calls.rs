@@ -193,7 +193,7 @@ fn a_failure_names_its_function_file_and_line_under_both_loaders_and_another_lay
         for run in sandbox.on_both_loaders(run).into_iter().chain([beneath]) {
             assert_eq!(
                 run.ok().stderr.lines().skip(1).collect::<Vec<_>>(),
-                ["  at blunder (test.c:2)"]
+                ["  at blunder (test.c:2)", "    called from main (test.c:4)"]
             );
         }
     }
@@ -206,7 +206,7 @@ fn without_debug_information_a_failure_has_the_offset_that_addr2line_takes() {
     let tool = |name: &str, words: &[&str]| sandbox.command(name).args(words).ok().stdout;
     let place = || {
         let trace = sandbox.clmux_trace(&["--errors", "./bare"]).ok().stderr;
-        trace.lines().last().unwrap().to_owned()
+        trace.lines().nth(1).unwrap().to_owned()
     };
     sandbox.copy("whole", &whole);
     tool("strip", &["whole", "-o", "bare"]);

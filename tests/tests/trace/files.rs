@@ -147,7 +147,10 @@ fn a_tracer_around_the_checker_sees_only_the_programs_calls() {
     let sandbox = with_real("pocl");
     let run =
         clmux(&sandbox, &["trace", "--errors", "--error-exitcode=9", "prefix/bin/clmux", "check"]);
-    assert_eq!(run.arg(scene("launch(), first_number()").path()).ok().stderr, "");
+    assert_eq!(
+        run.arg(scene("launch(), first_number()").path()).ok().stderr,
+        "clmux check: 0 errors and 0 warnings in 1 process\n"
+    );
 }
 
 #[test]

@@ -34,9 +34,11 @@ fn each_leak_has_its_type_size_and_maker_and_none_is_the_tracers_own() {
             [
                 "5 objects never released",
                 "  mem1: cl_mem of 256 bytes, 2 references, from clCreateBuffer on t1 at set_up (scene.h:22)",
+                "    called from main (test.c:2)",
                 "  mem2: cl_mem of 128 bytes, 1 reference, from clCreateImage2D on t1 at main (test.c:5)",
                 "  kernel2<add>: cl_kernel, 1 reference, from clCreateKernelsInProgram on t1 at main (test.c:6)",
                 "  event1: cl_event, 1 reference, from clEnqueueNDRangeKernel on t1 at launch_on (scene.h:28)",
+                "    called from main (test.c:3)",
                 "  svm1: SVM allocation of 100 bytes, 1 reference, from clSVMAlloc on t1 at main (test.c:7)",
             ]
         );

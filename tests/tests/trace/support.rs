@@ -114,7 +114,8 @@ pub(crate) fn parse_call(line: &str) -> (&str, &str) {
 
 #[track_caller]
 pub(crate) fn calls_in(text: &str) -> Vec<&str> {
-    text.lines().filter(|line| !line.starts_with("  at ")).map(|line| parse_call(line).1).collect()
+    let is_frame = |line: &str| line.starts_with("  at ") || line.starts_with("    called from ");
+    text.lines().filter(|line| !is_frame(line)).map(|line| parse_call(line).1).collect()
 }
 
 /// The count and the errors in the summary's row for `name`.

@@ -2,9 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+mod closing;
 mod note;
+mod suppressions;
 
+pub use closing::{Closing, Letter};
 pub use note::Note;
+pub use suppressions::{Subject, Suppression, SuspectFrame};
 
 /// How the file of `--json` begins. The findings follow, and then two closing brackets.
 pub const JSON_HEAD: &str = r#"{"format":"clmux check","version":1,"findings":["#;
@@ -15,7 +19,8 @@ pub fn begins_text(line: &str) -> bool {
         let heading = format!("[{}]: cl", rule.name());
         line.split_once(&heading).is_some_and(|(start, _)| matches!(start, "error" | "warning"))
     };
-    let is_last_word = line.starts_with("note: process ") && line.contains(" ended inside cl");
+    let is_last_word = line.starts_with("note: process ") && line.contains(" ended ")
+        || line.starts_with(Closing::PREFIX) && line.contains(" in process ");
     Rule::all().any(is_heading) || Note::is_one(line) || is_last_word
 }
 

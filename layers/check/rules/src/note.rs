@@ -11,6 +11,9 @@ macro_rules! notes {
 
 notes! {
     NoArgumentNames "the driver cannot build a program with its arguments' names, so findings lack them"
+    FromBinary "a program comes from a binary, whose kernels' arguments the driver does not describe, so they are checked less; turn off the program's cache of binaries"
+    NotSynchronized "--sync does not wait for a launch that may be waiting for the host"
+    NoDebugger "--break has no debugger to stop in; run `clmux check --break -- gdb --args PROGRAM`"
     SeveralDevices "guard zones are off in a context that has queues on several devices"
     UnknownDriver "guard zones are off, since they are not known to be safe on this device"
     TooManyBuffers "4,096 buffers have guard zones, and further ones get none"

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clmux_check_rules::Rule;
 use clmux_kit::text::counted;
-use clmux_state::Shape;
+use clmux_state::{KernelId, Shape};
 
 use super::zones::{MARGIN, Reach};
 use crate::model::{Launch, Tracked};
@@ -112,7 +112,7 @@ impl Writer {
         for (target, _) in damaged {
             finding.about(&target.buffer);
         }
-        finding.of_kernel(self.launch.kernel.label.clone());
+        finding.of_kernel(KernelId::of(kernel));
         Some(finding)
     }
 }

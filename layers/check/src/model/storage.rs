@@ -1,9 +1,10 @@
 //! How a piece of memory has been used.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use clmux_kit::Site;
+use clmux_state::KernelId;
 use parking_lot::Mutex;
 
 use super::mappings::Mappings;
@@ -38,7 +39,7 @@ impl Storage {
 #[derive(Clone)]
 pub(crate) struct Accessor {
     pub(crate) caller: Caller,
-    pub(crate) kernel: Option<Arc<str>>,
+    pub(crate) kernel: Option<KernelId>,
     /// The number of its queue.
     pub(crate) queue: u64,
     /// The name of the object through which it uses the memory, by its kind and number.

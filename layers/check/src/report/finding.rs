@@ -1,13 +1,14 @@
 //! One mistake.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
 use clmux_check_rules::{Rule, Severity};
 use clmux_kit::text::{escaped, push_block};
-use clmux_kit::{Call, Facts, Function, Kind, Site};
+use clmux_kit::{Call, Function, Object, Site};
+use clmux_state::{KernelId, Known};
 
-/// A call of the program's, by its function and its place.
+/// A call of the program's, by its function and its place. It can be kept, so that a finding is
+/// reported with the call's stack later, and from any thread.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Caller {
     pub(crate) function: Function,
@@ -29,8 +30,12 @@ pub(crate) struct Finding {
     pub(super) notes: Vec<(String, Site)>,
     /// A compiler's output, after its title.
     pub(super) log: Option<(String, String)>,
-    /// It tells apart the findings of a binding, which makes all its calls from one place.
-    pub(super) kernel: Option<Arc<str>>,
+    /// It tells apart the findings of a helper, which launches many kernels from one place.
+    pub(super) kernel: Option<KernelId>,
+    /// It tells apart those of one kernel.
+    pub(super) key: u64,
+    /// Whether correct programs get it so often that it is only counted.
+    pub(super) is_folded: bool,
     /// It is a mistake only if the driver refuses the call.
     pub(crate) needs_refusal: bool,
 }
@@ -44,6 +49,8 @@ impl Finding {
             notes: Vec::new(),
             log: None,
             kernel: None,
+            key: 0,
+            is_folded: matches!(rule, Rule::QueryUnknown | Rule::KernelLimit),
             needs_refusal: false,
         }
     }
@@ -53,9 +60,9 @@ impl Finding {
     }
 
     /// Says where an object came from.
-    pub(crate) fn about(&mut self, object: &Facts) -> &mut Self {
-        if object.kind == Kind::Kernel {
-            self.kernel = object.label.clone();
+    pub(crate) fn about<T>(&mut self, object: &Object<Known<T>>) -> &mut Self {
+        if let Some(kernel) = KernelId::of(object) {
+            self.kernel = Some(kernel);
         }
         self.note(format!("{object} was created"), object.site)
     }
@@ -78,9 +85,22 @@ impl Finding {
         self.needs_refusal = true;
     }
 
-    pub(crate) fn of_kernel(&mut self, name: Option<Arc<str>>) -> &mut Self {
-        self.kernel = name;
+    pub(crate) fn of_kernel(&mut self, kernel: Option<KernelId>) -> &mut Self {
+        self.kernel = kernel;
         self
+    }
+
+    /// Makes it another finding than those of its rule, call and kernel that have another `key`,
+    /// such as a line within the kernel.
+    #[allow(dead_code, reason = "no rule looks inside a kernel")]
+    pub(crate) fn keyed_by(&mut self, key: u64) -> &mut Self {
+        self.key = key;
+        self
+    }
+
+    /// For one that explains why a launch has failed, which is never noise.
+    pub(crate) fn unfolded(self) -> Self {
+        Self { is_folded: false, ..self }
     }
 
     pub(crate) fn log(&mut self, title: String, text: String) -> &mut Self {
@@ -95,14 +115,15 @@ impl Finding {
 
     pub(super) fn text(&self, Caller { function, site }: Caller) -> String {
         let mut text = format!(
-            "{}: {}: {}\n  at {site}\n",
+            "{}: {}: {}\n  at {site}\n{}",
             self.heading(),
             function.name(),
-            escaped(&self.message)
+            escaped(&self.message),
+            site.callers("    ")
         );
         self.detail.iter().for_each(|line| _ = writeln!(text, "  {}", escaped(line)));
         for (what, site) in &self.notes {
-            _ = writeln!(text, "  {} at {site}", escaped(what));
+            _ = write!(text, "  {} at {site}\n{}", escaped(what), site.callers("    "));
         }
         if let Some((title, log)) = &self.log {
             push_block(&mut text, &escaped(title), log);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clmux_check_rules::JSON_HEAD;
-use clmux_kit::{JsonList, Site};
+use clmux_kit::{Frame, JsonList, Site};
 use serde_json::{Value, json};
 
 use super::finding::{Caller, Finding};
@@ -14,15 +14,21 @@ pub(super) fn open(path: &Path) -> Result<JsonList, String> {
 
 /// Adds a finding that has been seen once, and gives the place that [`set_count`] takes.
 pub(super) fn add(list: &JsonList, caller: Caller, finding: &Finding) -> Option<u64> {
-    let notes =
-        finding.notes.iter().map(|(what, site)| json!({ "message": what, "place": place(*site) }));
+    let notes = finding.notes.iter().map(|(what, site)| {
+        json!({ "message": what, "place": place(site.frame()), "stack": stack(*site) })
+    });
+    let kernel = finding.kernel.as_ref().map(|kernel| {
+        json!({ "name": &*kernel.name, "source": kernel.source.map(|hash| format!("{hash:016x}")) })
+    });
     let object = json!({
         "rule": finding.rule.name(),
         "severity": finding.rule.severity().name(),
         "call": caller.function.name(),
         "message": finding.message,
         "detail": finding.detail,
-        "place": place(caller.site),
+        "place": place(caller.site.frame()),
+        "stack": stack(caller.site),
+        "kernel": kernel,
         "notes": Vec::from_iter(notes),
         "log": finding.log.as_ref().map(|(_, log)| log),
         "process": std::process::id(),
@@ -41,12 +47,17 @@ fn last_member(count: u64) -> String {
     format!("\"count\":{count:<20}}}")
 }
 
-fn place(site: Site) -> Value {
+fn stack(site: Site) -> Vec<Value> {
+    site.frames().iter().copied().map(place).collect()
+}
+
+fn place(frame: Frame) -> Value {
     json!({
-        "function": site.function(),
-        "file": site.line().map(|(file, _)| file.to_string_lossy()),
-        "line": site.line().map(|(_, line)| line),
-        "module": site.offset().map(|(module, _)| module.to_string_lossy()),
-        "offset": site.offset().map(|(_, offset)| offset),
+        "function": frame.function(),
+        "file": frame.line().map(|(file, _)| file.to_string_lossy()),
+        "line": frame.line().map(|(_, line)| line),
+        "module": frame.offset().map(|(module, _)| module.to_string_lossy()),
+        "offset": frame.offset().map(|(_, offset)| offset),
+        "user": frame.is_users(),
     })
 }

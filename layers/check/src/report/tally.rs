@@ -1,33 +1,39 @@
-//! How often each finding was made. It lies in the journal, so that a crash loses no count.
+//! The counts of findings, and of other things. They lie in the journal, so that a crash loses none.
 
-use std::fmt::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clmux_kit::text::counted;
+use clmux_check_rules::Letter;
 use clmux_kit::{Block, Journal, JsonList};
 
 use super::json;
 
-const TAG: u32 = 1;
+const TALLY: u32 = 1;
+const COUNTER: u32 = 3;
 
-/// Its words are the count, whether it is an error, its title, and its end in the JSON file or 0.
+/// What a finding counts as in the closing lines.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Weight {
+    Warning,
+    Error,
+    Folded,
+}
+
+/// How often one finding was made. Its words are the count, its weight, its key, its title, and its
+/// end in the JSON file or 0.
 #[derive(Clone, Copy)]
 pub(super) struct Tally(Block);
 
 impl Tally {
+    /// A folded finding's title is its rule.
     pub(super) fn new(
         journal: &Journal,
-        is_error: bool,
+        weight: Weight,
+        key: u64,
         title: &str,
         json_end: Option<u64>,
     ) -> Self {
-        let block = journal.allocate(TAG, 4);
-        block.store(&[
-            1,
-            is_error.into(),
-            journal.store_bytes(title.as_bytes()),
-            json_end.unwrap_or(0),
-        ]);
+        let (title, block) = (journal.store_shared(title.as_bytes()), journal.allocate(TALLY, 5));
+        block.store(&[1, weight as u64, key, title, json_end.unwrap_or(0)]);
         Self(block)
     }
 
@@ -36,22 +42,46 @@ impl Tally {
     }
 }
 
-/// Puts the counts into the JSON file, and gives the closing lines, which are none without a finding.
-pub(super) fn close(journal: &Journal, list: Option<&JsonList>) -> String {
-    let tallies = Vec::from_iter(journal.blocks(TAG).into_iter().map(Block::load::<4>));
-    if tallies.is_empty() {
-        return String::new();
+/// A number for the closing lines, which the command sums over all processes. Zero gets no line.
+#[derive(Clone, Copy)]
+pub(crate) struct Counter(Block);
+
+impl Counter {
+    pub(super) fn new(journal: &Journal, one: &str, many: &str) -> Self {
+        let [one, many] = [one, many].map(|words| journal.store_shared(words.as_bytes()));
+        let block = journal.allocate(COUNTER, 3);
+        block.store(&[0, one, many]);
+        Self(block)
     }
-    let errors = tallies.iter().filter(|[_, is_error, ..]| *is_error != 0).count() as u64;
-    let warnings = counted(tallies.len() as u64 - errors, "warning");
-    let mut text = format!(
-        "clmux check: {} and {warnings} in process {}\n",
-        counted(errors, "error"),
-        journal.process()
-    );
-    for [count, _, title, json_end] in tallies.into_iter().filter(|[count, ..]| *count > 1) {
-        _ = writeln!(text, "  {count} times: {}", journal.text(title).unwrap_or_default());
-        list.inspect(|list| json::set_count(list, json_end, count));
+
+    pub(crate) fn add(self, amount: u64) {
+        self.0[0].fetch_add(amount, Relaxed);
     }
-    text
+}
+
+pub(super) fn write_counts(journal: &Journal, list: &JsonList) {
+    for [count, .., json_end] in journal.blocks(TALLY).into_iter().map(Block::load::<5>) {
+        if count > 1 {
+            json::set_count(list, json_end, count);
+        }
+    }
+}
+
+/// All that has been counted.
+pub(super) fn letters(journal: &Journal) -> Vec<Letter> {
+    let text = |id| journal.text(id).unwrap_or_default();
+    let mut letters = Vec::new();
+    for [times, weight, key, title] in journal.blocks(TALLY).into_iter().map(Block::load) {
+        let (title, is_error) = (text(title), weight == Weight::Error as u64);
+        letters.push(match weight == Weight::Folded as u64 {
+            true => Letter::Folded { rule: title, times },
+            false => Letter::Finding { key, title, is_error, times },
+        });
+    }
+    for [amount, one, many] in journal.blocks(COUNTER).into_iter().map(Block::load) {
+        if amount > 0 {
+            letters.push(Letter::Count { amount, one: text(one), many: text(many) });
+        }
+    }
+    letters
 }

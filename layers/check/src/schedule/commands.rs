@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Facts, Function, Kind, Outcome, Param, has_unseen_functions};
+use clmux_state::KernelId;
 use parking_lot::Mutex;
 
 use super::memory_state::{may_fill, note_mapping, read_before_written, used_while_mapped};
@@ -146,7 +147,7 @@ impl Schedule {
         let (caller, Stream::Queue(queue)) = (Caller::of(call), command.stamp.stream) else {
             return;
         };
-        let kernel = plan.launch.as_ref().and_then(|launch| launch.kernel.label.clone());
+        let kernel = plan.launch.as_ref().and_then(|launch| KernelId::of(&launch.kernel));
         let races = self.change(|State { order, undecided, host }| {
             match plan.host {
                 Some(HostUse::Reads(address, region))

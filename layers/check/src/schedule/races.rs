@@ -9,7 +9,7 @@ use crate::report::Finding;
 
 pub(super) fn finding(race @ Race { earlier, later }: &Race<Accessor>) -> Finding {
     let who = |accessor: &Accessor| {
-        accessor.kernel.as_deref().unwrap_or(accessor.caller.function.name()).to_owned()
+        accessor.kernel.as_ref().map_or(accessor.caller.function.name(), |it| &it.name).to_owned()
     };
     let what = |access: &Access<Accessor>| {
         format!("{} {}{}", access.effect.verb(), access.about.memory.0, access.about.memory.1)
@@ -20,7 +20,7 @@ pub(super) fn finding(race @ Race { earlier, later }: &Race<Accessor>) -> Findin
         }
         [one, other] => format!("they are on queue{other} and queue{one}"),
     };
-    let own = later.about.kernel.as_deref().unwrap_or("this");
+    let own = later.about.kernel.as_ref().map_or("this", |it| &it.name);
     let message = format!(
         "{own} {} and {} {}, with nothing to order them: {place}",
         what(later),

@@ -71,6 +71,7 @@ impl CallFindings {
                 };
                 held.filter(explains)
                     .min_by_key(|it| !it.is_error())
+                    .map(Finding::unfolded)
                     .or_else(|| refusals::explain(cx, outcome))
             }
         };

@@ -14,10 +14,11 @@ use crate::driver::thread::Thread;
 use crate::generated::functions::Function;
 use crate::layer::{Layer, Setup};
 use crate::os;
+use crate::report::commands;
 use crate::report::in_flight::{Record, Records};
 use crate::report::journal::Journal;
 use crate::report::output::{complain, complain_at_once};
-use crate::report::{commands, site};
+use crate::stack::capture;
 
 /// For each function, the bits of [`crate::layer::hook`].
 pub(super) static HOOKS: [AtomicU8; Function::COUNT] =
@@ -112,7 +113,7 @@ extern "C" fn note_fork() {
     Thread::current().module.take();
     Record::forget_all();
     os::detach_shared_memory();
-    site::note_fork();
+    capture::note_fork();
 }
 
 fn finish() {

@@ -10,7 +10,9 @@ use crate::api::param::ParamName;
 use crate::driver::outcome::Outcome;
 use crate::generated::args::{Args, CreateProgramWithSource};
 use crate::generated::functions::Function;
-use crate::report::site::Site;
+use crate::report::journal::Journal;
+use crate::stack::capture::current_site;
+use crate::stack::site::Site;
 use crate::values::arguments::{Arguments, Unpacker};
 use crate::values::handle::{Event, Handle, Typed};
 use crate::values::pointer::{In, Text};
@@ -97,10 +99,17 @@ impl Call {
         self.function().description().blocking.is_some_and(|place| self.words[place] != 0)
     }
 
-    /// The place in the program that is making the call. The first question about a place reads
-    /// the debug information, and later ones are cheap.
+    /// The place in the program that is making the call. The first question about a place unwinds
+    /// the stack and reads the debug information, and later ones are cheap.
     pub fn site(&self) -> Site {
-        Site::of_caller(self.caller)
+        *self.site.get_or_init(current_site)
+    }
+
+    /// Has [`Journal::calls_in_flight`] give this call's whole [`Self::site`], and not only the
+    /// function that called OpenCL. It is for a call that may hang or crash, before the driver's turn.
+    pub fn keep_site_in(&self, journal: &Journal) {
+        let stored = || journal.store_site(self.site());
+        self.thread.record.get().set_site(self.function(), self.caller, stored);
     }
 
     /// When the driver ran, on the clock of [`now`](crate::now). For a call that succeeded it is

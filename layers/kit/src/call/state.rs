@@ -1,7 +1,7 @@
 //! What the kit holds of a call, and its way to the driver.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use clmux_os::SavedErrno;
 
@@ -10,6 +10,7 @@ use crate::driver::outcome::{Outcome, Spare};
 use crate::driver::thread::Thread;
 use crate::driver::{Driver, Target};
 use crate::os;
+use crate::stack::site::Site;
 use crate::values::handle::Event;
 use crate::values::pointer::In;
 
@@ -42,6 +43,7 @@ pub struct Call {
     pub(super) words: Words,
     /// The return address, or 0.
     pub(super) caller: usize,
+    pub(super) site: OnceCell<Site>,
     pub(super) thread: &'static Thread,
     pub(super) spare: Spare,
     /// Whether the driver has accepted the program's own arguments, so that they can be read.
@@ -73,6 +75,7 @@ impl Call {
             target,
             words: *words,
             caller,
+            site: OnceCell::new(),
             thread,
             spare: Spare::default(),
             is_accepted: Cell::new(false),

@@ -14,7 +14,7 @@ use crate::api::param::ParamName;
 use crate::call::Call;
 use crate::generated::args::Args;
 use crate::generated::functions::Function;
-use crate::report::site::Site;
+use crate::stack::site::Site;
 use crate::values::arguments::Unpacker;
 use crate::values::handle::Handle;
 

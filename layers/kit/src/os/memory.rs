@@ -3,11 +3,8 @@
 use std::ptr;
 
 /// A quick answer for the small arrays that programs keep on their stacks. It may be a wrong no.
-pub(crate) fn is_surely_readable(_start: usize, _length: usize) -> bool {
-    cfg_select! {
-        any(target_os = "linux", target_os = "android") => super::stack::is_in_callers_frames(_start, _length),
-        _ => false,
-    }
+pub(crate) fn is_surely_readable(start: usize, length: usize) -> bool {
+    super::stack::is_in_callers_frames(start, length)
 }
 
 /// Copies in such a way that a bad `source` is an error and not a crash.

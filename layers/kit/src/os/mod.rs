@@ -2,8 +2,8 @@
 
 mod mapping;
 mod memory;
+pub(crate) mod python;
 pub(crate) mod race_detector;
-#[cfg(any(target_os = "linux", target_os = "android"))]
 mod stack;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -14,8 +14,9 @@ mod ticks;
 
 pub(crate) use mapping::*;
 pub(crate) use memory::{copy_if_readable, is_surely_readable};
+pub(crate) use stack::{CallersFrames, ReturnAddress};
 pub(crate) use system::*;
-pub use system::{now, without_signals};
+pub use system::{break_into_debugger, now, without_signals};
 pub(crate) use thread_key::thread_key;
 pub use thread_time::thread_time;
 pub(crate) use ticks::{start_ticks, ticks, time_since};

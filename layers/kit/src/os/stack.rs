@@ -1,24 +1,69 @@
 //! The part of this thread's stack that is in use, which can be read without asking the system.
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
+use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
+
+/// Where a function on the stack will return to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct ReturnAddress {
+    pub(crate) address: usize,
+    /// Where on the stack it lies, if that is known.
+    pub(crate) slot: Option<usize>,
+}
+
+/// The frames of a running function's callers.
+pub(crate) struct CallersFrames {
+    bytes: Range<usize>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl CallersFrames {
+    /// `local` is the address of one of that function's variables. It gives `None` for a coroutine
+    /// or a signal handler that runs on a stack of its own, and where the bounds are not known.
+    #[inline]
+    pub(crate) fn above(local: usize) -> Option<Self> {
+        thread_local! {
+            static BOUNDS: Cell<Option<[usize; 2]>> = const { Cell::new(None) };
+        }
+        let [bottom, top] = BOUNDS.get().unwrap_or_else(bounds);
+        BOUNDS.set(Some([bottom, top]));
+        (bottom..top)
+            .contains(&local)
+            .then_some(Self { bytes: local..top, on_this_thread: PhantomData })
+    }
+
+    #[inline]
+    fn hold(&self, start: usize, length: usize) -> bool {
+        self.bytes.start <= start
+            && start.checked_add(length).is_some_and(|end| end <= self.bytes.end)
+    }
+
+    #[inline]
+    pub(crate) fn word_at(&self, address: usize) -> Option<usize> {
+        let is_there =
+            self.hold(address, size_of::<usize>()) && address.is_multiple_of(align_of::<usize>());
+        // SAFETY: this part of the stack is mapped, and the read is only of a number.
+        is_there.then(|| unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() })
+    }
+}
 
 /// Whether these bytes lie in the frames of this function's callers.
 pub(super) fn is_in_callers_frames(start: usize, length: usize) -> bool {
-    thread_local! {
-        static BOUNDS: Cell<Option<[usize; 2]>> = const { Cell::new(None) };
-    }
-    let [bottom, top] = BOUNDS.get().unwrap_or_else(bounds);
-    BOUNDS.set(Some([bottom, top]));
-    // A coroutine or a signal handler may be running on a stack of its own.
-    let here = ptr::from_ref(&bottom).addr();
-    bottom <= here && here <= start && start.checked_add(length).is_some_and(|end| end <= top)
+    CallersFrames::above(ptr::from_ref(&start).addr()).is_some_and(|it| it.hold(start, length))
 }
 
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+fn bounds() -> [usize; 2] {
+    [0, 0]
+}
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
 #[cold]
 fn bounds() -> [usize; 2] {
-    let (mut attributes, mut bottom, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
+    let (mut attributes, mut bottom, mut size) =
+        (std::mem::MaybeUninit::uninit(), ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only once they have been filled in.
     unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
@@ -29,7 +74,7 @@ fn bounds() -> [usize; 2] {
     [bottom.addr(), bottom.addr() + size]
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
 

@@ -13,6 +13,8 @@ use std::sync::OnceLock;
 
 use clmux_dispatch::RawFn;
 
+use super::stack::ReturnAddress;
+
 // The unwinder, linked in, so that a layer needs only the C library.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
@@ -30,35 +32,59 @@ pub fn now() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// Shows `visit` this thread's return addresses, the innermost first, until it has an answer.
-pub(crate) fn find_frame<T>(mut visit: impl FnMut(usize) -> Option<T>) -> Option<T> {
-    type Visit<'a> = &'a mut dyn FnMut(usize) -> bool;
+/// This thread's, the innermost first.
+pub(crate) fn return_addresses() -> Vec<ReturnAddress> {
+    const MOST: usize = 256;
     unsafe extern "C" {
         fn _Unwind_Backtrace(
             step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
             data: *mut c_void,
         ) -> c_int;
         fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+        fn _Unwind_GetCFA(frame: *mut c_void) -> usize;
     }
-    unsafe extern "C" fn step(frame: *mut c_void, visit: *mut c_void) -> c_int {
+    unsafe extern "C" fn step(frame: *mut c_void, found: *mut c_void) -> c_int {
         const END_OF_STACK: c_int = 5;
-        // SAFETY: the unwinder passes its own frame, and hands our `Visit` back.
-        let is_done = unsafe { (*visit.cast::<Visit<'_>>())(_Unwind_GetIP(frame)) };
-        if is_done { END_OF_STACK } else { 0 }
+        // SAFETY: the unwinder passes its own frame, and hands our list back.
+        let (address, stack_pointer, found) = unsafe {
+            (_Unwind_GetIP(frame), _Unwind_GetCFA(frame), &mut *found.cast::<Vec<ReturnAddress>>())
+        };
+        if address == 0 || found.len() == MOST {
+            return END_OF_STACK;
+        }
+        // Only there does a call push its return address.
+        let is_pushed =
+            cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "x86")));
+        let slot = stack_pointer.checked_sub(size_of::<usize>()).filter(|_| is_pushed);
+        found.push(ReturnAddress { address, slot });
+        0
     }
-    // `visit` runs afterwards, since a panic must not cross the unwinder.
-    let mut addresses = Vec::new();
-    let mut collect: Visit<'_> = &mut |address| {
-        addresses.push(address);
-        addresses.len() == MOST_FRAMES
-    };
+    let mut found = Vec::with_capacity(MOST);
     // SAFETY: `step` expects this very type.
-    unsafe { _Unwind_Backtrace(step, (&raw mut collect).cast()) };
-    addresses.into_iter().take_while(|&address| address != 0).find_map(&mut visit)
+    unsafe { _Unwind_Backtrace(step, (&raw mut found).cast()) };
+    found
 }
 
-/// Enough for the frames of a few layers, a loader and the C++ bindings.
-const MOST_FRAMES: usize = 32;
+/// Stops this thread in the debugger that is attached, and says whether there is one.
+pub fn break_into_debugger() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:")).unwrap_or("0");
+    // The signal would kill a program that is traced by something else, such as strace.
+    let name = std::fs::read_to_string(format!("/proc/{}/comm", tracer.trim())).unwrap_or_default();
+    if !["gdb", "lldb"].iter().any(|debugger| name.contains(debugger)) {
+        return false;
+    }
+    // SAFETY: each set is filled before it is read, and only this thread's mask changes.
+    unsafe {
+        let [mut trap, mut before] = zeroed::<[libc::sigset_t; 2]>();
+        libc::sigemptyset(&raw mut trap);
+        libc::sigaddset(&raw mut trap, libc::SIGTRAP);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const trap, &raw mut before);
+        libc::raise(libc::SIGTRAP);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, null_mut());
+    }
+    true
+}
 
 pub(super) fn global_symbol(name: &CStr) -> Option<RawFn> {
     // SAFETY: the name is a C string. Reading the error clears it, so the program never sees it.

@@ -10,8 +10,12 @@ use std::ptr::null_mut;
 
 use clmux_dispatch::RawFn;
 pub(crate) use clmux_os::{at_unload as at_very_end, pin_own_module as stay_mapped};
-use windows_sys::Win32::System::Diagnostics::Debug::RtlCaptureStackBackTrace;
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    DebugBreak, IsDebuggerPresent, RtlCaptureStackBackTrace,
+};
 use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerformanceFrequency};
+
+use super::stack::ReturnAddress;
 
 /// Nanoseconds on a monotonic clock that all processes share, which `Instant` would not reveal.
 pub fn now() -> u64 {
@@ -25,17 +29,32 @@ pub fn now() -> u64 {
         .cast_unsigned()
 }
 
-/// Shows `visit` this thread's return addresses, the innermost first, until it has an answer.
-pub(crate) fn find_frame<T>(visit: impl FnMut(usize) -> Option<T>) -> Option<T> {
-    let mut frames = [null_mut(); 32];
+/// This thread's, the innermost first.
+pub(crate) fn return_addresses() -> Vec<ReturnAddress> {
+    let mut frames = [null_mut(); 128];
     // SAFETY: there is room for as many as are asked for.
     let count = unsafe {
         RtlCaptureStackBackTrace(0, frames.len() as u32, frames.as_mut_ptr(), null_mut())
     };
-    frames[..count.into()].iter().map(|frame| frame.addr()).find_map(visit)
+    frames[..count.into()]
+        .iter()
+        .map(|it| ReturnAddress { address: it.addr(), slot: None })
+        .collect()
 }
 
-/// There is no ThreadSanitizer to look for.
+/// Stops this thread in the debugger that is attached, and says whether there is one.
+pub fn break_into_debugger() -> bool {
+    // SAFETY: neither takes anything, and the exception goes to the debugger.
+    unsafe {
+        let is_attached = IsDebuggerPresent() != 0;
+        if is_attached {
+            DebugBreak();
+        }
+        is_attached
+    }
+}
+
+/// There is no ThreadSanitizer to look for, and Python's frames are not read here.
 pub(super) fn global_symbol(_name: &CStr) -> Option<RawFn> {
     None
 }

@@ -56,6 +56,13 @@ pub(crate) fn tell(message: Message) {
     }
 }
 
+/// Says whether each of them has got it, and there is one.
+pub(super) fn send_letter(text: &str) -> bool {
+    let mailboxes = MAILBOXES.get_or_init(mailbox::inherited);
+    let sent = mailboxes.iter().filter(|it| mailbox::send_letter(it, short_name(), text).is_ok());
+    sent.count() == mailboxes.len().max(1)
+}
+
 /// Whether the command has marked this output as an earlier run's. Only one caller is told so.
 pub(super) fn take_stale_mark(output: &Path) -> bool {
     folder().is_some_and(|folder| fs::remove_file(Mark::Stale.of(output, folder)).is_ok())

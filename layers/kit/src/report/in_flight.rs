@@ -14,16 +14,18 @@ use rustc_hash::FxHashMap;
 
 use super::counts::Counts;
 use super::journal::{Journal, MODULE, THREAD};
-use super::site::Site;
-use super::symbols::ModuleFile;
 use crate::api::description::{MOST_PARAMS, Meaning};
 use crate::api::signature::Words;
 use crate::generated::functions::Function;
 use crate::os;
+use crate::stack::capture::site_in;
+use crate::stack::site::Site;
+use crate::stack::symbols::ModuleFile;
 use crate::values::value::Value;
 
 /// The function's number plus one, or zero between calls.
 const FUNCTION: usize = 0;
+/// The return address, or else [`STORED_SITE`] and the number of the whole site in the journal.
 const CALLER: usize = 1;
 const THREAD_NUMBER: usize = 2;
 /// A reading of `os::ticks`.
@@ -33,6 +35,8 @@ const OWNER: usize = 4;
 const ARGUMENTS: usize = 5;
 /// With room to spare, so that two threads' records share no cache line.
 const LENGTH: usize = ARGUMENTS + MOST_PARAMS + 8;
+
+const STORED_SITE: u64 = 1 << 63;
 
 /// Only its own thread writes to it.
 #[derive(Clone, Copy)]
@@ -91,6 +95,14 @@ impl Record {
     #[inline(always)]
     pub(crate) fn argument(self, place: usize) -> u64 {
         self.0[ARGUMENTS + place].load(Relaxed)
+    }
+
+    /// Does nothing if it holds another call, as it does for one from a callback.
+    pub(crate) fn set_site(self, function: Function, caller: usize, stored: impl FnOnce() -> u64) {
+        let holds = |place: usize, word| self.0[place].load(Relaxed) == word;
+        if holds(FUNCTION, function as u64 + 1) && holds(CALLER, caller as u64) {
+            self.0[CALLER].store(STORED_SITE | stored(), Relaxed);
+        }
     }
 
     pub(crate) fn start(self) -> u64 {
@@ -174,7 +186,7 @@ impl Journal {
     pub fn calls_in_flight(&self) -> Vec<CallInFlight> {
         let call = |record: Record| {
             let number = usize::try_from(record.0[FUNCTION].load(Relaxed).checked_sub(1)?).ok()?;
-            let (words, caller) = record.arguments();
+            let ((words, _), caller) = (record.arguments(), record.0[CALLER].load(Relaxed));
             let thread = record.0[THREAD_NUMBER].load(Relaxed) as u32;
             Some(CallInFlight {
                 thread,
@@ -197,10 +209,12 @@ impl Journal {
         Some(module.span)
     }
 
-    fn site_at(&self, address: usize) -> Option<Site> {
+    fn site_at(&self, caller: u64) -> Option<Site> {
+        if caller & STORED_SITE != 0 {
+            return self.site(caller & !STORED_SITE);
+        }
         let mut modules = self.blocks(MODULE).into_iter().rev().map(|block| block.load());
-        let [start, _, path] =
-            modules.find(|&[start, end, _]| (start..end).contains(&(address as u64)))?;
-        Site::in_module(&ModuleFile { path: self.path(path)?, start: start as usize }, address)
+        let [start, _, path] = modules.find(|&[start, end, _]| (start..end).contains(&caller))?;
+        site_in(&ModuleFile { path: self.path(path)?, start: start as usize }, caller as usize)
     }
 }

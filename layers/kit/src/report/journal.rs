@@ -16,6 +16,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use clmux_dispatch::sync::leak;
 use clmux_os::mailbox::Message;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::commands::{self, short_name};
 use super::output::complain;
@@ -31,6 +32,7 @@ const TEXT: u32 = u32::MAX - 1;
 const PROCESS: u32 = u32::MAX - 2;
 pub(super) const COUNTS: u32 = u32::MAX - 4;
 pub(super) const MODULE: u32 = u32::MAX - 3;
+pub(super) const SITE: u32 = u32::MAX - 5;
 
 pub(super) fn journal_ending() -> String {
     format!(".{}.journal", short_name())
@@ -60,6 +62,8 @@ pub(super) fn journal_ending() -> String {
 pub struct Journal {
     file: Option<PathBuf>,
     chunks: Mutex<Chunks>,
+    /// The numbers of the bytes that are kept only once.
+    shared: Mutex<FxHashMap<Box<[u8]>, u64>>,
 }
 
 #[derive(Default)]
@@ -110,11 +114,15 @@ impl Journal {
     /// The most words that a block can have.
     pub const LONGEST_BLOCK: usize = CHUNK - 1;
 
+    fn new(file: Option<PathBuf>, chunks: Chunks) -> Self {
+        Self { file, chunks: Mutex::new(chunks), shared: Mutex::default() }
+    }
+
     pub(crate) fn create() -> &'static Self {
         // The time tells apart the programs that one process runs in turn.
         let name = format!("{:020}-{}{}", os::now(), process::id(), journal_ending());
         let file = commands::folder().map(|folder| folder.join(name));
-        let journal = leak(Self { file, chunks: Mutex::default() });
+        let journal = leak(Self::new(file, Chunks::default()));
         commands::tell(Message::Opened);
         journal.allocate(PROCESS, 2).store(&[process::id().into()]);
         journal
@@ -125,7 +133,7 @@ impl Journal {
         let words =
             bytes.as_chunks().0.iter().map(|&word| AtomicU64::new(u64::from_ne_bytes(word)));
         let all = Vec::from_iter(words).leak().chunks(CHUNK).collect();
-        Some(leak(Self { file: None, chunks: Mutex::new(Chunks { all, ..Chunks::default() }) }))
+        Some(leak(Self::new(None, Chunks { all, ..Chunks::default() })))
     }
 
     /// The process that it belongs to.
@@ -219,6 +227,15 @@ impl Journal {
         block.id
     }
 
+    /// The same for bytes that come again and again, such as a name. They are kept once.
+    pub fn store_shared(&self, bytes: &[u8]) -> u64 {
+        let mut shared = self.shared.lock();
+        if let Some(&id) = shared.get(bytes) {
+            return id;
+        }
+        *shared.entry(bytes.into()).or_insert(self.store_bytes(bytes))
+    }
+
     /// What [`Self::store_bytes`] gave this number for.
     pub fn bytes(&self, id: u64) -> Option<Vec<u8>> {
         let (length, words) = self.block(id)?.words.split_first()?;
@@ -231,9 +248,9 @@ impl Journal {
         Some(String::from_utf8_lossy(&self.bytes(id)?).into_owned())
     }
 
-    /// Keeps a path, as [`Self::store_bytes`] does.
+    /// Keeps a path, as [`Self::store_shared`] does.
     pub fn store_path(&self, path: &Path) -> u64 {
-        self.store_bytes(path.as_os_str().as_encoded_bytes())
+        self.store_shared(path.as_os_str().as_encoded_bytes())
     }
 
     /// What [`Self::store_path`] gave this number for.
@@ -270,7 +287,7 @@ mod tests {
     use super::*;
 
     fn in_memory(chunks: Chunks) -> Journal {
-        Journal { file: None, chunks: Mutex::new(chunks) }
+        Journal::new(None, chunks)
     }
 
     #[test]

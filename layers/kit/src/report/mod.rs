@@ -7,7 +7,6 @@ pub(crate) mod journal;
 pub(crate) mod json_list;
 pub(crate) mod output;
 pub mod settings;
-pub(crate) mod site;
+mod stored_site;
 pub mod supervisor;
-mod symbols;
 pub mod text;

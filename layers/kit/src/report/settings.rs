@@ -17,6 +17,15 @@ pub fn path(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
+/// A variable that is on or off, and off if it is not set. The error names it.
+pub fn switch(name: &str) -> Result<bool, String> {
+    match text(name).map(|text| text.to_ascii_lowercase()).as_deref() {
+        Some("1" | "true" | "yes" | "on") => Ok(true),
+        None | Some("0" | "false" | "no" | "off") => Ok(false),
+        Some(other) => Err(format!("{name} is {other:?}, but must be 1 or 0")),
+    }
+}
+
 /// The items of a list that commas separate, without their spaces and without empty ones.
 pub fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())

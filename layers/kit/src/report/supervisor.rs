@@ -14,10 +14,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clmux_os::mailbox::Message;
+use clmux_os::mailbox::{self, Message};
 
-use super::commands;
 use super::journal::{Journal, journal_ending};
+use super::{commands, settings};
 
 /// How long the processes that were signalled with the program may take to follow it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -28,6 +28,18 @@ pub fn note_failure() {
     if !IS_NOTED.swap(true, Relaxed) {
         commands::tell(Message::Failed);
     }
+}
+
+/// Whether this process's stderr is that of the command, and not one that a test runner captures.
+/// It is `None` unless the process runs under a command that reads letters.
+pub fn shares_stderr() -> Option<bool> {
+    let commands = settings::text(mailbox::STDERR_VARIABLE)?;
+    Some(mailbox::stderr_identity() == Some(commands))
+}
+
+/// Sends the layer's own command a line of up to 64 KiB, and says whether it has arrived.
+pub fn send_letter(text: &str) -> bool {
+    commands::send_letter(text)
 }
 
 /// Shows `post_mortem` the journal of each process that has ended. One that lives on, as a daemon

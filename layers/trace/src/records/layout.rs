@@ -1,4 +1,4 @@
-//! The blocks of the journal. A field that holds text holds its number in the journal, or 0.
+//! The blocks of the journal. A field that holds text or a site holds its number in the journal, or 0.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;

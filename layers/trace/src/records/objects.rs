@@ -97,7 +97,7 @@ impl Records {
         row.is_owned.set(facts.is_owned);
         row.function.set(facts.function as u64);
         row.thread.set(facts.thread);
-        row.site.set(facts.site.map_or(0, |site| self.site(site)));
+        row.site.set(facts.site.map_or(0, |site| self.journal.store_site(site)));
     }
 }
 

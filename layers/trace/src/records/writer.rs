@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use clmux_kit::{Journal, Output, Site};
+use clmux_kit::{Journal, Output};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -16,8 +16,6 @@ pub(crate) struct Records {
     commands: Mutex<FxHashMap<(Category, Arc<str>), CommandRow>>,
     /// By the hash of the source, each with the hashes of its options.
     sources: Mutex<FxHashMap<u64, (SourceRow, HashSet<u64>)>>,
-    labels: Mutex<FxHashMap<Arc<str>, u64>>,
-    sites: Mutex<FxHashMap<Site, u64>>,
     pub(super) free_rows: Mutex<Vec<ObjectRow>>,
 }
 
@@ -27,8 +25,8 @@ impl Records {
         totals.wants_summary.set(modes.summary);
         totals.wants_leaks.set(modes.leaks);
         totals.output.set(output.path().map_or(0, |path| journal.store_path(path)));
-        let (commands, sources, labels, sites, free_rows) = Default::default();
-        Self { journal, totals, commands, sources, labels, sites, free_rows }
+        let (commands, sources, free_rows) = Default::default();
+        Self { journal, totals, commands, sources, free_rows }
     }
 
     pub(crate) fn command_row(&self, category: Category, name: &Arc<str>) -> CommandRow {
@@ -52,19 +50,7 @@ impl Records {
     }
 
     /// The journal's number for this text, which is stored once.
-    pub(crate) fn label(&self, label: &Arc<str>) -> u64 {
-        *self
-            .labels
-            .lock()
-            .entry(label.clone())
-            .or_insert_with(|| self.journal.store_bytes(label.as_bytes()))
-    }
-
-    pub(crate) fn site(&self, site: Site) -> u64 {
-        *self
-            .sites
-            .lock()
-            .entry(site)
-            .or_insert_with(|| self.journal.store_bytes(site.to_string().as_bytes()))
+    pub(crate) fn label(&self, label: &str) -> u64 {
+        self.journal.store_shared(label.as_bytes())
     }
 }

@@ -33,7 +33,9 @@ pub(super) fn report(journal: &Journal, objects: &[LiveObject]) -> String {
         line.show(format_args!("  t{} {}(", call.thread, call.function.name()));
         line.shallow_arguments(call.values());
         line.push(")\n");
-        call.site.inspect(|site| line.show(format_args!("    at {site}\n")));
+        if let Some(site) = call.site {
+            line.show(format_args!("    at {site}\n{}", site.callers("      ")));
+        }
     }
     line.text
 }

@@ -1,10 +1,10 @@
-//! The objects that were never released, grouped by the place that made them.
+//! The objects that were never released, grouped by the stack that made them.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use clmux_kit::text::counted;
-use clmux_kit::{Function, Journal, Kind};
+use clmux_kit::{Function, Journal, Kind, Site};
 
 use super::objects::LiveObject;
 use crate::text::{grouped, size};
@@ -14,10 +14,17 @@ const NAMED: usize = 3;
 
 /// `leaks` are sorted, and each group comes where its first object does.
 pub(super) fn report(journal: &Journal, leaks: &[&LiveObject]) -> String {
+    // Stacks that differ only where they are not shown share a group.
+    let mut texts = BTreeMap::new();
+    for id in leaks.iter().map(|leak| leak.row.site.get()) {
+        let text = |site: Site| [site.to_string(), site.callers("    ").to_string()];
+        texts.entry(id).or_insert_with(|| journal.site(id).map(text).unwrap_or_default());
+    }
+    let text_of = |leak: &LiveObject| texts.get(&leak.row.site.get());
     let (mut groups, mut places) = (Vec::<Vec<_>>::new(), BTreeMap::new());
     for &leak in leaks {
         let place =
-            *places.entry((leak.kind, leak.function, leak.row.site.get())).or_insert(groups.len());
+            *places.entry((leak.kind, leak.function, text_of(leak))).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(leak);
     }
@@ -27,7 +34,7 @@ pub(super) fn report(journal: &Journal, leaks: &[&LiveObject]) -> String {
         counted(leaks.len() as u64, "object")
     );
     for group in groups {
-        let site = journal.text(group[0].row.site.get()).unwrap_or_default();
+        let [site, callers] = text_of(group[0]).cloned().unwrap_or_default();
         let what = if let [only] = group[..] { single(journal, only) } else { many(&group) };
         _ = write!(report, "  {what} at {site}");
         if group.len() > 1 {
@@ -35,7 +42,7 @@ pub(super) fn report(journal: &Journal, leaks: &[&LiveObject]) -> String {
             let names: Vec<_> = names.chain((group.len() > NAMED).then(|| "...".into())).collect();
             _ = write!(report, ": {}", names.join(", "));
         }
-        report.push('\n');
+        _ = write!(report, "\n{callers}");
     }
     report
 }

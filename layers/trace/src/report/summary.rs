@@ -107,6 +107,6 @@ fn repeated_build(journal: &Journal, row: SourceRow) -> String {
         size(row.length.get()),
     );
     journal.text(row.kernels.get()).inspect(|names| _ = write!(line, " with {names:?}"));
-    journal.text(row.site.get()).inspect(|site| _ = write!(line, ", again at {site}"));
+    journal.site(row.site.get()).inspect(|site| _ = write!(line, ", again at {site}"));
     line + "\n"
 }

@@ -29,7 +29,7 @@ impl CacheKey {
 
     /// Whether the code that takes a binary at `site` is known to keep it under the tag.
     pub(super) fn is_heeded_by(&self, site: Site) -> bool {
-        let module = site.offset().and_then(|(module, _)| module.file_name()?.to_str());
+        let module = site.frames()[0].module().and_then(|module| module.file_name()?.to_str());
         let is_known =
             module.is_some_and(|name| HEEDING.iter().any(|start| name.starts_with(start)));
         is_known && self.is_read.load(Relaxed)

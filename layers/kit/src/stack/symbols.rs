@@ -1,7 +1,5 @@
 //! From an address to a function, a file and a line.
 
-#![forbid(unsafe_code)]
-
 use std::env;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -13,13 +11,13 @@ use object::{Object, ObjectSegment};
 use crate::os;
 
 /// A module's file, and where it was mapped.
-pub(super) struct ModuleFile {
-    pub(super) path: PathBuf,
-    pub(super) start: usize,
+pub(crate) struct ModuleFile {
+    pub(crate) path: PathBuf,
+    pub(crate) start: usize,
 }
 
 impl ModuleFile {
-    pub(super) fn of(module: &Module) -> Self {
+    pub(crate) fn of(module: &Module) -> Self {
         let path = if module.is_program { env::current_exe().ok() } else { module.absolute_path() };
         Self { path: path.unwrap_or_else(|| module.path.clone()), start: module.span.start }
     }
@@ -27,7 +25,7 @@ impl ModuleFile {
 
 /// A function that is active at an address. Inlining makes that several.
 #[derive(Default)]
-pub(super) struct Frame {
+pub(super) struct Symbol {
     pub(super) function: Option<String>,
     pub(super) line: Option<(PathBuf, u32)>,
 }
@@ -53,13 +51,13 @@ impl Symbols {
     }
 
     /// The innermost first. There is always one.
-    pub(super) fn frames_at(&self, address: u64) -> Vec<Frame> {
+    pub(super) fn at(&self, address: u64) -> Vec<Symbol> {
         let mut found = Vec::new();
         let mut frames = self.loader.find_frames(address).ok();
         while let Some(frame) = frames.as_mut().and_then(|frames| frames.next().ok()?) {
             let function = frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
             let line = frame.location.and_then(|place| Some((place.file?.into(), place.line?)));
-            found.push(Frame { function, line });
+            found.push(Symbol { function, line });
         }
         let mut outermost = found.pop().unwrap_or_default();
         outermost.function = outermost.function.or_else(|| {

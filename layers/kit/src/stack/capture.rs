@@ -1,0 +1,176 @@
+//! Taking the calling thread's stack, cheaply enough to do so for each launch.
+//!
+//! The system's unwinder takes microseconds. But the same return address in the same slot of the
+//! stack has its caller's in the same slot as last time. So each step is learnt from the unwinder
+//! once, and a known stack costs a read and a lookup for each frame.
+
+use std::ops::ControlFlow::Continue;
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clmux_dispatch::sync::AtomicRef;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::code::{Code, Resolver};
+use super::frame::{Frame, Place};
+use super::site::{Site, lead_of};
+use super::symbols::ModuleFile;
+use super::trail::Trail;
+use crate::os::python::{self, Interpreter};
+use crate::os::{self, CallersFrames, ReturnAddress};
+
+/// Beyond so many, as under a branching recursion, a new stack ends with the user's line.
+const MOST_STACKS: usize = 1 << 14;
+/// Beyond so many, all are forgotten and learnt again.
+const MOST_STEPS: usize = 1 << 16;
+
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// A child starts a new cache, since its parent's locks may be held.
+pub(crate) fn note_fork() {
+    FORKS.fetch_add(1, Relaxed);
+}
+
+/// The site of the call that this thread is making.
+pub(crate) fn current_site() -> Site {
+    let cache = Cache::current();
+    let mut script =
+        cache.python.get_or_init(Interpreter::find).as_ref().and_then(Interpreter::top);
+    let mut trail = cache.native_trail(script.is_some());
+    let mut known = cache.known.lock();
+    while let Some(frame) = script.filter(|_| !trail.is_full()) {
+        if let Some(position) = frame.position() {
+            trail.add(known.script_frame(&cache.resolver, &position));
+        }
+        script = frame.caller();
+    }
+    known.site_of(&trail.frames)
+}
+
+/// The site of one return address, which may be another process's.
+pub(crate) fn site_in(module: &ModuleFile, address: usize) -> Option<Site> {
+    let cache = Cache::current();
+    let frames = cache.resolver.code_in(module, address).frames;
+    (!frames.is_empty()).then(|| cache.known.lock().site_of(&frames))
+}
+
+/// The site that has these frames, the innermost first.
+pub(crate) fn site_with(places: Vec<Place>) -> Site {
+    let cache = Cache::current();
+    let frames = Vec::from_iter(places.into_iter().map(|place| cache.resolver.frame(place)));
+    cache.known.lock().site_of(&frames)
+}
+
+#[derive(Default)]
+struct Cache {
+    forks: u32,
+    resolver: Resolver,
+    python: OnceLock<Option<Interpreter>>,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// How far above its anchor a walk finds its first return address.
+    first_step: Option<usize>,
+    steps: FxHashMap<ReturnAddress, Step>,
+    /// By their fingerprints.
+    script_frames: FxHashMap<u64, Frame>,
+    sites: FxHashMap<&'static [Frame], Site>,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    code: &'static Code,
+    /// The slot of the next return address, if there is one.
+    next: Option<usize>,
+}
+
+impl Cache {
+    fn current() -> &'static Self {
+        static CURRENT: AtomicRef<Cache> = AtomicRef::none();
+        loop {
+            match (CURRENT.get(), FORKS.load(Relaxed)) {
+                (Some(cache), forks) if cache.forks == forks => return cache,
+                (stale, forks) => _ = CURRENT.offer(stale, Self { forks, ..Self::default() }),
+            }
+        }
+    }
+
+    /// It has a frame of its own, so that its anchor always lies as far from its return address.
+    #[inline(never)]
+    fn native_trail(&self, is_scripted: bool) -> Trail {
+        let anchor = 0_usize;
+        let anchor = std::hint::black_box(ptr::from_ref(&anchor)).addr();
+        let mut trail = Trail::new(is_scripted);
+        if self.known.lock().retrace(anchor, &mut trail).is_none() {
+            trail = Trail::new(is_scripted);
+            self.unwind(anchor, &mut trail);
+        }
+        trail
+    }
+
+    #[cold]
+    fn unwind(&self, anchor: usize, trail: &mut Trail) {
+        let mut found = os::return_addresses();
+        // Those below the anchor are gone by the next time.
+        found.retain(|it| it.slot.is_none_or(|slot| slot > anchor));
+        let mut steps = Vec::new();
+        for (index, &here) in found.iter().enumerate() {
+            let code = self.resolver.code_at(here.address);
+            steps.push((here, Step { code, next: found.get(index + 1).and_then(|it| it.slot) }));
+            if trail.add_native(code).is_break() {
+                break;
+            }
+        }
+        if found.iter().all(|it| it.slot.is_some()) {
+            let mut known = self.known.lock();
+            if known.steps.len() >= MOST_STEPS {
+                known.steps.clear();
+            }
+            known.steps.extend(steps);
+            known.first_step = found.first().and_then(|first| Some(first.slot? - anchor));
+        }
+    }
+}
+
+impl Known {
+    /// `None` at a step that has not been learnt.
+    #[inline]
+    fn retrace(&self, anchor: usize, trail: &mut Trail) -> Option<()> {
+        let mut slot = anchor + self.first_step?;
+        let stack = CallersFrames::above(anchor)?;
+        loop {
+            let here = ReturnAddress { address: stack.word_at(slot)?, slot: Some(slot) };
+            let step = self.steps.get(&here)?;
+            match (trail.add_native(step.code), step.next) {
+                (Continue(()), Some(next)) if next > slot => slot = next,
+                _ => return Some(()),
+            }
+        }
+    }
+
+    fn script_frame(&mut self, resolver: &Resolver, position: &python::Position<'_>) -> Frame {
+        *self.script_frames.entry(position.fingerprint()).or_insert_with(|| {
+            resolver.script_frame(position.function(), position.file(), position.line())
+        })
+    }
+
+    fn site_of(&mut self, mut frames: &[Frame]) -> Site {
+        if let Some(&site) = self.sites.get(frames) {
+            return site;
+        }
+        if self.sites.len() >= MOST_STACKS && !frames.is_empty() {
+            frames = &frames[..=lead_of(frames)];
+        }
+        if let Some(&site) = self.sites.get(frames) {
+            return site;
+        }
+        let site = Site::new(frames);
+        self.sites.insert(&site.frames()[..frames.len()], site);
+        site
+    }
+}

@@ -1,0 +1,11 @@
+//! Where in the program a call was made.
+
+#![forbid(unsafe_code)]
+
+pub(crate) mod capture;
+mod code;
+pub(crate) mod frame;
+mod libraries;
+pub(crate) mod site;
+pub(crate) mod symbols;
+mod trail;
