@@ -41,6 +41,7 @@ fn start() {
     let mut discovery = unsafe { Discovery::new(settings, &location) };
     discovery.load_all();
     hint::remember(&discovery.report);
+    hint::warn_of_missing_rank(settings);
     // Before the layers are loaded: they list platforms while they initialise.
     let installed = listing::publish(discovery.platforms);
     if let Some(platform) = installed.sole_back_end() {

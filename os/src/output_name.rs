@@ -2,70 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-/// Where Open MPI, PMIx, MPICH and Intel MPI, MVAPICH, Cray's PALS and Slurm put the rank. An MPI
-/// launcher inside a Slurm job knows better than Slurm, which comes last.
-const RANK_VARIABLES: [&str; 6] = [
-    "OMPI_COMM_WORLD_RANK",
-    "PMIX_RANK",
-    "PMI_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "PALS_RANKID",
-    "SLURM_PROCID",
-];
-
-/// This process's rank, if a launcher of parallel jobs has given it one.
-pub fn rank() -> Option<u32> {
-    rank_and_its_variable().map(|(_, rank)| rank)
-}
-
-/// Where launchers put what tells one job from another: its name, or at least its size.
-const JOB_VARIABLES: [&str; 6] = [
-    "PMIX_NAMESPACE",
-    "OMPI_MCA_ess_base_jobid",
-    "PMI_JOBID",
-    "PALS_APID",
-    "SLURM_JOB_ID",
-    "SLURM_STEP_ID",
-];
-/// The number of ranks, where it goes with the variable that gave the rank.
-const SIZE_VARIABLES: [(&str, &str); 4] = [
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-];
-
-/// This process's place in a parallel job.
-pub struct Launch {
-    pub rank: u32,
-    pub size: Option<u32>,
-    /// The same for all ranks of a job. Some launchers make it the same for the next job too.
-    pub job: String,
-}
-
-impl Launch {
-    pub fn of_this_process() -> Option<Self> {
-        let (variable, rank) = rank_and_its_variable()?;
-        let size = SIZE_VARIABLES.iter().find(|it| it.0 == variable).and_then(|it| number_in(it.1));
-        // Under an MPI launcher, the ranks on different nodes may be in different steps of Slurm's.
-        let names = JOB_VARIABLES
-            .iter()
-            .filter(|&&name| name != "SLURM_STEP_ID" || variable == "SLURM_PROCID");
-        let job = format!("{:?}", (Vec::from_iter(names.map(env::var_os)), size));
-        Some(Self { rank, size, job })
-    }
-}
-
-fn rank_and_its_variable() -> Option<(&'static str, u32)> {
-    RANK_VARIABLES.into_iter().find_map(|name| Some((name, number_in(name)?)))
-}
-
-fn number_in(variable: &str) -> Option<u32> {
-    env::var(variable).ok()?.trim().parse().ok()
-}
+use crate::ranks::rank;
 
 /// The files that exist, and that `pattern` could have been expanded to by any process and rank.
 pub fn expansions_of(pattern: &Path) -> Vec<PathBuf> {

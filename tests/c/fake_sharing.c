@@ -1,4 +1,4 @@
-/* The fake driver, all of whose devices can share with OpenGL and Direct3D. The first is the current one. */
+/* The fake driver, all of whose devices can share with OpenGL, Direct3D and VA-API. The first is the current one. */
 #include "fake.h"
 static void *behaviour[SLOTS];
 static cl_int CL_API_CALL gl_info(const cl_context_properties *properties, cl_uint query, size_t size, void *value, size_t *size_ret);
@@ -9,6 +9,9 @@ __attribute__((constructor(150))) static void learn(void) {
     behaviour[SLOT_clGetDeviceIDsFromD3D10KHR] = behaviour[SLOT_clGetDeviceIDsFromD3D11KHR] = from_d3d;
     behaviour[SLOT_clGetDeviceIDsFromDX9MediaAdapterKHR] = from_dx9;
 }
+#define SUFFIX "INTEL"
+#define ON_EXTENSION if (IS("clGetDeviceIDsFromVA_APIMediaAdapterINTEL")) return from_d3d
+#define ON_PLATFORM_EXTENSION ON_EXTENSION
 #include "fake_driver.c"
 
 static cl_int CL_API_CALL gl_info(const cl_context_properties *properties, cl_uint query, size_t size, void *value, size_t *size_ret) {

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clmux_discovery::Settings;
+use clmux_discovery::pipeline::warnings;
 use clmux_os::escaped;
 use serde::Serialize;
 
@@ -49,6 +50,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let (prefix, program) = (Prefix::locate()?, Program::default());
     let settings = program.settings();
     settings.complaints.iter().for_each(text::remark);
+    warnings::about_rank(&settings).iter().for_each(text::remark);
     let platforms = discover(&Trials::new(&prefix, &settings), &settings, &program)?;
     let devices = entries(&platforms);
     if args.json {

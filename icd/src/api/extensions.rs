@@ -5,16 +5,18 @@ use std::ptr;
 
 use clmux_discovery::driver::{GET_FUNCTION, SET_DATA};
 use clmux_dispatch::types::*;
-use clmux_dispatch::{NEWEST_TEXT, RawFn, STUBS, Slot, answer, c_string, extension_entry};
+use clmux_dispatch::{NEWEST_TEXT, RawFn, Slot, answer, c_string, extension_entry};
 
-use super::as_driver;
 use super::target::Target;
+use super::{as_driver, sharing};
 use crate::embedded;
 use crate::generated::platform_calls::WITH_DEFAULT_PLATFORM;
 use crate::host::settings;
 use crate::listing::{self, Listing};
 
 const LOADER_INFO: &CStr = c"clGetICDLoaderInfoOCLICD";
+/// How the names of the functions of `cl_khr_icd` begin.
+const FOR_LOADERS: &[u8] = b"clIcd";
 
 /// False for the names that a program asks for before it registers a driver, and for those that
 /// another loader asks for when we are its driver.
@@ -27,7 +29,7 @@ pub(crate) fn needs_discovery(name: &CStr) -> bool {
 
 fn is_never_a_drivers(name: &CStr) -> bool {
     let bytes = name.to_bytes();
-    bytes.starts_with(b"clIcd")
+    bytes.starts_with(FOR_LOADERS)
         || bytes.starts_with(b"clmux")
         || Slot::named(name).is_some_and(|slot| slot.core_since().is_some())
 }
@@ -39,7 +41,8 @@ pub(super) unsafe extern "system" fn get_address(name: *const c_char) -> *mut c_
         if is_never_a_drivers(name) {
             return None;
         }
-        Slot::named(name).and_then(extension_entry).or_else(|| from_any_driver(name))
+        let in_table = Slot::named(name).and_then(extension_entry);
+        in_table.or_else(|| Some(heeding_the_choice(name, from_any_driver(name)?)))
     });
     found.map_or(ptr::null_mut(), RawFn::as_ptr)
 }
@@ -72,33 +75,30 @@ pub(super) unsafe extern "system" fn get_address_for_platform(
     // SAFETY: the OpenCL contract.
     let name = unsafe { c_string(name) };
     let listing = listing::for_platform(platform);
-    let found =
-        name.zip(Target::named_or_default(&listing, platform)).and_then(|(name, target)| {
-            let lacks = |slot| target.table.get(slot) == STUBS.get(slot);
-            let listed = target.listed.map(|visible| &visible.platform);
-            let from_driver = || match listed {
-                // Before OpenCL 1.2 a driver has only the call that takes no platform.
-                Some(platform) if lacks(Slot::clGetExtensionFunctionAddressForPlatform) => {
-                    platform.extension(name)
-                }
-                // SAFETY: the OpenCL contract.
-                _ => RawFn::new(unsafe {
-                    (target.table.clGetExtensionFunctionAddressForPlatform)(
-                        target.handle,
-                        name.as_ptr(),
-                    )
-                }),
-            };
-            // The table's extension functions go through us, so that layers see them, if they can.
-            match Slot::named(name).and_then(|slot| Some((slot, extension_entry(slot)?))) {
-                Some((slot, entry)) if lacks(slot) => from_driver().or(Some(entry)),
-                Some((_, entry)) => Some(entry),
-                None => for_programs(name)
-                    .or_else(|| listed?.extensions.patched(name))
-                    .or_else(from_driver),
-            }
-        });
+    let target = Target::named_or_default(&listing, platform);
+    let found = name.zip(target).and_then(|(name, target)| for_platform(target, name));
     found.map_or(ptr::null_mut(), RawFn::as_ptr)
+}
+
+fn for_platform(target: Target<'_>, name: &CStr) -> Option<RawFn> {
+    // With these a program could take the platform from us. Loaders ask for them with no platform.
+    if name.to_bytes().starts_with(FOR_LOADERS) {
+        return None;
+    }
+    // The table's extension functions go through us, so that layers see them, if they can.
+    match Slot::named(name).and_then(|slot| Some((slot, extension_entry(slot)?))) {
+        Some((slot, entry)) if target.lacks(slot) => target.extension(name).or(Some(entry)),
+        Some((_, entry)) => Some(entry),
+        None => for_programs(name)
+            .or_else(|| target.listed?.platform.extensions.patched(name))
+            .or_else(|| Some(heeding_the_choice(name, target.extension(name)?))),
+    }
+}
+
+/// A driver's `function`, or ours in its place if it would list devices that are hidden.
+fn heeding_the_choice(name: &CStr, function: RawFn) -> RawFn {
+    let ours = sharing::makers_query(name).filter(|_| settings::current().devices.is_active());
+    ours.unwrap_or(function)
 }
 
 fn for_programs(name: &CStr) -> Option<RawFn> {

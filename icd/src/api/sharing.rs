@@ -1,11 +1,12 @@
-//! The queries for the devices that can share with OpenGL or Direct3D, less those that
+//! The queries for the devices that can share with OpenGL, Direct3D or VA-API, less those that
 //! `CLMUX_DEVICES` hides.
 
+use std::ffi::CStr;
 use std::ptr;
 
 use clmux_discovery::Handle;
 use clmux_dispatch::types::*;
-use clmux_dispatch::{Table, answer, platform_among};
+use clmux_dispatch::{RawFn, answer, platform_among, signature};
 
 use super::lists::{ListAnswer, answer_list};
 use super::target::Target;
@@ -59,8 +60,8 @@ macro_rules! device_query {
         ) -> cl_int {
             // SAFETY: the arguments are the program's, but for a list with the stated room.
             unsafe {
-                list_visible(platform, (num_entries, devices, num_devices), |table, platform, (room, list, count)| {
-                    (table.$slot)(platform, $($argument,)* room, list, count)
+                list_visible(platform, (num_entries, devices, num_devices), |target, (room, list, count)| {
+                    (target.table.$slot)(target.handle, $($argument,)* room, list, count)
                 })
             }
         }
@@ -74,22 +75,61 @@ device_query!(
     count: cl_uint, types: *mut cl_uint, adapters: *mut c_void, set: cl_uint
 );
 
+/// The makers' own queries. They have no slots, and all have the type of that for Direct3D 10.
+const MAKERS_QUERIES: [(&CStr, signature::clGetDeviceIDsFromD3D10KHR); 5] = [
+    (c"clGetDeviceIDsFromVA_APIMediaAdapterINTEL", from_maker::<0>),
+    (c"clGetDeviceIDsFromDX9INTEL", from_maker::<1>),
+    (c"clGetDeviceIDsFromD3D9NV", from_maker::<2>),
+    (c"clGetDeviceIDsFromD3D10NV", from_maker::<3>),
+    (c"clGetDeviceIDsFromD3D11NV", from_maker::<4>),
+];
+
+/// Our stand-in for the maker's query of this name.
+pub(super) fn makers_query(name: &CStr) -> Option<RawFn> {
+    let (_, ours) = MAKERS_QUERIES.into_iter().find(|(known, _)| *known == name)?;
+    RawFn::new(ours as *mut c_void)
+}
+
+unsafe extern "system" fn from_maker<const INDEX: usize>(
+    platform: cl_platform_id,
+    source: cl_uint,
+    object: *mut c_void,
+    set: cl_uint,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    let (name, _) = MAKERS_QUERIES[INDEX];
+    let ask = |target: Target<'_>, (room, list, count)| {
+        let found = target.extension(name).or_else(|| target.listed?.platform.extension(name));
+        let Some(query) = found else { return CL_INVALID_PLATFORM };
+        // SAFETY: the function of that name has this type. The arguments are the program's, but for
+        // a list with the stated room.
+        unsafe {
+            let query: signature::clGetDeviceIDsFromD3D10KHR = query.cast();
+            query(target.handle, source, object, set, room, list, count)
+        }
+    };
+    // SAFETY: the extension's contract.
+    unsafe { list_visible(platform, (num_entries, devices, num_devices), ask) }
+}
+
 /// # Safety
 /// `wanted` is as for [`answer_list`].
 unsafe fn list_visible(
     platform: cl_platform_id,
     wanted: ListAnswer,
-    ask: impl Fn(&Table, cl_platform_id, ListAnswer) -> cl_int,
+    ask: impl Fn(Target<'_>, ListAnswer) -> cl_int,
 ) -> cl_int {
     let listing = listing::for_platform(platform);
     let Some(target) = Target::named_or_default(&listing, platform) else {
         return CL_INVALID_PLATFORM;
     };
     let Some(mut room) = target.room_for_devices() else {
-        return ask(target.table, target.handle, wanted);
+        return ask(target, wanted);
     };
     let mut count = 0;
-    match ask(target.table, target.handle, (room.len() as cl_uint, room.as_mut_ptr(), &mut count)) {
+    match ask(target, (room.len() as cl_uint, room.as_mut_ptr(), &mut count)) {
         // SAFETY: `wanted` is as that function needs it.
         CL_SUCCESS => unsafe {
             answer_list(

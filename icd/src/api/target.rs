@@ -1,11 +1,11 @@
 //! Which driver gets a call that takes a platform.
 
-#![forbid(unsafe_code)]
+use std::ffi::CStr;
 
 use clmux_discovery::Handle;
 use clmux_discovery::driver::is_icd_object;
 use clmux_dispatch::types::*;
-use clmux_dispatch::{Table, routed_table};
+use clmux_dispatch::{RawFn, STUBS, Slot, Table, routed_table};
 
 use crate::host::hint;
 use crate::listing::{Listing, Visible};
@@ -53,6 +53,24 @@ impl<'a> Target<'a> {
     fn of(visible: &'a Visible) -> Self {
         let platform = &visible.platform;
         Self { handle: platform.handle.as_ptr(), table: platform.table(), listed: Some(visible) }
+    }
+
+    pub(super) fn lacks(self, slot: Slot) -> bool {
+        self.table.get(slot) == STUBS.get(slot)
+    }
+
+    /// The driver's own extension function of this name.
+    pub(super) fn extension(self, name: &CStr) -> Option<RawFn> {
+        match self.listed {
+            // Before OpenCL 1.2 a driver has only the call that takes no platform.
+            Some(listed) if self.lacks(Slot::clGetExtensionFunctionAddressForPlatform) => {
+                listed.platform.extension(name)
+            }
+            // SAFETY: this is the platform's own table, and the name is a C string.
+            _ => RawFn::new(unsafe {
+                (self.table.clGetExtensionFunctionAddressForPlatform)(self.handle, name.as_ptr())
+            }),
+        }
     }
 
     /// The visible devices of a type; `None` if the platform hides none, and the driver can answer.

@@ -1,4 +1,4 @@
-//! What a person at a terminal is told when a program finds no platform.
+//! What a user who has asked for no log is told all the same.
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_discovery::Settings;
 use clmux_discovery::driver::AcceptedDriver;
 use clmux_discovery::pipeline::report::Report;
+use clmux_discovery::pipeline::warnings;
 use clmux_dispatch::sync::AtomicRef;
 use tracing::level_filters::LevelFilter;
 
@@ -37,12 +38,22 @@ pub(crate) fn remember(report: &Report<AcceptedDriver>) {
     }
 }
 
+/// All tasks of a job would share one GPU, and nothing else would show it.
+pub(crate) fn warn_of_missing_rank(settings: &Settings) {
+    let Some(warning) = warnings::about_rank(settings) else { return };
+    if settings.log.is_some() {
+        tracing::warn!("{warning}");
+    } else {
+        clmux_os::write_stderr(&format!("clmux: {}\n", clmux_os::escaped(warning)));
+    }
+}
+
 /// Called when start-up has ended. Before that, a driver or a layer is the one who asks.
 pub(crate) fn allow() {
     IS_DUE.store(true, Relaxed);
 }
 
-/// Says, once, why the program is about to fail.
+/// Tells a person at a terminal, once, why the program is about to fail.
 #[cold]
 pub(crate) fn give() {
     if !IS_DUE.swap(false, Relaxed) {

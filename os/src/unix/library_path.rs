@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use super::files::file_identity;
+use super::hwcaps::searched_in;
 
 const APPLE: bool = cfg!(target_vendor = "apple");
 const LIBRARY_PATH: &str = if APPLE { "DYLD_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
@@ -23,7 +24,8 @@ pub fn library_folders() -> Vec<PathBuf> {
     let multiarch =
         multiarch.filter(|entry| entry.file_name().to_string_lossy().contains("-linux-"));
     let usual = USUAL_FOLDERS.iter().map(PathBuf::from);
-    library_path().into_iter().chain(multiarch.map(|entry| entry.path())).chain(usual).collect()
+    let folders = library_path().into_iter().chain(multiarch.map(|entry| entry.path()));
+    folders.chain(usual).flat_map(searched_in).collect()
 }
 
 /// Text that changes when libraries are installed, or the dynamic linker is sent elsewhere.

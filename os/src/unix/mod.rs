@@ -3,6 +3,7 @@
 mod child;
 mod files;
 mod fork;
+mod hwcaps;
 #[cfg_attr(not(target_vendor = "apple"), path = "linux/mod.rs")]
 #[cfg_attr(target_vendor = "apple", path = "apple/mod.rs")]
 mod kernel;
@@ -13,6 +14,7 @@ mod process;
 pub use child::*;
 pub use files::*;
 pub use fork::*;
+pub use hwcaps::searched_in;
 pub use kernel::*;
 pub use library::*;
 pub use library_path::*;

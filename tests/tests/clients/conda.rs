@@ -102,3 +102,25 @@ fn linked_copy(folder: &Path) -> PathBuf {
     output_of(Command::new("cp").arg("-al").arg(installed("pocl")).arg(folder));
     folder.join("pocl")
 }
+
+/// A sandbox whose only driver is Intel's CPU runtime.
+fn on_intels_runtime() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let vendor_file = installed("intel").join("etc/OpenCL/vendors/intel-ocl-cpu.icd");
+    sandbox.copy("vendors/intel.icd", &vendor_file);
+    sandbox
+}
+
+#[test]
+#[ignore = "needs Intel's CPU runtime; run by `cargo xtask test --all`"]
+fn intels_runtime_suggests_a_local_size_through_the_call_of_3_1() {
+    let body = r#"extern cl_int clGetKernelSuggestedLocalWorkSize(void *, void *, cl_uint, size_t *, size_t *, size_t *);
+        cl_context context = context_on(platform_at(0));
+        cl_program program = clCreateProgramWithSource(context, 1, &(const char *){"kernel void k() {}"}, NULL, NULL);
+        REQUIRE(!clBuildProgram(program, 0, NULL, "", NULL, NULL));
+        cl_command_queue queue = clCreateCommandQueue(context, first_device(platform_at(0)), 0, NULL);
+        size_t global = 64, local = 0;
+        REQUIRE(!clGetKernelSuggestedLocalWorkSize(queue, clCreateKernel(program, "k", NULL), 1, NULL, &global, &local));
+        REQUIRE(local && global % local == 0)"#;
+    on_intels_runtime().main(body).unchecked().ok();
+}

@@ -75,10 +75,34 @@ fn each_process_of_a_real_mpirun_gets_the_gpu_of_its_rank() {
     let sandbox = Sandbox::new();
     sandbox.install("a", &driver("a").text("DEVICES", "ggc"));
     sandbox.put("app", &lister());
-    for launcher in ["mpirun.openmpi --allow-run-as-root --oversubscribe", "mpirun.mpich"] {
+    let (open_mpi, mpich) = ("mpirun.openmpi --allow-run-as-root --oversubscribe", "mpirun.mpich");
+    for launcher in [open_mpi, mpich] {
         let line = format!("clmux run --devices gpu:rank -- {launcher} -n 3 ./app | sort");
         shell(&sandbox, &line).env("TMPDIR", sandbox.path("")).prints(&["a-g0", "a-g0", "a-g1"]);
     }
+    for (outer, inner) in [(open_mpi, mpich), (mpich, open_mpi)] {
+        let line =
+            format!("LOCAL_RANK=0 CLMUX_DEVICES=gpu:rank {outer} -n 1 {inner} -n 2 ./app | sort");
+        shell(&sandbox, &line).env("TMPDIR", sandbox.path("")).prints(&["a-g0", "a-g1"]);
+    }
+}
+
+#[test]
+fn the_rank_in_a_files_name_is_the_innermost_launchers() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &driver("a"));
+    sandbox.put("app", &lister());
+    let launchers = [
+        "FLUX_TASK_RANK=1",
+        "JSM_NAMESPACE_RANK=2",
+        "RANK=3 LOCAL_RANK=0 TORCHELASTIC_RUN_ID=none",
+        "SLURM_PROCID=4",
+        // Alone, this name may mean anything.
+        "RANK=5",
+    ];
+    let lines = launchers.map(|inner| format!("{inner} clmux trace -o out.%r -- ./app >&2; "));
+    let run = shell(&sandbox, &(lines.concat() + "echo out.*")).env("PMI_RANK", "9");
+    run.prints(&["out.1 out.2 out.3 out.4 out.9"]);
 }
 
 #[test]

@@ -119,3 +119,36 @@ fn an_extension_function_comes_from_the_driver_with_its_suffix() {
     let names = ["clWhoseAAA", "clWhoseBBB", "clWhoseCCC", "clFinish", ""];
     sandbox.run(&asker).args(names).prints(&["a a -", "b - b", "- - -", "- - -", "- - -"]);
 }
+
+#[test]
+fn a_program_does_not_get_the_functions_that_a_driver_has_for_its_loader() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &driver("a").with("ICD2").with("ON_PLATFORM_EXTENSION=return whose"));
+    let body = r#"while (*++argv) SAY("%d", !!clGetExtensionFunctionAddressForPlatform(platform_at(0), *argv))"#;
+    let names = [
+        "clIcdGetPlatformIDsKHR",
+        "clIcdGetFunctionAddressForPlatformKHR",
+        "clIcdSetPlatformDispatchDataKHR",
+        "clOtherKHR",
+    ];
+    sandbox.main(body).args(names).prints(&["0", "0", "0", "1"]);
+}
+
+#[test]
+fn an_empty_slot_of_3_1_is_filled_from_the_extension_that_it_came_from() {
+    let body = r#"extern cl_int CL_API_CALL clGetKernelSuggestedLocalWorkSize(void *, void *, cl_uint, void *, void *, void *);
+        SAY("%d", clGetKernelSuggestedLocalWorkSize(context_on(platform_at(0)), 0, 0, 0, 0, 0))"#;
+    let offer = r#"if (IS("clGetKernelSuggestedLocalWorkSizeKHR")) return slot_clGetKernelSuggestedLocalWorkSize"#;
+    let empty = driver("a").with("ON_LOAD=keep_only_the_basics()");
+    let claiming = empty.clone().text("VERSION", "OpenCL 3.1");
+    for (driver, status) in [
+        (claiming.clone().with(&format!("ON_PLATFORM_EXTENSION={offer}")), "0"),
+        (claiming.clone().with("ICD2").with(&format!("ON_EXTENSION={offer}")), "0"),
+        (empty.with(&format!("ON_EXTENSION={offer}")), "-59"),
+        (claiming, "-59"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.install("a", &driver);
+        sandbox.main(body).prints(&[status]);
+    }
+}

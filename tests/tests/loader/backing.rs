@@ -64,6 +64,20 @@ fn the_system_path_is_skipped_once_the_vendors_variable_gave_a_platform() {
 
 #[test]
 #[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
+fn the_system_path_is_searched_if_the_vendors_variable_names_clmux() {
+    let sandbox = Sandbox::new();
+    sandbox.put("system/libGLESv2.so", &angle("angle"));
+    let other = sandbox.install("a", &driver("a"));
+    let run = with_system_path(&sandbox, sandbox.list());
+    for us in [sandbox.copy("lib/clmux/libOpenCL.so.1", &sandbox.loader()), sandbox.loader()] {
+        sandbox.point("vendors/clmux.icd", &us);
+        run.clone().env("OCL_ICD_VENDORS", sandbox.path("vendors")).prints(&["a", "angle"]);
+        run.clone().env_list("OCL_ICD_VENDORS", [&us, &other]).prints(&["a", "angle"]);
+    }
+}
+
+#[test]
+#[cfg_attr(wine, ignore = "the system path is System32: see windows/registry.rs")]
 fn an_ordinary_one_on_the_system_path_is_never_loaded_and_hides_none_behind_it() {
     let sandbox = Sandbox::new();
     let ordinary =

@@ -58,6 +58,38 @@ fn a_bare_name_is_judged_by_the_file_that_the_dynamic_linker_would_take() {
 }
 
 #[test]
+#[cfg_attr(
+    any(cross, old_glibc, not(target_arch = "x86_64")),
+    ignore = "it needs glibc 2.33 on x86-64"
+)]
+fn a_build_for_newer_processors_is_judged_in_place_of_its_namesake() {
+    let sandbox = between_healthy_drivers();
+    sandbox.point("vendors/bad.icd", "libbad.so");
+    let whole = fs::read(driver("bad").flag("-Wl,-soname,libbad.so").path()).unwrap();
+    let [plain, special, never] = ["", "glibc-hwcaps/x86-64-v2/", "glibc-hwcaps/x86-64-v9/"]
+        .map(|folder| sandbox.write(format!("libs/{folder}libbad.so"), &whole));
+    output_of(
+        Command::new("/sbin/ldconfig")
+            .args(["-X", "-i", "-C"])
+            .args([sandbox.path("ld.so.cache"), sandbox.path("libs")]),
+    );
+    let by_cache =
+        ["unshare", "-rm", "sh", "-ec", r#"mount --bind ld.so.cache /etc/ld.so.cache; exec "$0""#];
+    let folders = ["prefix/lib", "libs"].map(|name| sandbox.path(name));
+    let runs =
+        [sandbox.list().env_list("LD_LIBRARY_PATH", folders), sandbox.list().under(by_cache)];
+    fs::write(never, &whole[..5000]).unwrap();
+    for run in runs.map(|run| run.logging("warn")) {
+        fs::write(&plain, &whole[..5000]).unwrap();
+        fs::write(&special, &whole).unwrap();
+        assert!(run.clone().prints(&["a", "bad", "z"]).warnings().is_empty());
+        fs::write(&plain, &whole).unwrap();
+        fs::write(&special, &whole[..5000]).unwrap();
+        run.prints(&["a", "z"]).warns_once(&["bad.icd", "cut short"]);
+    }
+}
+
+#[test]
 #[cfg_attr(wine, ignore = "it is about ELF: see windows/loading.rs")]
 fn a_missing_dependency_is_named() {
     let dependency = library("int needed;").flag("-Wl,-soname,libneeded.so.7").path();

@@ -59,21 +59,63 @@ fn each_launchers_rank_picks_one_gpu_and_wraps_round() {
     // Its first GPU is the other driver's second.
     sandbox.install("b", &gpus("b", 2, "gg").text("IDENTIFIED_BY", "cl_khr_pci_bus_info"));
     let run = || chosen(&sandbox, "gpu:rank");
-    run().prints(&["a-g0"]);
     for (variable, rank, device) in [
         ("SLURM_LOCALID", "1", "a-g1"),
         ("OMPI_COMM_WORLD_LOCAL_RANK", "2", "b-g1"),
         ("MPI_LOCALRANKID", "3", "a-g0"),
         ("LOCAL_RANK", " 5", "b-g1"),
+        ("MV2_COMM_WORLD_LOCAL_RANK", "1", "a-g1"),
+        ("PALS_LOCAL_RANKID", "1", "a-g1"),
+        ("FLUX_TASK_LOCAL_ID", "1", "a-g1"),
+        ("JSM_NAMESPACE_LOCAL_RANK", "1", "a-g1"),
     ] {
-        run().env(variable, rank).prints(&[device]);
+        assert_eq!(run().env(variable, rank).prints(&[device]).stderr, "");
     }
     // Under `sbatch`, every process of `mpirun` inherits the script's own number.
     run().env("SLURM_LOCALID", "0").env("MPI_LOCALRANKID", "1").prints(&["a-g1"]);
+    // A container may come with PyTorch's variable, which counts first only under torchrun.
+    let both = || run().env("LOCAL_RANK", "0").env("OMPI_COMM_WORLD_LOCAL_RANK", "1");
+    both().prints(&["a-g1"]);
+    both().env("TORCHELASTIC_RUN_ID", "none").prints(&["a-g0"]);
 }
 
 #[test]
-fn the_choice_holds_for_the_queries_of_opengl_and_direct3d() {
+#[cfg_attr(any(qemu, wine), ignore = "the launcher is the host's shell")]
+fn the_innermost_launcher_counts_however_they_are_nested() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &gpus("a", 1, "gg"));
+    let variables = ["LOCAL_RANK", "MPI_LOCALRANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"];
+    for (outer, inner) in variables.into_iter().flat_map(|outer| variables.map(|it| (outer, it))) {
+        // The `exit` keeps the shell there, as a launcher stays its tasks' parent.
+        let launcher = ["sh", "-c", &format!(r#"{inner}=1 "$@"; exit"#), "launcher"];
+        chosen(&sandbox, "gpu:rank").env(outer, "0").under(launcher).prints(&["a-g1"]);
+    }
+}
+
+#[test]
+fn a_process_with_no_rank_is_told_so_unless_the_log_is_off() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &gpus("a", 1, "gg"));
+    let run = || chosen(&sandbox, "gpu:rank").env("SLURM_LOCALID", "none");
+    let words = ["`gpu:rank` finds no rank"];
+    assert_eq!(run().prints(&["a-g0"]).logs(&words).stderr.lines().count(), 1);
+    run().logging("warn").prints(&["a-g0"]).warns_once(&words);
+    assert_eq!(run().logging("off").prints(&["a-g0"]).stderr, "");
+}
+
+#[test]
+fn an_address_without_its_domain_chooses_no_gpu_that_it_cannot_tell_from_another() {
+    let sandbox = Sandbox::new();
+    let amd = gpus("amd", 2, "gg").text("IDENTIFIED_BY", "cl_amd_device_attribute_query");
+    sandbox.install("amd", &amd.with("BUS_STEP=0"));
+    for choice in ["pci:0000:02:03.1", "pci:0001:02:03.1"] {
+        chosen(&sandbox, choice).logging("warn").prints(&[]).logs(&["matches no device"]);
+    }
+    chosen(&sandbox, "gpu:rank").env("LOCAL_RANK", "1").prints(&["amd-g1"]);
+}
+
+#[test]
+fn the_choice_holds_for_the_queries_of_opengl_direct3d_and_the_makers() {
     let sandbox = Sandbox::new();
     let sharing = library(r#"#include "fake_sharing.c""#).text("NAME", "s").text("DEVICES", "ggc");
     sandbox.install("s", &sharing);
@@ -92,8 +134,18 @@ fn the_choice_holds_for_the_queries_of_opengl_and_direct3d() {
             cl_int (CL_API_CALL *d3d)(void *, cl_uint, void *, cl_uint, cl_uint, void *, cl_uint *) = FETCH(i ? "clGetDeviceIDsFromD3D11KHR" : "clGetDeviceIDsFromD3D10KHR");
             SHOW(d3d(platform, 0, NULL, CL_DEVICE_TYPE_GPU, 9, devices, &count), count);
         }
-        SHOW(dx9(platform, 0, NULL, NULL, CL_DEVICE_TYPE_CPU, 9, devices, &count), count)"#;
+        SHOW(dx9(platform, 0, NULL, NULL, CL_DEVICE_TYPE_CPU, 9, devices, &count), count);
+        cl_int (CL_API_CALL *va)(void *, cl_uint, void *, cl_uint, cl_uint, void *, cl_uint *) = FETCH("clGetDeviceIDsFromVA_APIMediaAdapterINTEL");
+        REQUIRE(va == clGetExtensionFunctionAddress("clGetDeviceIDsFromVA_APIMediaAdapterINTEL") && !FETCH("clGetDeviceIDsFromD3D9NV"));
+        SHOW(va(platform, 0, NULL, CL_DEVICE_TYPE_GPU, 9, devices, &count), count)"#;
     let with = |choice| sandbox.main(body).env("CLMUX_DEVICES", choice);
-    with("all").prints(&["0 s-g0", "0 s-g0 s-g1 s-c2", "0 s-g0 s-g1", "0 s-g0 s-g1", "0 s-c2"]);
-    with("gpu:1").prints(&["0", "0 s-g1", "0 s-g1", "0 s-g1", "-1"]);
+    with("all").prints(&[
+        "0 s-g0",
+        "0 s-g0 s-g1 s-c2",
+        "0 s-g0 s-g1",
+        "0 s-g0 s-g1",
+        "0 s-c2",
+        "0 s-g0 s-g1",
+    ]);
+    with("gpu:1").prints(&["0", "0 s-g1", "0 s-g1", "0 s-g1", "-1", "0 s-g1"]);
 }

@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::library::check;
+use clmux_os::searched_in;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, ReadCache, elf};
 
@@ -64,7 +65,7 @@ impl Links {
     /// `name`. It takes the first.
     pub(crate) fn files_for(&self, name: &Path, program: &Self) -> Vec<PathBuf> {
         let within = |folders: &[PathBuf]| -> Vec<PathBuf> {
-            let files = folders.iter().map(|folder| folder.join(name));
+            let files = folders.iter().cloned().flat_map(searched_in).map(|it| it.join(name));
             files.filter(|file| file.is_file() && check(file).is_ok()).collect()
         };
         let rpaths = [self, program].into_iter().filter(|_| self.runpath.is_empty());

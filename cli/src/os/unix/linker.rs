@@ -8,7 +8,7 @@ use clmux_discovery::library::check;
 use clmux_discovery::system::LOADER_NAME;
 #[cfg(target_env = "gnu")]
 use clmux_os::in_linker_cache;
-use clmux_os::{library_folders, library_path};
+use clmux_os::{library_folders, library_path, searched_in};
 
 use super::{output_of, put_first};
 
@@ -20,7 +20,7 @@ pub(crate) const LOADER_NAMES: &[&str] = &[LOADER_NAME, LINK_NAME];
 
 /// The files of this name that this architecture can load, in the dynamic linker's order.
 pub(crate) fn files_named(name: &Path) -> Vec<PathBuf> {
-    let by_variable = library_path().into_iter().map(|folder| folder.join(name));
+    let by_variable = by_variable().map(|folder| folder.join(name));
     let cached = name.file_name().and_then(|it| in_linker_cache(it.as_ref())).into_iter().flatten();
     let usual = library_folders().into_iter().map(|folder| folder.join(name));
     let files = by_variable.chain(cached.filter(|file| file.ends_with(name))).chain(usual);
@@ -38,12 +38,16 @@ pub(crate) fn on_library_path(name: &Path) -> Option<PathBuf> {
     files_named(name)
         .into_iter()
         .next()
-        .filter(|file| library_path().iter().any(|it| it.join(name) == *file))
+        .filter(|file| by_variable().any(|it| it.join(name) == *file))
 }
 
 /// Whether the file lies in a folder of `LD_LIBRARY_PATH`.
 pub(super) fn library_path_has(file: &Path) -> bool {
-    library_path().iter().any(|folder| file.parent() == Some(folder))
+    by_variable().any(|folder| file.parent() == Some(&folder))
+}
+
+fn by_variable() -> impl Iterator<Item = PathBuf> {
+    library_path().into_iter().flat_map(searched_in)
 }
 
 /// What to open, to get the library that any program gets by this name.

@@ -7,14 +7,14 @@ use crate::platform::{Device, DeviceIdentity, DriverName, Platform};
 #[derive(Clone, Debug, Default)]
 pub struct DeviceChoice {
     terms: Vec<Term<Selector>>,
-    /// This process's place among those of its job on this machine.
-    local_rank: usize,
+    /// This process's place among those of its job on this machine, if a term needs it.
+    local_rank: Option<u32>,
 }
 
 impl DeviceChoice {
     /// The error says what was expected.
     pub fn parse(list: &str) -> Result<Self, &'static str> {
-        parse_terms(list, Selector::parse).map(|terms| Self { terms, local_rank: 0 })
+        parse_terms(list, Selector::parse).map(|terms| Self { terms, local_rank: None })
     }
 
     /// Whether devices are being chosen at all. Under `all` they are: empty platforms vanish.
@@ -23,12 +23,21 @@ impl DeviceChoice {
     }
 
     /// Asks `find` for the local rank, if a term needs it.
-    pub(crate) fn with_local_rank(self, find: impl FnOnce() -> usize) -> Self {
+    pub(crate) fn with_local_rank(self, find: impl FnOnce() -> Option<u32>) -> Self {
+        Self { local_rank: self.term_by_rank().and_then(|_| find()), ..self }
+    }
+
+    /// The term that goes by the rank, if this process has none. It then takes the first match.
+    pub fn term_without_rank(&self) -> Option<&str> {
+        self.term_by_rank().filter(|_| self.local_rank.is_none())
+    }
+
+    fn term_by_rank(&self) -> Option<&str> {
         use Selector::{IndexedName, Type};
-        let by_rank = |term: &Term<_>| {
+        let by_rank = |term: &&Term<_>| {
             matches!(term.selector, Type(_, Some(Index::Rank)) | IndexedName(_, Index::Rank, _))
         };
-        Self { local_rank: if self.terms.iter().any(by_rank) { find() } else { 0 }, ..self }
+        self.terms.iter().find(by_rank).map(|term| term.text.as_str())
     }
 
     /// The choice among the devices of these platforms, which are in order.
@@ -89,7 +98,7 @@ impl<'a> Selection<'a> {
                 whole.matches(&device.name)
                     || self.is_at(device, *index, &|it| pattern.matches(&it.name))
             }
-            Selector::Pci(address) => identity.pci == Some(*address),
+            Selector::Pci(address) => identity.pci.is_some_and(|own| own.may_be(*address)),
             Selector::Uuid(uuid) => identity.uuid == Some(*uuid),
         }
     }
@@ -107,7 +116,7 @@ impl<'a> Selection<'a> {
         }
         let place = match index {
             Index::At(place) => place,
-            Index::Rank => self.choice.local_rank % counted.len().max(1),
+            Index::Rank => self.choice.local_rank.unwrap_or(0) as usize % counted.len().max(1),
         };
         counted.get(place).is_some_and(|chosen| chosen.device.handle == device.handle)
     }

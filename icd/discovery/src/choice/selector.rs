@@ -41,7 +41,7 @@ impl Selector {
             ("custom", _) => CL_DEVICE_TYPE_CUSTOM,
             ("pci", Some(address)) => {
                 return PciAddress::parse(address)
-                    .map(Self::Pci)
+                    .map(Self::at)
                     .ok_or("an address, as in pci:0000:01:00.0");
             }
             ("uuid", Some(uuid)) => {
@@ -49,7 +49,7 @@ impl Selector {
                     .map(Self::Uuid)
                     .ok_or("32 hexadecimal digits after `uuid:`");
             }
-            _ if let Some(address) = PciAddress::parse(text) => return Ok(Self::Pci(address)),
+            _ if let Some(address) = PciAddress::parse(text) => return Ok(Self::at(address)),
             _ if let Some(uuid) = Uuid::parse(text) => return Ok(Self::Uuid(uuid)),
             _ => {
                 return match split(text.rsplit_once(':'), text) {
@@ -62,6 +62,11 @@ impl Selector {
             }
         };
         Ok(Self::Type(device_type, rest.map(|index| Index::parse(index).ok_or(INDEX)).transpose()?))
+    }
+
+    /// `lspci` leaves out a domain of 0.
+    fn at(address: PciAddress) -> Self {
+        Self::Pci(PciAddress { domain: address.domain.or(Some(0)), ..address })
     }
 }
 

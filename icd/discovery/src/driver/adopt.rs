@@ -24,6 +24,11 @@ const PATCHED: [&CStr; 3] = [
     c"clImportMemoryARM",
 ];
 
+/// A core function, and the extension's function that it was made from. Intel's CPU runtime claims
+/// the version of the first, and has only the second.
+const PROMOTED: (Slot, &CStr) =
+    (Slot::clGetKernelSuggestedLocalWorkSize, c"clGetKernelSuggestedLocalWorkSizeKHR");
+
 pub type GetFunction = unsafe extern "system" fn(cl_platform_id, *const c_char) -> *mut c_void;
 pub type SetData = unsafe extern "system" fn(cl_platform_id, *const Table) -> cl_int;
 
@@ -142,7 +147,7 @@ impl Driver<'_> {
         let has_tag = |slot| pointed_at.is_tagged_at(slot);
         match (has_tag(Slot::clGetPlatformIDs), has_tag(Slot::clUnloadCompiler)) {
             (false, false) => {
-                let table = self.read_table(raw, key, handles)?;
+                let table = self.read_table(raw, key, handle, handles)?;
                 Ok((kind, DriverTable::register(key, false, lifetime, table)))
             }
             (true, true) => Ok((DriverKind::Icd2, self.register_icd2(handle, key, lifetime)?)),
@@ -154,6 +159,7 @@ impl Driver<'_> {
         &mut self,
         raw: RawTable,
         key: usize,
+        handle: Handle,
         handles: &[Handle],
     ) -> Result<Table, Rejection> {
         let info =
@@ -176,7 +182,24 @@ impl Driver<'_> {
                 *function = function.or_else(|| self.extension(slot.name()));
             }
         }
+        if PROMOTED.0.core_since() <= Some(version) {
+            self.fill_promoted(&mut functions, handle);
+        }
         Ok(completed(&functions))
+    }
+
+    fn fill_promoted(&mut self, functions: &mut Slots, platform: Handle) {
+        let (slot, name) = PROMOTED;
+        if functions[slot as usize].is_some() {
+            return;
+        }
+        let for_platform = functions[Slot::clGetExtensionFunctionAddressForPlatform as usize];
+        // SAFETY: that slot's function has this type, and the platform is this driver's.
+        let found = for_platform.and_then(|get| unsafe {
+            RawFn::new(get.cast::<GetFunction>()(platform.as_ptr(), name.as_ptr()))
+        });
+        let found = found.and_then(|function| self.code.genuine(function, name));
+        functions[slot as usize] = found.or_else(|| self.extension(name));
     }
 
     fn register_icd2(
@@ -193,12 +216,13 @@ impl Driver<'_> {
         // SAFETY: the ICD extension gives the functions of these names these types.
         let (get, set): (GetFunction, SetData) = unsafe { (get.cast(), set.cast()) };
 
-        let functions = by_name(|name| {
+        let mut functions = by_name(|name| {
             // SAFETY: the platform is this driver's, and the name a C string.
             let function = RawFn::new(unsafe { get(handle.as_ptr(), name.as_ptr()) })?;
             self.code.genuine(function, name)
         });
         functions[Slot::clGetPlatformInfo as usize].ok_or(Rejection::MutePlatform)?;
+        self.fill_promoted(&mut functions, handle);
         let table = DriverTable::register(key, true, lifetime, completed(&functions));
         // SAFETY: the data stays readable for the life of the process.
         if unsafe { set(handle.as_ptr(), table.dispatch_data()) } != CL_SUCCESS {
@@ -220,6 +244,6 @@ fn by_name(mut find: impl FnMut(&CStr) -> Option<RawFn>) -> Slots {
 }
 
 fn completed(functions: &Slots) -> Table {
-    // SAFETY: in this file, each function was found by its slot or by its slot's name.
+    // SAFETY: in this file, each function was found by its slot, or by a name with its slot's type.
     unsafe { STUBS.overlaid(functions) }
 }

@@ -93,8 +93,12 @@ impl<'a> Discovery<'a> {
         if self.try_until_found(search.candidates) || self.settings.backend.is_some() {
             return;
         }
-        // Whoever sets OCL_ICD_VENDORS, and gets a platform by it, wants none of the system's.
-        let by_variable = !self.settings.vendors.is_empty();
+        // Whoever sets OCL_ICD_VENDORS, and gets a platform by it, wants none of the system's,
+        // unless it names clmux, which stands for the backing library wherever that is.
+        let names_us = self.report.verdicts.iter().any(|verdict| {
+            matches!(verdict.outcome, Err(Rejection::ForOtherLoaders | Rejection::Ourselves))
+        });
+        let by_variable = !self.settings.vendors.is_empty() && !names_us;
         if by_variable && self.platforms.iter().any(|platform| platform.precedence.sortable) {
             debug!(
                 "not looking for {BACKING_NAME} on the system path: OCL_ICD_VENDORS gave a platform"

@@ -1,4 +1,4 @@
-//! Patterns that match nothing, which are most likely mistyped.
+//! Choices that cannot do what they are meant to, such as patterns that match nothing.
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +19,15 @@ pub fn about_selection(selection: &Selection<'_>) -> Vec<String> {
     let listed: Vec<_> = selection.devices().map(|device| device.name.trim()).collect();
     let unmatched = selection.unmatched().into_iter();
     unmatched.map(|pattern| sentence("CLMUX_DEVICES", pattern, "device", &listed)).collect()
+}
+
+/// A sentence if a term goes by the rank, and this process has none.
+pub fn about_rank(settings: &Settings) -> Option<String> {
+    let term = settings.devices.term_without_rank()?;
+    Some(format!(
+        "CLMUX_DEVICES: `{term}` finds no rank, since no known launcher started this process, and \
+         so takes the first match"
+    ))
 }
 
 fn sentence(variable: &str, pattern: &str, noun: &str, names: &[&str]) -> String {

@@ -15,7 +15,7 @@ impl DeviceIdentity {
     /// share an address, and two drivers may each have a UUID of their own for one GPU.
     pub fn is_same_device(&self, other: &Self, is_same_driver: bool) -> bool {
         let same_uuid = self.uuid.is_some() && self.uuid == other.uuid;
-        let same_address = self.pci.is_some() && self.pci == other.pci;
+        let same_address = self.pci.zip(other.pci).is_some_and(|(own, other)| own.may_be(other));
         let other_address = self.pci.zip(other.pci).is_some() && !same_address;
         !is_same_driver && (same_address || same_uuid && !other_address)
     }
@@ -23,35 +23,47 @@ impl DeviceIdentity {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PciAddress {
-    pub domain: u32,
+    /// Not every driver gives it.
+    pub domain: Option<u32>,
     pub bus: u8,
     pub device: u8,
     pub function: u8,
 }
 
 impl PciAddress {
-    /// Reads `0000:01:00.0`, and the same with the longer domain of `nvidia-smi`, or with none, as
-    /// `lspci` has it.
+    /// Reads `0000:01:00.0`, and the same with the longer domain of `nvidia-smi`, or with none.
     pub fn parse(text: &str) -> Option<Self> {
         let number =
             |text: &str| u32::from_str_radix(text, 16).ok().filter(|_| !text.starts_with('+'));
         let byte = |text| u8::try_from(number(text)?).ok();
         let (rest, function) = text.rsplit_once('.')?;
         let (rest, device) = rest.rsplit_once(':')?;
-        let (domain, bus) = rest.split_once(':').unwrap_or(("0", rest));
+        let (domain, bus) = match rest.split_once(':') {
+            Some((domain, bus)) => (Some(number(domain)?), bus),
+            None => (None, rest),
+        };
         Some(Self {
-            domain: number(domain)?,
+            domain,
             bus: byte(bus)?,
             device: byte(device).filter(|&device| device < 32)?,
             function: byte(function).filter(|&function| function < 8)?,
         })
+    }
+
+    /// Whether the two agree in all that is known of both.
+    pub fn may_be(self, other: Self) -> bool {
+        Self { domain: self.domain.or(other.domain), ..self }
+            == Self { domain: other.domain.or(self.domain), ..other }
     }
 }
 
 impl fmt::Display for PciAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { domain, bus, device, function } = self;
-        write!(f, "{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
+        if let Some(domain) = domain {
+            write!(f, "{domain:04x}:")?;
+        }
+        write!(f, "{bus:02x}:{device:02x}.{function:x}")
     }
 }
 
@@ -105,11 +117,11 @@ mod tests {
 
         #[test]
         fn an_address_is_read_as_each_tool_prints_it(domain: u32, bus: u8, device in 0..32_u8, function in 0..8_u8) {
-            let address = PciAddress { domain, bus, device, function };
+            let address = PciAddress { domain: Some(domain), bus, device, function };
             let short = format!("{bus:02X}:{device:02X}.{function}");
             prop_assert_eq!(PciAddress::parse(&address.to_string()), Some(address));
             prop_assert_eq!(PciAddress::parse(&format!("{domain:08X}:{short}")), Some(address));
-            prop_assert_eq!(PciAddress::parse(&short), Some(PciAddress { domain: 0, ..address }));
+            prop_assert_eq!(PciAddress::parse(&short), Some(PciAddress { domain: None, ..address }));
         }
 
         #[test]

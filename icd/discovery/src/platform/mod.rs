@@ -1,5 +1,6 @@
 //! Platforms and devices: what is known of them, how that is asked, and their order.
 
+mod domains;
 mod driver_name;
 mod identity;
 pub mod order;

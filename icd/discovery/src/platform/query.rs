@@ -6,6 +6,7 @@ use std::ptr;
 use clmux_dispatch::types::*;
 use clmux_dispatch::{RawFn, Version, signature};
 
+use super::domains;
 use super::identity::{DeviceIdentity, PciAddress, Uuid};
 use super::types::{Device, Handle, Platform};
 
@@ -104,7 +105,12 @@ impl Platform {
     /// Fills in [`Platform::devices`] and [`Platform::identities`].
     pub fn ask_for_identities(&mut self) {
         self.ask_for_devices();
-        self.identities = self.devices.iter().map(|device| self.identify(device.handle)).collect();
+        let mut identities: Vec<_> =
+            self.devices.iter().map(|it| self.identify(it.handle)).collect();
+        domains::complete(&mut identities, |index| {
+            self.bytes(self.devices[index].handle, CL_DEVICE_VENDOR_ID).map(u32::from_ne_bytes)
+        });
+        self.identities = identities;
     }
 
     /// The answer to a query of `N` bytes about one of this platform's devices.
@@ -130,7 +136,7 @@ impl Platform {
         let extensions = self.device_text(device, CL_DEVICE_EXTENSIONS);
         let has = |extension| extensions.split(' ').any(|name| name == extension).then_some(());
         let number = |query| self.bytes(device, query).map(u32::from_ne_bytes);
-        let address = |[domain, bus, device, function]: [u32; 4]| {
+        let address = |domain, [bus, device, function]: [u32; 3]| {
             Some(PciAddress {
                 domain,
                 bus: bus as u8,
@@ -141,19 +147,21 @@ impl Platform {
         let by_khronos = || {
             has("cl_khr_pci_bus_info")?;
             let fields = self.bytes::<16>(device, CL_DEVICE_PCI_BUS_INFO_KHR)?;
-            address(std::array::from_fn(|index| u32::from_ne_bytes(fields.as_chunks().0[index])))
+            let [domain, bus, device, function] =
+                std::array::from_fn(|index| u32::from_ne_bytes(fields.as_chunks().0[index]));
+            address(Some(domain), [bus, device, function])
         };
         let by_nvidia = || {
             has("cl_nv_device_attribute_query")?;
             let (bus, slot) = (number(CL_DEVICE_PCI_BUS_ID_NV)?, number(CL_DEVICE_PCI_SLOT_ID_NV)?);
-            address([number(CL_DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0), bus, slot >> 3, slot & 7])
+            address(number(CL_DEVICE_PCI_DOMAIN_ID_NV), [bus, slot >> 3, slot & 7])
         };
         let by_amd = || {
             has("cl_amd_device_attribute_query")?;
             let [a, b, c, d, .., bus, slot, function] =
                 self.bytes::<24>(device, CL_DEVICE_TOPOLOGY_AMD)?;
             (u32::from_ne_bytes([a, b, c, d]) == TOPOLOGY_IS_PCIE).then_some(())?;
-            address([0, bus, slot, function].map(u32::from))
+            address(None, [bus, slot, function].map(u32::from))
         };
         let uuid = has("cl_khr_device_uuid").and_then(|()| self.bytes(device, CL_DEVICE_UUID_KHR));
         DeviceIdentity {

@@ -45,7 +45,7 @@ impl Search {
             return search;
         }
         for library in &settings.filenames {
-            search.add_library(library, Source::Filenames);
+            search.add_driver(Candidate::of_library(library.clone(), Source::Filenames));
         }
         if settings.vendors.is_empty() {
             for folder in vendor_folders(settings, location) {
@@ -57,7 +57,8 @@ impl Search {
             if item.is_dir() {
                 search.add_folder(item, VENDOR_FILE);
             } else if !has_extension(item, VENDOR_FILE) {
-                search.add_library(item, Source::Variable("OCL_ICD_VENDORS"));
+                let source = Source::Variable("OCL_ICD_VENDORS");
+                search.add_driver(Candidate::of_library(item.clone(), source));
             } else if is_bare(item) {
                 search.add_file_by_name(item, &vendor_folders(settings, location));
             } else {
@@ -143,14 +144,16 @@ impl Search {
 
     fn add_file(&mut self, file: PathBuf) {
         let library = pointer_file::read(&file);
-        self.candidates.push(match library.as_deref().ok().and_then(backing_beside_own_copy) {
-            Some(backing) => Candidate {
-                name: DriverName::of_backing(&backing),
-                source: Source::File(file),
-                library: Some(backing).filter(|it| it.exists()).ok_or(Rejection::ForOtherLoaders),
-            },
-            None => Candidate::of_file(file, library),
-        });
+        self.add_driver(Candidate::of_file(file, library));
+    }
+
+    fn add_driver(&mut self, mut candidate: Candidate) {
+        if let Some(backing) = candidate.library.as_deref().ok().and_then(backing_beside_own_copy) {
+            candidate.name = DriverName::of_backing(&backing);
+            candidate.library =
+                Some(backing).filter(|it| it.exists()).ok_or(Rejection::ForOtherLoaders);
+        }
+        self.candidates.push(candidate);
     }
 
     fn add_file_by_name(&mut self, name: &Path, folders: &[PathBuf]) {

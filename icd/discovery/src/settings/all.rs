@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 use super::controls::Control;
 use super::file::{self, FILE_NAME};
 use super::origin::{Complaint, Malformed, SettingValue};
-use super::program::{local_rank, program_names};
+use super::program::program_names;
 use super::resolver::Resolver;
 use super::values;
 use crate::choice::{DeviceChoice, DriverChoice};
@@ -130,7 +130,7 @@ impl Settings {
             drivers: drivers
                 .unwrap_or_default()
                 .disabling(resolver.take_disabled(), drivers_overrule),
-            devices: devices.unwrap_or_default().with_local_rank(|| local_rank(variable)),
+            devices: devices.unwrap_or_default().with_local_rank(|| clmux_os::local_rank(variable)),
             backend_only: resolver.take("CLMUX_BACKEND_ONLY", values::switch).unwrap_or(false),
             deep_bound: resolver
                 .take("CLMUX_DEEPBIND", |text| DriverChoice::parse(&text.to_string_lossy()))

@@ -1,4 +1,4 @@
-//! What a process is called in the settings files, and its place in a parallel job.
+//! What a process is called in the settings files.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -7,17 +7,6 @@ use std::path::Path;
 const INTERPRETERS: [&str; 12] = [
     "python", "pythonw", "pypy", "perl", "ruby", "node", "julia", "lua", "luajit", "octave", "php",
     "java",
-];
-
-/// The variables in which launchers give the local rank. One that runs inside another comes first,
-/// since its processes inherit the outer one's variable.
-const LOCAL_RANKS: [&str; 6] = [
-    "LOCAL_RANK",                 // torchrun
-    "OMPI_COMM_WORLD_LOCAL_RANK", // Open MPI
-    "MPI_LOCALRANKID",            // MPICH and Intel MPI
-    "MV2_COMM_WORLD_LOCAL_RANK",  // MVAPICH
-    "PALS_LOCAL_RANKID",          // Cray
-    "SLURM_LOCALID",
 ];
 
 /// The names of a process with this executable and these words, the most particular first: its
@@ -60,12 +49,6 @@ fn script_among<'a>(interpreter: &str, arguments: &'a [OsString]) -> Option<&'a 
             _ => return Some(Path::new(argument)),
         }
     }
-}
-
-/// A process that no launcher has started is the only one, and so has rank 0.
-pub(super) fn local_rank(variable: &dyn Fn(&str) -> Option<OsString>) -> usize {
-    let rank = |name| variable(name)?.to_str()?.trim().parse().ok();
-    LOCAL_RANKS.into_iter().find_map(rank).unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -60,7 +60,7 @@ pub(crate) fn system_backing() -> Vec<PathBuf> {
     };
     // The program may have loaded one already, from a folder of its own.
     let loaded = clmux_os::Module::called(name).map(|_| name.into());
-    loaded.into_iter().chain(clmux_os::linker_search(name).filter(is_new)).collect()
+    loaded.into_iter().chain(clmux_os::quick_linker_search(name).filter(is_new)).collect()
 }
 
 /// Here only the dynamic linker knows where it looks.

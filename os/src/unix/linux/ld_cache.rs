@@ -14,11 +14,13 @@ const ENTRY: usize = 24;
 const NAME: usize = 4;
 const PATH: usize = 8;
 const PROCESSOR: usize = 16;
+/// In that last field: the library lies in a sub-folder of `glibc-hwcaps`.
+const IN_HWCAPS: u64 = 1 << 62;
 const OLD_MAGIC: &[u8] = b"ld.so-1.7.0\0";
 const OLD_HEADER: usize = 16;
 const OLD_ENTRY: usize = 12;
 
-/// The paths for `name`, of every architecture, but not those for particular processors.
+/// The paths for `name`, of every architecture, but not those in the sub-folders that glibc 2.37 dropped.
 pub(super) fn paths_of<'a>(file: &'a [u8], name: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
     let cache = past_old_table(file).filter(|cache| cache.starts_with(MAGIC)).unwrap_or_default();
     let (entries, _) = cache.get(HEADER..).unwrap_or_default().as_chunks::<ENTRY>();
@@ -31,8 +33,14 @@ pub(super) fn paths_of<'a>(file: &'a [u8], name: &'a [u8]) -> impl Iterator<Item
     let alike = entries[first..]
         .iter()
         .take_while(move |entry| sort_key(text(*entry, NAME)).eq(sort_key(name)));
-    let for_any_processor = alike.filter(|entry| entry[PROCESSOR..] == [0; 8]);
-    for_any_processor.map(move |entry| text(entry, PATH)).filter(|path| path.starts_with(b"/"))
+    let is_current = |entry: &&[u8; ENTRY]| {
+        let processor = entry[PROCESSOR..].first_chunk().map_or(0, |it| u64::from_ne_bytes(*it));
+        processor == 0 || processor & IN_HWCAPS != 0
+    };
+    alike
+        .filter(is_current)
+        .map(move |entry| text(entry, PATH))
+        .filter(|path| path.starts_with(b"/"))
 }
 
 /// The entries descend in this order: a run of digits counts as a number, and beats any other byte.
@@ -85,7 +93,7 @@ mod tests {
     fn both_formats_are_read_as_ldconfig_reads_them() {
         for format in ["new", "compat"] {
             let (cache, listing) = made_by_ldconfig(format);
-            let lines = listing.lines().filter(|line| !line.contains("hwcap"));
+            let lines = listing.lines().filter(|line| !line.contains("hwcap: 0x"));
             let rows = lines.filter_map(|line| {
                 Some((line.trim().split_once(' ')?.0, line.split_once(" => ")?.1))
             });

@@ -8,32 +8,43 @@ use std::{ptr, slice};
 
 use super::{ld_cache, module};
 use crate::system::files::path_from_bytes;
+use crate::system::hwcaps::{self, searched_in};
 use crate::system::library_path::library_path;
 use crate::types::own_address;
 
 /// The paths that the dynamic linker would try for `name`, in its order: on the run paths and
 /// `LD_LIBRARY_PATH`, in its cache, and in its default folders. The files need not exist, or suit
-/// this architecture. The sub-folders for particular processors are left out.
+/// this architecture.
 pub fn linker_search(name: &Path) -> impl Iterator<Item = PathBuf> {
-    search_from(module::handle_at(own_address()), name)
+    search_from(module::handle_at(own_address()), name, searched_in)
 }
 
-/// The same for a library that the program itself needs.
+/// The same, with a system call less for each folder: of the builds for newer processors, it has
+/// only those in the cache.
+pub fn quick_linker_search(name: &Path) -> impl Iterator<Item = PathBuf> {
+    search_from(module::handle_at(own_address()), name, |folder| vec![folder])
+}
+
+/// As [`linker_search`], for a library that the program itself needs.
 pub fn program_search(name: &Path) -> impl Iterator<Item = PathBuf> {
     // The program is never closed, so its handle may outlive this.
-    search_from(Some(libloading::os::unix::Library::this().into_raw()), name)
+    search_from(Some(libloading::os::unix::Library::this().into_raw()), name, searched_in)
 }
 
-fn search_from(module: Option<*mut c_void>, name: &Path) -> impl Iterator<Item = PathBuf> {
+fn search_from(
+    module: Option<*mut c_void>,
+    name: &Path,
+    expand: fn(PathBuf) -> Vec<PathBuf>,
+) -> impl Iterator<Item = PathBuf> {
     let mut chosen = module.and_then(folders).unwrap_or_default();
     // glibc gives both kinds of folder in one list, the default ones last.
     let users = library_path();
     let is_default = |folder: &&PathBuf| is_system_folder(folder) && !users.contains(folder);
     let defaults =
         chosen.split_off(chosen.len() - chosen.iter().rev().take_while(is_default).count());
-    let inside = move |folder: PathBuf| folder.join(name);
+    let inside = move |folder| expand(folder).into_iter().map(move |it| it.join(name));
     let cached = [name].into_iter().filter_map(in_linker_cache).flatten();
-    chosen.into_iter().map(inside).chain(cached).chain(defaults.into_iter().map(inside))
+    chosen.into_iter().flat_map(inside).chain(cached).chain(defaults.into_iter().flat_map(inside))
 }
 
 /// Whether it is `/lib`, `/usr/lib64`, `/usr/lib/TRIPLET` or the like.
@@ -43,10 +54,19 @@ fn is_system_folder(folder: &Path) -> bool {
     rest.is_some_and(|rest| rest.split('/').skip(1).take(1).all(|name| name.contains("-linux-")))
 }
 
-/// The paths that the dynamic linker's cache has for a bare name, of every architecture.
-///
-/// The cache is mapped, since a look-up touches little of it.
+/// The paths that the dynamic linker's cache has for a bare name, of every architecture, the best first.
 pub fn in_linker_cache(name: &Path) -> Option<Vec<PathBuf>> {
+    let mut paths = read_cache(name)?;
+    paths.retain(|path| hwcaps::rank(path).is_some());
+    // A sort would add kilobytes to the loader, for a list that seldom has two entries.
+    let best = (0..paths.len()).min_by_key(|&index| hwcaps::rank(&paths[index]))?;
+    let best = paths.remove(best);
+    paths.insert(0, best);
+    Some(paths)
+}
+
+/// The cache is mapped, since a look-up touches little of it.
+fn read_cache(name: &Path) -> Option<Vec<PathBuf>> {
     let file = File::open("/etc/ld.so.cache").ok()?;
     let (length, descriptor) =
         (usize::try_from(file.metadata().ok()?.len()).ok()?, file.as_raw_fd());
