@@ -124,3 +124,18 @@ fn intels_runtime_suggests_a_local_size_through_the_call_of_3_1() {
         REQUIRE(local && global % local == 0)"#;
     on_intels_runtime().main(body).unchecked().ok();
 }
+
+#[test]
+#[ignore = "needs Intel's CPU runtime; run by `cargo xtask test --all`"]
+fn the_doctor_gives_intels_runtime_to_a_program_with_the_systems_libstdcxx() {
+    let sandbox = on_intels_runtime();
+    let app = program("int main(void) { REQUIRE(platform_count()); }").flag("-l:libstdc++.so.6");
+    sandbox.put("app", &app);
+    let shell = |line: &str| sandbox.command("bash").args(["-ec", line]).finish();
+    assert!(!shell("./app").status.success());
+    let report = shell("prefix/bin/clmux doctor --json -- ./app").stdout;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let remedy = report["findings"][0]["command"].as_str().unwrap();
+    assert!(remedy.contains("intel/lib/libstdc++.so.6"), "{report:#}");
+    assert!(shell(&format!("{remedy}; ./app")).status.success());
+}

@@ -73,3 +73,27 @@ fn an_install_as_a_driver_is_not_called_broken_and_either_name_chooses_it_under_
         }
     }
 }
+
+#[test]
+fn a_driver_that_brings_it_down_is_named_even_if_disabled() {
+    let sandbox = Sandbox::new();
+    sandbox.install("good", &computing("good"));
+    sandbox.install("rotten", &computing("rotten").with("ON_LOAD=abort()"));
+    let loads_all = r#"ON_LIST_PLATFORMS=char text[4096]; glob_t found = {0};
+        snprintf(text, sizeof text, "%s/*.icd", getenv("OCL_ICD_VENDORS")), glob(text, 0, NULL, &found);
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (fscanf(fopen(found.gl_pathv[i], "r"), "%4095s", text) == 1) dlopen(text, RTLD_NOW)"#;
+    let angle = library("#include \"fake.h\"\n#include <glob.h>\n#include \"fake_computing.c\"");
+    sandbox.put("prefix/lib/libGLESv2.so", &angle.with("ANGLE").with(loads_all));
+    let after = |line: &str| {
+        let run = shell(&sandbox, &format!("{line} >&2; clmux doctor --json"));
+        Report::of(run.env("OCL_ICD_VENDORS", sandbox.path("vendors")))
+    };
+    let report = after("clmux disable rotten");
+    let mended = after(report.remedy("driver_refused", &["not its own", "rotten.icd"]));
+    assert_eq!(mended.column("order", "driver"), ["good", "GLESv2"]);
+
+    sandbox
+        .put("prefix/lib/libGLESv2.so", &computing("angle").with("ANGLE").with("ON_LOAD=abort()"));
+    assert_eq!(after("true").remedy("driver_refused", &[]), "clmux disable GLESv2");
+}

@@ -1,6 +1,7 @@
 //! The `clmux` command, from outside.
 
 mod angle;
+mod consistency;
 mod devices;
 mod doctor;
 mod manual;

@@ -39,6 +39,7 @@ impl Report {
         let json: Value =
             serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome}"));
         assert_eq!(outcome.status.code(), Some((json["ok"] != true).into()), "{outcome}");
+        crate::consistency::require(&json);
         Self(json)
     }
 
@@ -75,6 +76,25 @@ impl Report {
                 && words.iter().all(|word| finding["cause"].as_str().unwrap().contains(word))
         });
         found.unwrap_or_else(|| panic!("no {code} with {words:?}: {findings:#}"))
+    }
+}
+
+/// Requires that a machine with no fault gets none when its `driver` is named twice, disabled or left
+/// out, but that there is nothing to run on. `doctor` gives the report after a line.
+#[track_caller]
+pub(crate) fn stays_healthy(driver: &Value, doctor: impl Fn(&str) -> Report) {
+    let [name, library] = ["name", "library"].map(|field| driver[field].as_str().unwrap());
+    for line in [
+        format!("export OCL_ICD_FILENAMES='{library}'"),
+        format!("export CLMUX_DRIVERS='!{name}'"),
+        format!("clmux disable {name} >&2; trap 'clmux enable {name} >&2' EXIT"),
+    ] {
+        let report = doctor(&line);
+        let is_about_the_choice =
+            |code: &&str| ["all_left_out", "hidden_by_variable"].contains(code);
+        let is_right =
+            report.faults().iter().all(|code| !report.is_ok() && is_about_the_choice(code));
+        assert!(is_right, "{line}: {:#}", report.0["findings"]);
     }
 }
 

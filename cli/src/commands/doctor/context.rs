@@ -1,5 +1,6 @@
 //! What the steps of the examination share.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -17,9 +18,9 @@ pub(crate) struct DoctorContext<'a> {
     pub(super) settings: &'a Settings,
     /// The program whose settings those are.
     pub(super) program: &'a Program,
-    /// Its file, if one was named.
+    /// Its file and the words that it sees, if one was named.
     #[cfg_attr(windows, allow(dead_code, reason = "only ELF files are looked into"))]
-    pub(super) executable: Option<PathBuf>,
+    pub(super) executed: Option<(PathBuf, Vec<OsString>)>,
     pub(super) trials: Trials<'a>,
 }
 

@@ -62,9 +62,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let words = &[args.program.as_slice(), &args.command].concat();
     let run = (!args.command.is_empty()).then(|| program::run(prefix, words)).transpose()?;
     let program = &Program::started_by(words, &prefix.loader());
-    let (settings, executable) = (&program.settings(), os::executed(words).map(|(file, _)| file));
+    let (settings, executed) = (&program.settings(), os::executed(words));
     let trials = Trials::new(prefix, settings);
-    let report = examine(&DoctorContext { prefix, settings, program, executable, trials }, run);
+    let report = examine(&DoctorContext { prefix, settings, program, executed, trials }, run);
     if args.json {
         text::print_json(&report)?;
     } else {

@@ -11,6 +11,7 @@ use super::hardware::Gpu;
 use super::program::ProgramRun;
 use crate::child::{Device, Identity, Kernel, Loaded, Platform, Trials};
 use crate::drivers::refusal;
+use crate::os;
 use crate::remedy::Remedy;
 
 /// The names of the platforms that the doctor knows more about.
@@ -162,6 +163,22 @@ impl Driver {
     /// Whether it loads, with or without a platform.
     pub(super) fn loads(&self) -> bool {
         self.load_ms.is_some()
+    }
+
+    /// Whether programs get its devices, so that a lack of them says something about it. One that
+    /// is passed over shows none, though it may have them under another name.
+    pub(super) fn is_used(&self) -> bool {
+        let subject = &self.subject;
+        self.loads() && (subject.refusal.is_none() || subject.is_refused_as(&[Code::NoPlatforms]))
+    }
+
+    pub(super) fn file(&self) -> Option<PathBuf> {
+        os::files_named(self.subject.candidate.library.as_ref().ok()?).into_iter().next()
+    }
+
+    /// The package that has its library.
+    pub(super) fn package(&self) -> Option<String> {
+        os::package_of(&self.file()?.canonicalize().ok()?)
     }
 
     pub(super) fn has_platform(&self, name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -102,19 +103,19 @@ pub(crate) fn constants_of(file: &Path) -> Option<Vec<u8>> {
     })
 }
 
-/// Whether the library defines this symbol version.
-pub(crate) fn has_version(library: &Path, version: &str) -> bool {
+/// The symbol versions that the library defines.
+pub(crate) fn versions_of(library: &Path) -> BTreeSet<String> {
     let found = read(library, |_, sections, endian, data| {
         let (mut definitions, link) = sections.gnu_verdef(endian, data).ok()??;
         let strings = sections.strings(endian, data, link).ok()?;
+        let mut versions = BTreeSet::new();
         while let Some((_, mut names)) = definitions.next().ok()? {
-            if names.next().ok()??.name(endian, strings).ok()? == version.as_bytes() {
-                return Some(());
-            }
+            let name = names.next().ok()??.name(endian, strings).ok()?;
+            versions.insert(String::from_utf8_lossy(name).into_owned());
         }
-        None
+        Some(versions)
     });
-    found.is_some()
+    found.unwrap_or_default()
 }
 
 /// Whether the file exports a symbol that begins with `start` and has no version. Such a symbol

@@ -1,7 +1,7 @@
 //! Folders and permissions.
 
 use std::fs::{self, File, Metadata, Permissions};
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
@@ -59,6 +59,15 @@ pub(crate) fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathB
     let mut paths: Vec<_> = chosen.map(|entry| entry.path()).collect();
     paths.sort_unstable();
     paths
+}
+
+/// The first bytes of a regular file; none if it may not be read.
+pub(super) fn start_of(file: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    if file.is_file() {
+        _ = File::open(file).and_then(|file| file.take(1024).read_to_end(&mut start));
+    }
+    start
 }
 
 pub(crate) fn is_pipe(file: &Metadata) -> bool {

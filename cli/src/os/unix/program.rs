@@ -1,8 +1,6 @@
 //! What becomes of a command line when it is run.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +10,8 @@ use clmux_discovery::system::LOADER_NAME;
 use rustix::process::{getgid, getuid};
 
 use super::Links;
+use super::files::start_of;
+use super::packaging::is_app_image;
 
 /// The executable that ends up running for `words`, and the words that it sees. A script's `#!`
 /// line is followed, through `env` too.
@@ -46,6 +46,9 @@ pub(crate) fn out_of_reach(executable: &Path) -> Option<String> {
             Architecture::NATIVE
         ));
     }
+    if executable.ends_with("snap") || executable.ends_with("flatpak") {
+        return Some("a snap or a Flatpak does not see the machine's libraries".into());
+    }
     if gains_privileges(executable) {
         return Some(
             "it runs with raised privileges, by a set-uid or set-gid bit or by capabilities".into(),
@@ -53,7 +56,8 @@ pub(crate) fn out_of_reach(executable: &Path) -> Option<String> {
     }
     // The dynamic linker itself names no other, and heeds the variables.
     let is_linker = executable.file_name()?.as_bytes().starts_with(b"ld-");
-    (!Links::of(executable)?.has_interpreter && !is_linker)
+    // An AppImage may be static itself, but it only starts the program inside it.
+    (!Links::of(executable)?.has_interpreter && !is_linker && !is_app_image(executable))
         .then(|| "it is linked statically".into())
 }
 
@@ -87,11 +91,4 @@ fn on_path(program: &Path) -> Option<PathBuf> {
         return Some(program.to_owned()).filter(|file| file.is_file());
     }
     which::which(program).ok()
-}
-
-fn start_of(file: &Path) -> Vec<u8> {
-    let mut start = Vec::new();
-    // One that may be run but not read is no script.
-    _ = File::open(file).and_then(|file| file.take(1024).read_to_end(&mut start));
-    start
 }

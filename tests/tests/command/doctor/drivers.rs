@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use clmux_tests::{Sandbox, driver, layer, library};
 
-use crate::support::{Report, clmux, computing, doctor, eventually, shell};
+use crate::support::{Report, clmux, computing, doctor, eventually, shell, stays_healthy};
 
 #[test]
 #[ignore = "needs Intel's driver; run by `cargo xtask test --all`"]
@@ -127,14 +127,14 @@ fn a_wrong_result_or_a_crash_on_one_device_fails_that_device_alone() {
     sandbox.install("wrong", &computing("wrong").with("WRONG"));
     let report = Report::of(doctor(&sandbox));
     assert!(!report.is_ok());
-    report.remedy("kernel_failed", &["wrong-c0", "wrong result"]);
+    assert!(report.finding("kernel_failed", &["wrong-c0", "wrong result"])["command"].is_null());
 
     let crash = "ON_CONTEXT=if (devices[0]->type == CL_DEVICE_TYPE_GPU) raise(SIGKILL)";
     sandbox.install("mixed", &computing("mixed").text("DEVICES", "gc").with(crash));
     let report = Report::of(doctor(&sandbox));
     assert!(report.is_ok());
     assert_eq!(report.faults(), ["kernel_failed"; 2]);
-    report.remedy("kernel_failed", &["mixed-g0", "SIGKILL"]);
+    report.finding("kernel_failed", &["mixed-g0", "SIGKILL"]);
 }
 
 #[test]
@@ -167,6 +167,22 @@ fn a_driver_named_twice_is_no_fault_and_a_backing_library_is_tried() {
         ["ran", "-", "ran"]
     );
     assert!(report.faults().is_empty());
+}
+
+#[test]
+fn real_drivers_stay_healthy_when_named_twice_disabled_or_left_out() {
+    for name in ["pocl", "rusticl"] {
+        let sandbox = Sandbox::new();
+        sandbox.install_real(name);
+        let doctor = |line: &str| {
+            let run = shell(&sandbox, &format!("{line}\nclmux doctor --json"));
+            // A variable that hides nothing is no excuse either.
+            Report::of(run.env("RUSTICL_ENABLE", "llvmpipe").env("CUDA_VISIBLE_DEVICES", "0"))
+        };
+        let listing = clmux(&sandbox, &["list", "--json"]).ok().stdout;
+        let listing: serde_json::Value = serde_json::from_str(&listing).unwrap();
+        stays_healthy(&listing["drivers"][0], doctor);
+    }
 }
 
 #[test]

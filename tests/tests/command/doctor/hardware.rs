@@ -2,103 +2,10 @@
 
 use std::fs;
 
-use clmux_tests::{Build, Run, Sandbox};
+use serde_json::json;
 
-use crate::support::{POWERLESS, Report, as_root, computing};
-
-const NVIDIA: u32 = 0x10DE;
-const AMD: u32 = 0x1002;
-const INTEL: u32 = 0x8086;
-
-/// A machine with a working CPU driver, whose `/dev` and `/sys` are the sandbox's.
-struct Machine(Sandbox);
-
-impl Machine {
-    fn new() -> Self {
-        let machine = Self(Sandbox::new());
-        machine.install("cpu", &computing("cpu"));
-        machine.files(&["dev/null", "dev/urandom", "sys/any"]);
-        machine
-    }
-
-    fn install(&self, name: &str, driver: &Build) {
-        self.0
-            .point(format!("etc/vendors/{name}.icd"), self.0.put(format!("lib{name}.so"), driver));
-    }
-
-    fn files(&self, names: &[&str]) {
-        names.iter().for_each(|name| _ = self.0.write(name, ""));
-    }
-
-    /// A card on the PCI bus. With a kernel's driver, it has a render node too.
-    fn card(&self, bus: u32, vendor: u32, kernel_driver: Option<&str>) {
-        let device = format!("bus/pci/devices/0000:{bus:02x}:00.0");
-        self.0.write(format!("sys/{device}/class"), "0x030000\n");
-        self.0.write(format!("sys/{device}/vendor"), format!("{vendor:#06x}\n"));
-        kernel_driver.inspect(|driver| self.bind(&device, 127 + bus, driver));
-    }
-
-    fn bind(&self, device: &str, node: u32, driver: &str) {
-        self.0.link(format!("sys/{device}/driver"), format!("../drivers/{driver}"));
-        self.0.link(format!("sys/class/drm/renderD{node}/device"), format!("/sys/{device}"));
-        self.files(&[&format!("dev/dri/renderD{node}")]);
-    }
-
-    fn run(&self, script: &str) -> Run {
-        let devices = "for name in null urandom; do mount --bind /dev/$name dev/$name; done; mount --rbind dev /dev; mount --bind sys /sys";
-        as_root(&self.0, &format!("{devices}\n{script}"))
-    }
-
-    /// The report after the lines `first`, which may define the tools that a remedy calls.
-    fn doctor(&self, first: &str) -> Report {
-        Report::of(self.run(&format!("{{ true\n{first}\n}} >&2; clmux doctor --json")))
-    }
-
-    /// Requires that after `first` a program sees the GPU, and the doctor has no more to say of it.
-    #[track_caller]
-    fn is_mended_by(&self, first: &str) {
-        let report = self.doctor(first);
-        assert!(report.faults().is_empty(), "{first}: {:#}", report.0["findings"]);
-        assert!(report.0["gpus"].as_array().unwrap().iter().all(|gpu| gpu["offered"] == true));
-        assert!(report.column("order", "devices/0")[0].ends_with("-g0"));
-    }
-
-    fn last_line(&self) -> String {
-        self.run("clmux doctor").finish().lines().last().unwrap().to_string()
-    }
-}
-
-/// A driver that has a platform, with a GPU on bus 1, only if the C `condition` holds.
-fn gpu_if(name: &str, condition: &str) -> Build {
-    gpu_or_error(name, condition, "CL_PLATFORM_NOT_FOUND_KHR")
-}
-
-fn gpu_or_error(name: &str, condition: &str, error: &str) -> Build {
-    let hook = format!("ON_LIST_PLATFORMS=if (!({condition})) return {error}");
-    computing(name).text("DEVICES", "g").with("BUS=1").with(&hook)
-}
-
-/// As rusticl, it has a platform always, and a GPU if `RUSTICL_ENABLE` has `name`.
-fn rusticl(name: &str) -> Build {
-    let hook = format!(
-        r#"ON_LIST_DEVICES=if (!strstr(getenv("RUSTICL_ENABLE") ?: "", "{name}")) return CL_DEVICE_NOT_FOUND"#
-    );
-    computing("rusticl").text("DEVICES", "g").with(&hook)
-}
-
-fn nvidia_machine(condition: &str) -> Machine {
-    nvidia_machine_with(&gpu_if("nvidia", condition))
-}
-
-fn nvidia_machine_with(driver: &Build) -> Machine {
-    let machine = Machine::new();
-    machine.card(1, NVIDIA, Some("nvidia"));
-    machine.files(&["dev/nvidiactl", "dev/nvidia0", "dev/nvidia-uvm"]);
-    machine.0.write("sys/module/nvidia/version", "550.107.02\n");
-    let library = machine.0.put("libnvidia-opencl.so.550.107.02", driver);
-    machine.0.point("etc/vendors/nvidia.icd", machine.0.link("libnvidia-opencl.so.1", library));
-    machine
-}
+use super::machine::*;
+use crate::support::{POWERLESS, Report, computing};
 
 #[test]
 fn a_driver_without_its_hardware_and_a_servers_console_are_no_fault() {
@@ -221,13 +128,7 @@ fn rusticl_is_given_the_name_for_this_gpu() {
 fn the_package_that_is_named_exists_and_is_not_installed() {
     let machine = Machine::new();
     machine.card(1, INTEL, Some("i915"));
-    let on = |version: &str| {
-        machine.0.write("os-release", format!("ID=debian\nVERSION_ID=\"{version}\"\n"));
-        machine.0.room_for("no-packages/any");
-        machine.doctor(
-            "mount --bind os-release /etc/os-release; mount --bind no-packages /var/lib/dpkg",
-        )
-    };
+    let on = |version| machine.doctor(machine.release("debian", version, &[]));
     let words = ["Intel GPU", "no driver for it"];
     assert_eq!(on("13").remedy("gpu_not_offered", &words), "apt install mesa-opencl-icd");
     let report = on("12");
@@ -266,4 +167,107 @@ fn a_gpu_that_two_drivers_offer_is_a_note_that_names_both() {
         .remedy("offered_twice", &["0000:01:00.0", "amd-g0 by amdocl64", "mesa-g0 by rusticl"]);
     assert!(report.faults().is_empty());
     assert_eq!(machine.doctor(remedy).column("order", "driver"), ["amdocl64", "cpu"]);
+}
+
+#[test]
+fn the_module_that_is_named_is_the_one_that_takes_the_gpu() {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let aliases = "alias pci:v00008086d0000A780sv*sd*bc03sc*i* i915\n\
+                   alias pci:v00008086d0000ABCDsv*sd*bc03sc*i* xe\n\
+                   alias pci:v00001002d00006779sv*sd*bc*sc*i* radeon\n";
+    for (vendor, device, lists_modules, line) in [
+        (INTEL, 0xA780, false, json!("modprobe i915")),
+        (INTEL, 0xE20B, false, json!("modprobe xe")),
+        (INTEL, 0xABCD, true, json!("modprobe xe")),
+        (AMD, 0x6779, true, json!("modprobe radeon")),
+        // The kernel is older than the GPU.
+        (INTEL, 0xE20B, true, json!(null)),
+    ] {
+        let machine = Machine::new();
+        machine.card(1, vendor, None);
+        let card = "sys/bus/pci/devices/0000:01:00.0";
+        machine.0.write(format!("{card}/device"), format!("{device:#06x}\n"));
+        machine.0.write(format!("over/modules/{}/modules.alias", release.trim()), aliases);
+        if lists_modules {
+            let alias = format!("pci:v{vendor:08X}d{device:08X}sv00001043sd00008694bc03sc00i00\n");
+            machine.0.write(format!("{card}/modalias"), alias);
+        }
+        let report = machine.doctor(OVER_LIB);
+        assert_eq!(report.finding("gpu_not_offered", &["of the kernel"])["command"], line);
+    }
+}
+
+#[test]
+fn nvidias_library_comes_from_the_series_of_its_module() {
+    let machine = nvidia_machine("1");
+    fs::remove_file(machine.0.path("etc/vendors/nvidia.icd")).unwrap();
+    for (id, module, library) in [
+        ("ubuntu", "nvidia-dkms-550", "libnvidia-compute-550"),
+        ("ubuntu", "linux-modules-nvidia-550-server-generic", "libnvidia-compute-550-server"),
+        ("debian", "nvidia-kernel-dkms", "nvidia-opencl-icd"),
+        ("debian", "nvidia-tesla-kernel-dkms", "nvidia-tesla-opencl-icd"),
+    ] {
+        let report = machine.doctor(machine.release(id, "1", &[(module, "module")]));
+        assert_eq!(report.remedy("gpu_not_offered", &[]), format!("apt install {library}"));
+    }
+}
+
+#[test]
+fn a_domain_that_the_driver_does_not_give_is_taken_from_the_bus_or_stays_unknown() {
+    let machine = Machine::new();
+    machine.files(&["dev/kfd"]);
+    let add_card = |domain: u32| {
+        machine.card_at(&format!("{domain:04x}:02:03.1"), 128 + domain, AMD, Some("amdgpu"));
+    };
+    let install = |devices| {
+        let driver = computing("amd").text("DEVICES", devices).with("VENDOR=0x1002");
+        let driver = driver.text("IDENTIFIED_BY", "cl_amd_device_attribute_query");
+        machine.install("amdocl64", &driver.with("BUS=2").with("BUS_STEP=0"));
+    };
+    let chosen = |address| {
+        let line = format!("CLMUX_DEVICES=pci:{address} clinfo -l | grep -c amd-g || true");
+        machine.run(&line).ok().stdout
+    };
+    add_card(1);
+    install("g");
+    assert_eq!(
+        machine.doctor("").column("drivers", "platforms/0/devices/0/pci")[0],
+        "0001:02:03.1"
+    );
+    assert_eq!([chosen("0001:02:03.1"), chosen("0000:02:03.1")], ["1\n", "0\n"]);
+
+    add_card(0);
+    let report = machine.doctor("");
+    report.finding("gpu_not_offered", &["1 of the AMD GPUs", "does not say which"]);
+    assert_eq!(report.0["gpus"][0]["guessed"], true);
+    install("gg");
+    machine.is_mended_by("");
+    assert_eq!([chosen("0001:02:03.1"), chosen("0000:02:03.1")], ["0\n", "0\n"]);
+}
+
+#[test]
+fn a_locked_file_is_a_fault_only_if_it_keeps_a_gpu_from_being_offered() {
+    let machine = nvidia_machine("1");
+    let locked = |files: &str| {
+        Report::of(machine.run(&format!("chmod 0 {files}; {POWERLESS} clmux doctor --json")))
+    };
+    assert_eq!(locked("/dev/dri/renderD128").0["findings"], json!([]));
+    // A batch system locks the GPUs of other jobs.
+    machine.card(2, NVIDIA, Some("nvidia"));
+    machine.files(&["dev/nvidia1"]);
+    let report = locked("/dev/nvidia1");
+    assert!(report.faults().is_empty());
+    report.finding("gpu_not_offered", &["0000:02:00.0", "may not use /dev/nvidia1"]);
+
+    machine.card(3, INTEL, Some("i915"));
+    let report = locked("/dev/dri/renderD130");
+    assert_eq!(report.faults(), ["no_permission"]);
+    report.remedy("no_permission", &["renderD130"]);
+}
+
+#[test]
+fn a_disabled_driver_is_not_blamed_for_the_files_that_it_would_make() {
+    let machine = nvidia_machine("1");
+    fs::remove_file(machine.0.path("dev/nvidia-uvm")).unwrap();
+    machine.is_mended_by("");
 }

@@ -81,6 +81,17 @@ fn bad_settings_and_idle_patterns_are_reported() {
 }
 
 #[test]
+fn a_choice_by_rank_without_a_launcher_is_a_note() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a").text("DEVICES", "gg"));
+    let run = doctor(&sandbox).env("CLMUX_DEVICES", "gpu:rank");
+    assert_eq!(Report::of(run.clone()).finding("no_rank", &["gpu:rank"])["severity"], "note");
+    let report = Report::of(run.env("LOCAL_RANK", "1"));
+    assert!(!report.column("findings", "code").contains(&"no_rank"));
+    assert_eq!(report.column("order", "devices/0"), ["a-g1"]);
+}
+
+#[test]
 fn a_loader_that_shadows_ours_is_named() {
     let sandbox = Sandbox::new();
     let other = sandbox.link("cuda/libOpenCL.so.1", ocl_icd());

@@ -76,6 +76,35 @@ fn a_libstdcxx_that_the_program_brings_by_its_run_path_is_named_and_cured() {
 }
 
 #[test]
+fn the_newer_copies_on_the_drivers_own_run_path_are_named_and_cure_it() {
+    let sandbox = Sandbox::new();
+    let versioned = |folder: &str, name: &str, versions: &str| {
+        let script = sandbox.write(format!("{folder}/{name}.map"), versions);
+        let build = library(&format!("int old_{name}, new_{name};"))
+            .flag(format!("-Wl,-soname,lib{name}.so"))
+            .flag(format!("-Wl,--version-script={}", script.display()));
+        sandbox.put(format!("{folder}/lib{name}.so"), &build)
+    };
+    let mut driver = computing("a").with("ON_LOAD=extern int new_x, new_y; new_x += new_y");
+    let mut app = Build::new(COUNT).linked();
+    for name in ["x", "y"] {
+        let old = format!("OLD {{ global: old_{name}; }};");
+        app = app.flag(versioned("old", name, &old));
+        driver = driver.flag(versioned(
+            "env/far/off",
+            name,
+            &format!("{old} NEW {{ global: new_{name}; }};"),
+        ));
+    }
+    sandbox.install("a", &with_run_path(driver, "$ORIGIN/../env/far/off".as_ref()));
+    sandbox.put("app", &with_run_path(app, &sandbox.path("old")));
+    let report = examine(&sandbox);
+    let remedy = report.remedy("refused_in_program", &["env/far/off/lib", "would do"]);
+    assert!(!remedy.contains(".."), "{remedy}");
+    is_mended_by(&sandbox, remedy);
+}
+
+#[test]
 fn another_library_that_the_program_has_its_own_copy_of_is_named_and_cured() {
     let sandbox = Sandbox::new();
     let named = |source| library(source).flag("-Wl,-soname,libneeded.so");

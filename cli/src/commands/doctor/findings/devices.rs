@@ -30,7 +30,7 @@ fn rusticl_not_enabled(report: &Report, context: &DoctorContext<'_>) -> Option<F
     let rusticl = report
         .drivers
         .iter()
-        .find(|it| it.has_platform(RUSTICL) && it.devices().next().is_none())?;
+        .find(|it| it.is_used() && it.has_platform(RUSTICL) && it.devices().next().is_none())?;
     let gives_devices = |value: &String| {
         rusticl
             .load_in(&context.trials.with(VARIABLE, value))

@@ -8,7 +8,7 @@ use clmux_discovery::settings::{Complaint, Origin};
 use clmux_discovery::{Code, Rejection, Settings};
 
 use super::system;
-use crate::child::Kernel;
+use crate::child::{Device, DeviceFacts, Kernel};
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::machine;
 use crate::commands::doctor::report::Severity::Fault;
@@ -72,12 +72,28 @@ fn of_driver(driver: &Driver, report: &Report, context: &DoctorContext<'_>) -> V
     for (index, device) in driver.devices().enumerate() {
         if let Kernel::Failed(reason) = &device.kernel {
             let cause = format!("{name}: the kernel failed on {}: {reason}", device.facts.name);
-            let remedy = system::cure_kernel(driver, index, context)
-                .unwrap_or(Remedy::new("update the driver, or do without it", disable(name)));
+            let (cause, remedy) = match system::cure_kernel(driver, index, context) {
+                Some((detail, remedy)) => (format!("{cause}; {detail}"), remedy),
+                None => (cause, update_or_replace(driver, &device.facts, report)),
+            };
             findings.push(Fault.finding("kernel_failed", cause, remedy).about(name));
         }
     }
     findings
+}
+
+/// For a driver that fails on `device`. Disabling it helps only if that leaves a better one.
+fn update_or_replace(driver: &Driver, device: &DeviceFacts, report: &Report) -> Remedy {
+    let has_run = |it: &&Device| it.kernel == Kernel::Ran;
+    let is_spare = !driver.devices().any(|it| has_run(&it))
+        && report.devices().filter(has_run).any(|it| it.facts.device_type == device.device_type);
+    match driver.package().and_then(|package| machine::update(&package)) {
+        Some(line) => Remedy::new("update the driver; it may be older than the device", line),
+        None if is_spare => {
+            Remedy::new("update the driver, or do without it", disable(&driver.subject.name))
+        }
+        None => Remedy::new("update or reinstall the driver, with its compiler", None),
+    }
 }
 
 fn of_clash(Clash { drivers, reason }: &Clash) -> Finding {

@@ -24,7 +24,9 @@ pub(super) fn all(
     findings.extend(devices::of(report, context, &findings));
     findings.extend(omissions::nothing_to_run_on(report, &findings));
     findings.extend(loaders::of(report));
-    findings.extend(program::of(report));
+    findings.extend(program::of(report, context, &findings));
     findings.sort_by_key(|finding| finding.severity);
+    // A driver that is named twice is tried twice.
+    findings.dedup_by(|one, other| one.cause == other.cause);
     findings
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clmux_discovery::pipeline::warnings;
 use clmux_discovery::search::{Candidate, Search, Source};
-use clmux_discovery::{Code, Location, Settings};
+use clmux_discovery::{Code, Location, Rejection, Settings};
 
-use crate::child::Kernel;
+use crate::child::{Kernel, Loaded};
 use crate::commands::doctor::context::{DoctorContext, Progress};
 use crate::commands::doctor::machine::{self, KnownDriver};
 use crate::commands::doctor::report::{Finding, POCL, Report, Severity};
@@ -27,24 +27,22 @@ pub(super) fn of(
     let DoctorContext { prefix, settings, .. } = context;
     let here = installed::search(settings, &prefix.location()).candidates;
     let usual = installed::usual(&prefix.location());
-    let unregistered = machine::known_drivers().into_iter().filter(|known| {
+    let is_named = |library: &PathBuf| {
         // A remedy for its vendor file may lead there already.
-        let library = os::quote(&known.library);
-        !earlier.iter().filter_map(|it| it.command.as_ref()).any(|line| line.contains(&library))
-            && !here
-                .iter()
-                .chain(&usual)
-                .any(|candidate| installed::leads_to(candidate, &known.library))
-    });
+        let quoted = os::quote(library);
+        earlier.iter().filter_map(|it| it.command.as_ref()).any(|line| line.contains(&quoted))
+            || here.iter().chain(&usual).any(|candidate| installed::leads_to(candidate, library))
+    };
+    let known = machine::known_drivers().into_iter();
+    let unregistered = known.filter(|known| !known.libraries.iter().any(is_named));
 
     let mut findings: Vec<_> =
         unregistered.filter_map(|known| no_vendor_file(&known, report, context)).collect();
     findings.extend(conda_drivers(report, context, &here));
     findings.extend(hidden_by_variable(report, settings, &here, &usual));
-    findings.extend(machine::forbidden_devices().into_iter().map(|(file, remedy)| {
-        let cause =
-            format!("you have no permission to use {}, so drivers miss its GPU", file.display());
-        Severity::Fault.finding("no_permission", cause, remedy)
+    findings.extend(warnings::about_rank(settings).map(|cause| {
+        let advice = "under a launcher that clmux does not know, set LOCAL_RANK for each task";
+        Severity::Note.finding("no_rank", cause, Remedy::new(advice, None))
     }));
 
     let named = report.drivers.iter().map(|driver| &driver.subject.candidate.name);
@@ -63,34 +61,65 @@ fn no_vendor_file(
     report: &Report,
     context: &DoctorContext<'_>,
 ) -> Option<Finding> {
-    let KnownDriver { name, library } = known;
+    let KnownDriver { name, libraries } = known;
     // Another build of it is in use, or the user knows of it.
     let namesakes = || report.drivers.iter().map(|it| &it.subject).filter(|it| it.name == *name);
     if namesakes().any(|subject| subject.refusal.as_ref().is_none_or(|refusal| !refusal.is_fault()))
     {
         return None;
     }
-    let _progress = Progress::with(library.display());
-    let unnamed = format!("{} is a driver, but no vendor file names it", library.display());
-    let loaded = context.trials.load(library, &Source::Filenames);
-    let (severity, detail) = match &loaded.outcome {
-        Ok(_) => {
-            let mut names: Vec<_> = loaded.devices().map(|device| device.name.as_str()).collect();
-            names.dedup();
-            match &names[..] {
-                [] => (Severity::Note, "it has no devices here".to_owned()),
-                names => (Severity::Fault, format!("it would give {}", names.join(", "))),
-            }
-        }
-        Err(refusal) => (Severity::Note, refusal.to_string()),
-    };
+    let (library, loaded) = best_of(libraries, context)?;
     let name = Some(*name).filter(|_| namesakes().next().is_none());
-    let remedy = registering(library, name, report, context.settings);
-    Some(
-        severity
-            .finding("no_vendor_file", format!("{unnamed}; {detail}"), remedy)
-            .about(known.name),
-    )
+    let register = || registering(library, name, report, context.settings);
+    let (severity, detail, remedy) = match (&loaded.outcome, would_give(&loaded)) {
+        (_, Some(devices)) => (Severity::Fault, devices, register()),
+        (Ok(_) | Err(Rejection::NoPlatforms), None) => {
+            (Severity::Note, "it has no devices here".to_owned(), register())
+        }
+        (Err(refusal), None) => match as_plain_library(library, refusal, context) {
+            Some((devices, remedy)) => (Severity::Fault, devices, remedy),
+            None => (Severity::Note, refusal.to_string(), Remedy::new(refusal.remedy(), None)),
+        },
+    };
+    let cause = format!("{} is a driver, but no vendor file names it; {detail}", library.display());
+    Some(severity.finding("no_vendor_file", cause, remedy).about(known.name))
+}
+
+/// The first that has a device, or else the first.
+fn best_of<'a>(
+    libraries: &'a [PathBuf],
+    context: &DoctorContext<'_>,
+) -> Option<(&'a Path, Loaded)> {
+    let mut first = None;
+    for library in libraries {
+        let _progress = Progress::with(library.display());
+        let loaded = context.trials.load(library, &Source::Filenames);
+        if loaded.devices().next().is_some() {
+            return Some((library, loaded));
+        }
+        first.get_or_insert((library.as_path(), loaded));
+    }
+    first
+}
+
+fn would_give(loaded: &Loaded) -> Option<String> {
+    let mut names: Vec<_> = loaded.devices().map(|device| device.name.as_str()).collect();
+    names.dedup();
+    (!names.is_empty()).then(|| format!("it would give {}", names.join(", ")))
+}
+
+/// Some boards' libraries are no ICDs, so no vendor file can name them.
+fn as_plain_library(
+    library: &Path,
+    refusal: &Rejection,
+    context: &DoctorContext<'_>,
+) -> Option<(String, Remedy)> {
+    if !matches!(refusal, Rejection::NoEntry(_)) {
+        return None;
+    }
+    let devices = would_give(&context.trials.load(library, &Source::Backend))?;
+    let advice = "it is no ICD, so make it the only driver";
+    Some((devices, Remedy::new(advice, os::set_variable("CLMUX_BACKEND", library))))
 }
 
 /// Registers the library where the loader in use will look, in this environment.
@@ -195,7 +224,7 @@ pub(super) fn nothing_to_run_on(report: &Report, findings: &[Finding]) -> Option
         let remedy = Remedy::new("enable one", Scope::USER.command("enable", &driver.subject.name));
         ("all_left_out", "no driver with a device is enabled", remedy)
     } else if report.drivers.is_empty() {
-        ("no_driver", "no OpenCL driver is installed", machine::install_a_driver())
+        ("no_driver", "programs find no OpenCL driver", machine::install_a_driver())
     } else if report.drivers.iter().any(|driver| driver.has_platform(POCL)) {
         let remedy = Remedy::new(
             "to hear what PoCL lacks, have it speak",

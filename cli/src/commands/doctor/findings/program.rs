@@ -1,20 +1,28 @@
 //! Findings about the program that was run.
 
 use super::system;
+use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::program::{ProgramRun, Verdict};
 use crate::commands::doctor::report::{Driver, Finding, Report, Severity};
 use crate::os;
 use crate::remedy::Remedy;
 
-pub(super) fn of(report: &Report) -> Vec<Finding> {
+pub(super) fn of(
+    report: &Report,
+    context: &DoctorContext<'_>,
+    earlier: &[Finding],
+) -> Vec<Finding> {
     let Some(run) = &report.program else { return Vec::new() };
     let mut findings = Vec::new();
     let mut verdicts: Vec<&Verdict> = Vec::new();
     for verdict in run.verdicts() {
         if !verdicts.contains(&verdict) {
             verdicts.push(verdict);
-            findings.extend(refused_inside(verdict, run, report));
+            findings.extend(refused_inside(verdict, run, report, context));
         }
+    }
+    if earlier.iter().any(|it| it.code == "packaged_program" && it.severity == Severity::Fault) {
+        return findings;
     }
     if run.processes.is_empty() {
         let cause = "the program never asked clmux's library for a platform".into();
@@ -37,7 +45,12 @@ pub(super) fn of(report: &Report) -> Vec<Finding> {
 }
 
 /// A fault that the doctor did not meet in its own trials.
-fn refused_inside(verdict: &Verdict, run: &ProgramRun, report: &Report) -> Option<Finding> {
+fn refused_inside(
+    verdict: &Verdict,
+    run: &ProgramRun,
+    report: &Report,
+    context: &DoctorContext<'_>,
+) -> Option<Finding> {
     let Verdict { name, source, library, refusal, .. } = verdict;
     let refusal = refusal.as_ref().filter(|refusal| refusal.is_fault())?;
     let outside = report
@@ -52,7 +65,7 @@ fn refused_inside(verdict: &Verdict, run: &ProgramRun, report: &Report) -> Optio
     }
     let is_sound = outside.is_some_and(Driver::loads);
     let cause = format!("in the program, {name} (from {source}) is refused: {refusal}");
-    let (cause, remedy) = match system::cure_in_program(verdict, refusal, run) {
+    let (cause, remedy) = match system::cure_in_program(verdict, refusal, run, context) {
         Some((detail, remedy)) => (format!("{cause}; {detail}"), remedy),
         None if is_sound => {
             let advice = "the driver loads elsewhere, so look at what the program's own script does to \

@@ -23,10 +23,11 @@ pub(super) fn cure_in_program(
     _: &Verdict,
     _: &Rejection,
     _: &ProgramRun,
+    _: &DoctorContext<'_>,
 ) -> Option<(String, Remedy)> {
     None
 }
 
-pub(super) fn cure_kernel(_: &Driver, _: usize, _: &DoctorContext<'_>) -> Option<Remedy> {
+pub(super) fn cure_kernel(_: &Driver, _: usize, _: &DoctorContext<'_>) -> Option<(String, Remedy)> {
     None
 }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-/// A well-known driver's library that is on the machine, registered or not.
+/// A well-known driver that is on the machine, registered or not.
 pub(crate) struct KnownDriver {
     /// What its own package calls it.
     pub(crate) name: &'static str,
-    pub(crate) library: PathBuf,
+    /// At least one. A board may have builds for several GPUs, of which one suits it.
+    pub(crate) libraries: Vec<PathBuf>,
 }

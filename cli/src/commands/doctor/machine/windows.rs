@@ -1,6 +1,6 @@
 //! How drivers get onto the machine: by their makers' installers, not by packages.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::KnownDriver;
 use crate::os::files_named;
@@ -16,7 +16,7 @@ const DRIVERS: &[&str] = if usize::BITS == 64 {
 pub(crate) fn known_drivers() -> Vec<KnownDriver> {
     let found = DRIVERS.iter().filter_map(|name| {
         let library = files_named(&Path::new(name).with_extension("dll")).into_iter().next()?;
-        Some(KnownDriver { name, library })
+        Some(KnownDriver { name, libraries: vec![library] })
     });
     found.collect()
 }
@@ -26,18 +26,17 @@ pub(crate) fn install_a_driver() -> Remedy {
     Remedy::new("install the graphics driver from the GPU's maker, or Intel's CPU runtime", None)
 }
 
-/// No file has a package, so this and the next have no answer.
+/// No file has a package, so this and the next two have no answer.
 pub(crate) fn reinstall(_package: &str) -> Option<String> {
+    None
+}
+
+pub(crate) fn update(_package: &str) -> Option<String> {
     None
 }
 
 pub(crate) fn find_package(_library: &str) -> Option<String> {
     None
-}
-
-/// Any user may use a GPU.
-pub(crate) fn forbidden_devices() -> Vec<(PathBuf, Remedy)> {
-    Vec::new()
 }
 
 /// The value of `RUSTICL_ENABLE` that suits any machine. Mesa's GPU drivers need Linux's.

@@ -1,16 +1,14 @@
-//! Drivers that are sound, and fail for a library that is elsewhere, too old or in the way.
+//! Drivers that are sound, and fail for a library that is elsewhere or in the way.
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::search::Source;
-use clmux_discovery::{Code, MissingVersion, Rejection};
+use clmux_discovery::{Code, Rejection};
 use clmux_os::library_path;
 
-use super::variables;
 use crate::child::{Loaded, Trials};
-use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::machine;
 use crate::commands::doctor::report::{Driver, Report};
 use crate::drivers::registration;
@@ -21,61 +19,8 @@ use crate::remedy::Remedy;
 /// More about the cause, and what to do.
 pub(crate) type Cure = (String, Remedy);
 
-pub(crate) fn cure(
-    driver: &Driver,
-    refusal: &Rejection,
-    report: &Report,
-    context: &DoctorContext<'_>,
-) -> Option<Cure> {
-    let loads_in =
-        |trials: &Trials<'_>| driver.load_in(trials).is_some_and(|loaded| loads(&loaded));
-    let trials = &context.trials;
-    match refusal.code() {
-        Code::MissingLibrary => moved(driver, report, trials),
-        Code::MissingDependency => {
-            beside(driver, refusal, trials).or_else(|| in_the_way(trials, &loads_in))
-        }
-        Code::MissingVersion => {
-            let MissingVersion { library: old, version } = refusal.missing_version()?;
-            let works = |new: &PathBuf| loads_in(&trials.with("LD_PRELOAD", preloading([new])));
-            let preloaded =
-                newer_copy(old, version).filter(works).map(|new| by_preloading(old, &new));
-            preloaded.or_else(|| in_the_way(trials, &loads_in)).or_else(|| Some(too_new(version)))
-        }
-        Code::Damaged | Code::Died | Code::WrongArchitecture => in_the_way(trials, &loads_in),
-        Code::Unusable => variables::hidden_devices(driver, trials),
-        _ => None,
-    }
-}
-
-fn loads(loaded: &Loaded) -> bool {
+pub(super) fn loads(loaded: &Loaded) -> bool {
     loaded.outcome.as_ref().err().is_none_or(|refusal| refusal.code() == Code::NoPlatforms)
-}
-
-/// A library of the same name as `old` that has the version.
-pub(super) fn newer_copy(old: &Path, version: &str) -> Option<PathBuf> {
-    let mut copies = os::files_named(Path::new(old.file_name()?)).into_iter();
-    copies.find(|copy| os::has_version(copy, version))
-}
-
-/// Preloading wins over `LD_LIBRARY_PATH` and over a run path, and leaves a folder's other libraries in use.
-pub(super) fn by_preloading(old: &Path, new: &Path) -> Cure {
-    let detail = format!("{} shadows {}, which would do", old.display(), new.display());
-    (
-        detail,
-        Remedy::new(
-            "have programs load that one",
-            os::set_variable("LD_PRELOAD", preloading([new])),
-        ),
-    )
-}
-
-pub(super) fn too_new(version: &str) -> Cure {
-    let detail = format!("no copy on this machine has {version}");
-    (
-        detail,
-        Remedy::new("the driver was built for a newer system, so get a build for this one", None),
-    )
 }
 
 /// The user's `LD_PRELOAD`, and then these.
@@ -87,7 +32,8 @@ pub(super) fn preloading(libraries: impl IntoIterator<Item = impl AsRef<Path>>) 
 }
 
 /// Tries doing without `LD_PRELOAD`, and without each folder of `LD_LIBRARY_PATH`.
-fn in_the_way(trials: &Trials<'_>, loads_in: &dyn Fn(&Trials<'_>) -> bool) -> Option<Cure> {
+pub(super) fn in_the_way(driver: &Driver, trials: &Trials<'_>) -> Option<Cure> {
+    let loads_in = |trials: &Trials<'_>| driver.load_in(trials).is_some_and(|it| loads(&it));
     if env::var_os("LD_PRELOAD").is_some() && loads_in(&trials.with("LD_PRELOAD", "")) {
         let remedy = Remedy::new("do without that", os::unset_variable("LD_PRELOAD"));
         return Some(("it loads without LD_PRELOAD".into(), remedy));
@@ -115,9 +61,8 @@ fn in_the_way(trials: &Trials<'_>, loads_in: &dyn Fn(&Trials<'_>) -> bool) -> Op
 }
 
 /// Adds the folder of each missing library in turn, until the driver loads.
-fn beside(driver: &Driver, refusal: &Rejection, trials: &Trials<'_>) -> Option<Cure> {
-    let library = driver.subject.candidate.library.as_ref().ok()?;
-    let library = os::files_named(library).into_iter().next()?;
+pub(super) fn beside(driver: &Driver, refusal: &Rejection, trials: &Trials<'_>) -> Option<Cure> {
+    let library = driver.file()?;
     let (mut folders, mut missing) = (library_path(), missing_library(refusal)?);
     let first = machine::beside_driver(&library, &missing)?;
     loop {
@@ -150,7 +95,7 @@ fn missing_library(refusal: &Rejection) -> Option<PathBuf> {
 }
 
 /// An upgrade often leaves a vendor file that leads into the folder of the version before.
-fn moved(driver: &Driver, report: &Report, trials: &Trials<'_>) -> Option<Cure> {
+pub(super) fn moved(driver: &Driver, report: &Report, trials: &Trials<'_>) -> Option<Cure> {
     let candidate = &driver.subject.candidate;
     let is_driver = |file: &PathBuf| {
         let loaded = trials.load(file, &Source::Filenames);

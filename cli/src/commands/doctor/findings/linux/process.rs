@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::system::LOADER_NAME;
-use clmux_discovery::{Code, MissingVersion, Rejection};
+use clmux_discovery::{Code, Rejection};
 
-use super::libraries::{Cure, by_preloading, newer_copy, preloading, too_new};
+use super::libraries::{Cure, preloading};
+use super::versions;
 use crate::commands::doctor::context::DoctorContext;
 use crate::commands::doctor::drivers::pattern_for;
 use crate::commands::doctor::program::{OwnLoader, Process, ProgramRun, Verdict};
@@ -23,11 +24,12 @@ pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
 }
 
 /// For a driver that was refused in the program.
-pub(crate) fn cure(verdict: &Verdict, refusal: &Rejection, run: &ProgramRun) -> Option<Cure> {
-    if let Some(MissingVersion { library: old, version }) = refusal.missing_version() {
-        let new = newer_copy(old, version);
-        return Some(new.map_or_else(|| too_new(version), |new| by_preloading(old, &new)));
-    }
+pub(crate) fn cure(
+    verdict: &Verdict,
+    refusal: &Rejection,
+    run: &ProgramRun,
+    context: &DoctorContext<'_>,
+) -> Option<Cure> {
     // Of the libraries that the driver needs, those that the program has other copies of.
     let library = os::files_named(Path::new(verdict.library.as_ref()?)).into_iter().next()?;
     let process = run.processes.iter().find(|it| it.drivers.contains(verdict))?;
@@ -35,6 +37,10 @@ pub(crate) fn cure(verdict: &Verdict, refusal: &Rejection, run: &ProgramRun) -> 
         .into_iter()
         .filter_map(|(name, usual)| Some((own_copy(process, &library, &name, &usual)?, usual)));
     let (own, usual): (Vec<_>, Vec<_>) = replaced.unzip();
+    if refusal.code() == Code::MissingVersion {
+        let newer = versions::by_newer_copies(&library, refusal, &own, &context.trials);
+        return newer.or_else(|| versions::without_cure(&library, refusal));
+    }
     if !own.is_empty() {
         let own: Vec<_> = own.iter().map(|file| file.display().to_string()).collect();
         let detail =
@@ -70,7 +76,8 @@ fn exports_llvm(report: &Report, context: &DoctorContext<'_>) -> Option<Finding>
             .into_iter()
             .chain(os::dependencies(program).into_iter().map(|(_, file)| file))
     };
-    let mut files = in_run.chain(&context.executable).flat_map(with_libraries);
+    let mut files =
+        in_run.chain(context.executed.iter().map(|(file, _)| file)).flat_map(with_libraries);
     let exporter = files.find(|file| os::exports_unversioned(file, NAMESPACE))?;
 
     let uses_another = |library: &Path| {

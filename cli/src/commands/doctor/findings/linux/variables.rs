@@ -2,6 +2,7 @@
 
 use std::env;
 
+use super::libraries::Cure;
 use crate::child::Trials;
 use crate::commands::doctor::context::{DoctorContext, Progress};
 use crate::commands::doctor::report::{Driver, Finding, POCL, Report, Severity};
@@ -21,8 +22,8 @@ const HIDING: [&str; 8] = [
 ];
 
 pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
-    let loading = report.drivers.iter().filter(|driver| driver.loads());
-    let findings = loading.filter_map(|driver| {
+    let used = report.drivers.iter().filter(|driver| driver.is_used());
+    let findings = used.filter_map(|driver| {
         let _progress = Progress::with(&driver.subject.name);
         let severity = Severity::fault_if(driver.devices().next().is_none());
         let finding = hidden_devices(driver, &context.trials)
@@ -34,18 +35,17 @@ pub(crate) fn of(report: &Report, context: &DoctorContext<'_>) -> Vec<Finding> {
 }
 
 /// PoCL may have its device, and yet be unable to store a kernel.
-pub(crate) fn cure_kernel(
+pub(super) fn cure_kernel(
     driver: &Driver,
-    device: usize,
-    context: &DoctorContext<'_>,
-) -> Option<Remedy> {
-    let library =
-        driver.subject.candidate.library.as_ref().ok().filter(|_| driver.has_platform(POCL))?;
-    with_new_cache(&context.trials, |trials| trials.kernel(library, device).is_ok())
+    trials: &Trials<'_>,
+    works: impl Fn(&Trials<'_>) -> bool,
+) -> Option<Cure> {
+    let remedy = driver.has_platform(POCL).then(|| with_new_cache(trials, works))??;
+    Some(("it works with another cache folder".into(), remedy))
 }
 
 /// The variable without which the driver has more devices, and the line that unsets it.
-pub(super) fn hidden_devices(driver: &Driver, trials: &Trials<'_>) -> Option<(String, Remedy)> {
+pub(super) fn hidden_devices(driver: &Driver, trials: &Trials<'_>) -> Option<Cure> {
     let set: Vec<_> = HIDING.into_iter().filter(|name| env::var_os(name).is_some()).collect();
     let count_without = |names: &[&'static str]| {
         let trials = names.iter().fold(trials.clone(), |trials, name| trials.with(name, ""));

@@ -1,9 +1,11 @@
 //! Where drivers' libraries are usually put, registered or not.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::library::check;
 
+use super::boards::BOARDS;
 use crate::commands::doctor::machine::KnownDriver;
 use crate::os::files_named;
 
@@ -45,11 +47,34 @@ const SUPPORT_FOLDERS: [&str; 4] = [
 ];
 
 pub(crate) fn known_drivers() -> Vec<KnownDriver> {
-    let found = DRIVERS.into_iter().filter_map(|(name, places)| {
-        let library = places.iter().flat_map(|place| files_at(place)).next()?;
-        Some(KnownDriver { name, library })
+    let usual = DRIVERS.into_iter().map(|(name, places)| {
+        let newest = places.iter().flat_map(|place| files_at(place)).next();
+        KnownDriver { name, libraries: Vec::from_iter(newest) }
     });
-    found.collect()
+    let of_boards = BOARDS.iter().map(|board| {
+        let mut met = BTreeSet::new();
+        let files = board.places.iter().flat_map(|place| files_at(place));
+        let libraries = files.filter(|file| met.insert(file.canonicalize().ok())).collect();
+        KnownDriver { name: board.driver, libraries }
+    });
+    usual.chain(of_boards).filter(|known| !known.libraries.is_empty()).collect()
+}
+
+/// Whether a driver that opens a library of this name cannot do without it. Drivers also try for
+/// many that they do not need, such as profilers'.
+pub(crate) fn is_essential(library: &Path) -> bool {
+    const STEMS: [&str; 9] = [
+        "libamd_comgr",
+        "libhsa-runtime64",
+        "libigc",
+        "libigdfcl",
+        "libigdgmm",
+        "libcuda",
+        "libnvidia-compiler",
+        "libnvidia-nvvm",
+        "libnvidia-ptxjitcompiler",
+    ];
+    library.file_prefix().is_some_and(|stem| STEMS.iter().any(|it| stem == *it))
 }
 
 /// Where a library that is gone may be now, the likeliest first: in another version of the folder

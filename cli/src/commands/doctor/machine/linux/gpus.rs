@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clmux_discovery::platform::PciAddress;
 
-use crate::os::{as_administrator, entries, is_forbidden, output_of, quote};
-use crate::remedy::Remedy;
+use super::boards::{BOARDS, Board};
+use crate::os::entries;
 
 /// A GPU that some OpenCL driver may support.
 pub(crate) struct Gpu {
@@ -24,7 +23,9 @@ pub(crate) enum Vendor {
     Nvidia,
     Amd,
     Intel,
-    /// One that is part of a system on a chip.
+    /// One that is part of a system on a chip, under its maker's kernel driver.
+    Board(&'static Board),
+    /// The same under Linux's own.
     Integrated,
     /// Whichever Windows passes to WSL2.
     Wsl,
@@ -37,12 +38,54 @@ impl Vendor {
             0x10DE => Some(Self::Nvidia),
             0x1002 => Some(Self::Amd),
             0x8086 => Some(Self::Intel),
-            _ => None,
+            _ => BOARDS.iter().find(|board| board.vendor_id == id).map(Self::Board),
+        }
+    }
+
+    pub(crate) fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Nvidia => Some("NVIDIA"),
+            Self::Amd => Some("AMD"),
+            Self::Intel => Some("Intel"),
+            Self::Board(board) => Some(board.gpu),
+            Self::Integrated | Self::Wsl => None,
+        }
+    }
+
+    /// Whether a device of the vendor `other` may be a GPU of this one.
+    pub(crate) fn may_be(self, other: Self) -> bool {
+        self == other
+            || matches!((self, other), (Self::Wsl, _) | (Self::Integrated, Self::Board(_)))
+    }
+
+    /// Whether the maker calls a vendor file or a library for its GPUs so.
+    pub(crate) fn has_driver_called(self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        match self {
+            Self::Nvidia => has_any(&["nvidia"]),
+            Self::Amd => has_any(&["amd", "rocm"]),
+            // `intel64` is the driver for the CPU.
+            Self::Intel | Self::Wsl => {
+                name == "intel" || has_any(&["igdrcl", "intel-neo", "intel_legacy"])
+            }
+            Self::Board(board) => has_any(&[board.driver]) || has_any(board.aliases),
+            // The makers' libraries need their own kernel drivers, but for Qualcomm's.
+            Self::Integrated => has_any(&["adreno"]),
         }
     }
 }
 
 impl Gpu {
+    /// Whether the kernel lets an OpenCL driver get at it.
+    pub(crate) fn is_within_reach(&self) -> bool {
+        match self.kernel_driver.as_deref() {
+            None | Some("vfio-pci" | "pci-stub") => false,
+            Some("nvidia") => true,
+            Some(_) => self.render_node.as_deref().is_none_or(Path::exists),
+        }
+    }
+
     /// What `RUSTICL_ENABLE` calls Mesa's driver for it.
     pub(crate) fn mesa_driver(&self) -> Option<&'static str> {
         match self.kernel_driver.as_deref()? {
@@ -53,6 +96,8 @@ impl Gpu {
             "panfrost" | "panthor" => Some("panfrost"),
             "msm" | "msm_dpu" | "msm_mdp" | "adreno" => Some("freedreno"),
             "v3d" => Some("v3d"),
+            "etnaviv" => Some("etnaviv"),
+            "powervr" => Some("zink"),
             _ => None,
         }
     }
@@ -74,9 +119,9 @@ pub(crate) fn gpus() -> Vec<Gpu> {
     };
     let on_bus = entries(Path::new("/sys/bus/pci/devices"), |_| true);
     let mut gpus: Vec<_> = on_bus.iter().filter_map(|it| Some(at(it, gpu_vendor(it)?))).collect();
-    let others =
+    let off_bus =
         nodes.iter().filter_map(|node| device_of(node)).map(|it| at(&it, Vendor::Integrated));
-    gpus.extend(others.filter(|gpu| gpu.pci.is_none() && gpu.mesa_driver().is_some()));
+    gpus.extend(on_chip(off_bus.filter(|gpu| gpu.pci.is_none()).collect()));
 
     // Some sandboxes show no bus, and under WSL2 it has no real GPU.
     let unlisted = |vendor, driver: &str| Gpu {
@@ -92,6 +137,29 @@ pub(crate) fn gpus() -> Vec<Gpu> {
     gpus
 }
 
+/// The GPU of a system on a chip. `rendering` are the devices with a render node, screens' too.
+fn on_chip(mut rendering: Vec<Gpu>) -> Vec<Gpu> {
+    for board in &BOARDS {
+        let own =
+            rendering.iter().find(|it| it.kernel_driver.as_deref() == Some(board.kernel_driver));
+        if own.is_some() || board.device_files.iter().any(|file| Path::new(file).exists()) {
+            return vec![Gpu {
+                vendor: Vendor::Board(board),
+                pci: None,
+                kernel_driver: Some(board.kernel_driver.into()),
+                render_node: own.and_then(|it| it.render_node.clone()),
+            }];
+        }
+    }
+    rendering.retain(|gpu| gpu.mesa_driver().is_some());
+    rendering
+}
+
+/// The hexadecimal number in a file of `/sys`.
+pub(super) fn number_in(file: &Path) -> Option<u32> {
+    u32::from_str_radix(fs::read_to_string(file).ok()?.trim().trim_start_matches("0x"), 16).ok()
+}
+
 /// The vendor of this PCI device, if it is a GPU.
 fn gpu_vendor(device: &Path) -> Option<Vendor> {
     const DISPLAY: u32 = 0x03;
@@ -99,58 +167,15 @@ fn gpu_vendor(device: &Path) -> Option<Vendor> {
     const ACCELERATOR: u32 = 0x12;
     /// A chip for the consoles of old servers.
     const ES1000: u32 = 0x515E;
-    let number = |name| {
-        let text = fs::read_to_string(device.join(name)).ok()?;
-        u32::from_str_radix(text.trim().trim_start_matches("0x"), 16).ok()
-    };
+    let number = |name| number_in(&device.join(name));
     let (class, vendor) = (number("class")? >> 16, Vendor::with_id(number("vendor")?)?);
-    let is_gpu = class == DISPLAY || class == ACCELERATOR && vendor == Vendor::Amd;
+    let is_gpu = class == DISPLAY && !matches!(vendor, Vendor::Board(_))
+        || class == ACCELERATOR && vendor == Vendor::Amd;
     (is_gpu && (vendor, number("device")) != (Vendor::Amd, Some(ES1000))).then_some(vendor)
-}
-
-/// The version of NVIDIA's kernel module.
-pub(crate) fn nvidia_module_version() -> Option<String> {
-    let text = fs::read_to_string("/sys/module/nvidia/version");
-    let text = text.or_else(|_| fs::read_to_string("/proc/driver/nvidia/version")).ok()?;
-    let is_version =
-        |word: &&str| word.contains('.') && word.split('.').all(|it| it.parse::<u32>().is_ok());
-    text.split_whitespace().find(is_version).map(str::to_owned)
-}
-
-/// The device files that drivers need and this user may not open, each with what to do.
-pub(crate) fn forbidden_devices() -> Vec<(PathBuf, Remedy)> {
-    let mut files = entries(Path::new("/dev/dri"), |name| name.starts_with("renderD"));
-    let is_numbered =
-        |name: &str, start| name.strip_prefix(start).is_some_and(|it| it.parse::<u8>().is_ok());
-    files.extend(entries(Path::new("/dev"), |name| {
-        ["kfd", "dxg", "nvidiactl", "nvidia-uvm"].contains(&name)
-            || is_numbered(name, "nvidia")
-            || is_numbered(name, "mali")
-    }));
-    let forbidden = files.into_iter().filter(|file| is_forbidden(file));
-    forbidden.map(|file| (file.clone(), gain_access(&file))).collect()
 }
 
 /// The value of `RUSTICL_ENABLE` that suits this machine.
 pub(crate) fn rusticl_drivers() -> String {
     let names: BTreeSet<_> = gpus().iter().filter_map(Gpu::mesa_driver).collect();
     if names.is_empty() { "llvmpipe".into() } else { Vec::from_iter(names).join(",") }
-}
-
-fn gain_access(file: &Path) -> Remedy {
-    const GROUP_MAY_USE: u32 = 0o060;
-    let metadata = fs::metadata(file).ok();
-    let group = metadata
-        .filter(|metadata| metadata.gid() != 0 && metadata.mode() & GROUP_MAY_USE == GROUP_MAY_USE)
-        .and_then(|metadata| output_of("getent", ["group", &metadata.gid().to_string()]));
-    match group.as_deref().and_then(|entry| entry.split(':').next()) {
-        Some(group) => Remedy::new(
-            format!("join the group {group}, then log in again"),
-            as_administrator(&format!("usermod -aG {} \"$(id -un)\"", quote(group))),
-        ),
-        None => Remedy::new(
-            "give yourself access, until the next boot",
-            as_administrator(&format!("setfacl -m \"u:$(id -u):rw\" {}", quote(file))),
-        ),
-    }
 }

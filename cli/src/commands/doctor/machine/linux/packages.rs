@@ -1,6 +1,7 @@
 //! The distribution's packages.
 
-use super::gpus::{Vendor, nvidia_module_version};
+use super::gpus::Vendor;
+use super::modules::nvidia_module_version;
 use crate::os::{as_administrator, os_release, output_of, quote};
 use crate::remedy::Remedy;
 
@@ -9,6 +10,7 @@ struct Distribution {
     family: &'static str,
     install: &'static str,
     reinstall: &'static str,
+    update: &'static str,
     /// Finds the package with a file of this name.
     search: &'static str,
     pocl: &'static str,
@@ -22,6 +24,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         family: "debian",
         install: "apt install",
         reinstall: "apt install --reinstall -o Dpkg::Options::=--force-confmiss",
+        update: "apt install --only-upgrade",
         search: "apt-file search",
         pocl: "pocl-opencl-icd",
         mesa: "mesa-opencl-icd",
@@ -32,6 +35,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         family: "fedora",
         install: "dnf install",
         reinstall: "dnf reinstall",
+        update: "dnf upgrade",
         search: "dnf provides",
         pocl: "pocl",
         mesa: "mesa-libOpenCL",
@@ -42,6 +46,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         family: "arch",
         install: "pacman -S",
         reinstall: "pacman -S",
+        update: "pacman -Syu",
         search: "pacman -F",
         pocl: "pocl",
         mesa: "opencl-mesa",
@@ -52,6 +57,7 @@ const DISTRIBUTIONS: [Distribution; 4] = [
         family: "suse",
         install: "zypper install",
         reinstall: "zypper install --force",
+        update: "zypper update",
         search: "zypper search --provides",
         pocl: "pocl",
         mesa: "Mesa-libRusticlOpenCL",
@@ -67,6 +73,10 @@ fn distribution() -> Option<&'static Distribution> {
 
 pub(crate) fn reinstall(package: &str) -> Option<String> {
     Some(as_administrator(&format!("{} {}", distribution()?.reinstall, quote(package))))
+}
+
+pub(crate) fn update(package: &str) -> Option<String> {
+    Some(as_administrator(&format!("{} {}", distribution()?.update, quote(package))))
 }
 
 /// A line that names the package with this library.
@@ -95,22 +105,41 @@ pub(crate) fn get_driver(driver: Packaged) -> Option<String> {
             return None;
         }
         Packaged::Of(Vendor::Intel) => known.intel.into(),
-        // Ubuntu has a package for each series of the driver, which must be the kernel module's.
         Packaged::Of(Vendor::Nvidia)
             if id == "ubuntu" || os_release("ID_LIKE").contains("ubuntu") =>
         {
-            format!("libnvidia-compute-{}", nvidia_module_version()?.split('.').next()?)
+            nvidia_on_ubuntu()?
         }
-        Packaged::Of(Vendor::Nvidia) => known.nvidia.into(),
+        Packaged::Of(Vendor::Nvidia) => nvidia_series_on_debian().unwrap_or(known.nvidia.into()),
         Packaged::Of(_) => return None,
     };
     let verb = if is_installed(&package) { known.reinstall } else { known.install };
     Some(as_administrator(&format!("{verb} {package}")))
 }
 
+/// Ubuntu has two packages for each series of the driver, and each removes the other's module.
+fn nvidia_on_ubuntu() -> Option<String> {
+    let version = nvidia_module_version()?;
+    let series = version.split('.').next()?;
+    let is_server = !installed_debs(&format!("*nvidia*-{series}-server*")).is_empty();
+    Some(format!("libnvidia-compute-{series}{}", if is_server { "-server" } else { "" }))
+}
+
+/// Debian packs the series for servers and for old GPUs under names of their own.
+fn nvidia_series_on_debian() -> Option<String> {
+    let patterns = ["nvidia-tesla*-kernel-dkms", "nvidia-legacy-*-kernel-dkms"];
+    let module = patterns.into_iter().flat_map(installed_debs).next()?;
+    Some(module.replace("-kernel-dkms", "-opencl-icd"))
+}
+
+fn installed_debs(pattern: &str) -> Vec<String> {
+    let format = "--showformat=${db:Status-Status} ${Package}\n";
+    let all = output_of("dpkg-query", ["--show", format, pattern]).unwrap_or_default();
+    all.lines().filter_map(|line| Some(line.strip_prefix("installed ")?.into())).collect()
+}
+
 fn is_installed(package: &str) -> bool {
-    let status = output_of("dpkg-query", ["--show", "--showformat=${db:Status-Status} ", package]);
-    status.is_some_and(|all| all.split(' ').any(|status| status == "installed"))
+    !installed_debs(package).is_empty()
         || output_of("rpm", ["--query", package]).is_some()
         || output_of("pacman", ["-Q", package]).is_some()
 }

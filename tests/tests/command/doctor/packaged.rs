@@ -1,0 +1,50 @@
+//! Snaps, Flatpaks and AppImages. Their launchers are mocks, which start nothing.
+
+use std::fs;
+
+use clmux_tests::{Build, Sandbox, program};
+
+use crate::support::{Report, computing, shell};
+
+fn examine(sandbox: &Sandbox, options: &str) -> Report {
+    Report::of(shell(sandbox, &format!("PATH=$PWD/bin:$PATH clmux doctor --json {options}")))
+}
+
+#[test]
+fn a_confined_program_is_said_not_to_see_these_drivers_however_it_is_started() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let launcher = Build::new("int main(void) {}");
+    sandbox.link("bin/bench.gpu", sandbox.put("bin/snap", &launcher));
+    let flatpak = sandbox.put("bin/flatpak", &launcher);
+    let line = format!("exec {} run --branch=stable org.x.Bench \"$@\"", flatpak.display());
+    sandbox.write("bin/org.x.Bench", format!("#!/bin/sh\n{line}\n"));
+    shell(&sandbox, "chmod +x bin/org.x.Bench").ok();
+    for (words, kind, name) in [
+        ("bench.gpu", "a snap", "snap connections bench"),
+        ("snap run bench", "a snap", "snap connections bench"),
+        ("org.x.Bench", "a Flatpak", " org.x.Bench "),
+        ("flatpak --user run --branch=stable org.x.Bench", "a Flatpak", " org.x.Bench "),
+    ] {
+        let report = examine(&sandbox, &format!("-- {words}"));
+        assert_eq!(report.faults(), ["packaged_program"]);
+        assert!(report.remedy("packaged_program", &[kind, "sees neither"]).contains(name));
+    }
+    let report = examine(&sandbox, "--program bench.gpu");
+    assert_eq!(report.finding("packaged_program", &["a snap"])["severity"], "note");
+    assert_eq!(examine(&sandbox, "-- snap list").faults(), ["program_not_reached"]);
+}
+
+#[test]
+fn an_app_image_is_a_note() {
+    let sandbox = Sandbox::new();
+    sandbox.install("a", &computing("a"));
+    let app = program("int main(void) { print_platforms(); }");
+    let mut bytes = fs::read(app.path()).unwrap();
+    bytes[8..11].copy_from_slice(b"AI\x02");
+    sandbox.write("marked", bytes);
+    shell(&sandbox, "install marked app").ok();
+    let report = examine(&sandbox, "-- ./app");
+    assert!(report.is_ok() && report.faults().is_empty());
+    report.finding("packaged_program", &["an AppImage", "its own libraries"]);
+}
