@@ -203,6 +203,7 @@ impl Checker {
             }
             _ => {}
         }
+        schedule.before(cx, pending.command.as_deref(), pending.findings.has_error);
     }
 
     fn prepare_command(&self, cx: &RuleContext<'_>, pending: &mut Pending) {

@@ -67,7 +67,7 @@ impl Waits {
                 self.note_ended(None);
                 false
             }
-            _ if call.is_blocking() => {
+            _ if call.is_blocking() || command.is_some_and(|it| it.runs_in_caller) => {
                 self.note_ended(command.map(|command| &command.clock));
                 true
             }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use clmux_kit::args::Args;
+use clmux_kit::args::{Args, CreateCommandBufferKHR};
 use clmux_kit::{Call, Facts, Function, Kind, Mem};
 
+use crate::command_buffer::CommandBuffer;
 use crate::kernel::{Kernel, Signature};
 use crate::known::{Role, Tracked};
 use crate::memory::{Image, Memory, Shape};
@@ -32,13 +33,22 @@ impl<T: 'static> State<T> {
             Kind::Mem | Kind::Svm => Role::Memory(self.new_memory(call)?.into()),
             Kind::Program => Role::Program(Program::of(call).into()),
             Kind::Kernel => Role::Kernel(self.new_kernel(call, facts)?),
+            Kind::CommandBuffer => Role::CommandBuffer(self.new_command_buffer(call)?.into()),
             _ => return None,
         })
     }
 
+    fn new_command_buffer(&self, call: &Call) -> Option<CommandBuffer<Tracked<T>>> {
+        let args = call.get::<CreateCommandBufferKHR<'_>>()?;
+        let queues = args.queues.to_vec()?.into_iter().map(|queue| self.get(queue));
+        Some(CommandBuffer::new(queues.collect::<Option<_>>()?, &args.properties.pairs()?))
+    }
+
     fn new_memory(&self, call: &Call) -> Option<Memory> {
         if let Some(request) = BufferRequest::of(call) {
-            return Some(Memory::new(Shape::Buffer, request.flags, request.size));
+            // Memory that is imported with no size brings its own.
+            let memory = Memory::new(Shape::Buffer, request.flags, request.size);
+            return (request.size > 0).then(|| memory.given(request.host));
         }
         if let Some(request) = ImageRequest::of(call) {
             return self.new_image(&request);
@@ -63,7 +73,7 @@ impl<T: 'static> State<T> {
         let image = Image::new(request.format?, &desc).filter(|_| !request.has_properties)?;
         let of = |image| Memory::new(Shape::Image(image), request.flags, image.size());
         if desc.mem_object == Mem::NULL {
-            return Some(of(image));
+            return Some(of(image).given(request.host));
         }
         let parent = self.get(desc.mem_object)?;
         let parent = parent.data.memory()?;

@@ -1,7 +1,7 @@
 //! A device's limits.
 
 use clmux_kit::cl::*;
-use clmux_kit::{Device, Driver};
+use clmux_kit::{Device, Driver, Platform};
 
 use crate::quirks::Quirks;
 
@@ -11,6 +11,9 @@ pub struct Limits {
     pub name: String,
     /// `[3, 0]` for OpenCL 3.0.
     pub version: [u32; 2],
+    /// That of its platform, which may be newer.
+    pub platform_version: [u32; 2],
+    extensions: String,
     pub quirks: Quirks,
     pub is_sub_device: bool,
     pub allocation: u64,
@@ -34,12 +37,17 @@ impl Limits {
         let word = |name| driver.info::<u32>(device, name).ok().map(u64::from);
         let text = |name| driver.info_text(device, name).unwrap_or_default();
         let version = version_in(&text(CL_DEVICE_VERSION));
+        let platform_version = driver
+            .info::<Platform>(device, CL_DEVICE_PLATFORM)
+            .and_then(|platform| driver.info_text(platform, CL_PLATFORM_VERSION));
         let work_items = driver.info_list::<usize>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES).ok();
         let work_items = work_items.filter(|sizes| sizes.len() >= 3).unwrap_or(vec![0; 3]);
         Self {
             device,
             name: text(CL_DEVICE_NAME),
             version,
+            platform_version: version_in(&platform_version.unwrap_or_default()),
+            extensions: text(CL_DEVICE_EXTENSIONS),
             quirks: Quirks::of_device(driver, device),
             is_sub_device: driver
                 .info::<Device>(device, CL_DEVICE_PARENT_DEVICE)
@@ -67,6 +75,15 @@ impl Limits {
             },
             svm: long(CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0),
         }
+    }
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.split_whitespace().any(|extension| extension == name)
+    }
+
+    /// Whether its kernels can use any memory of the host's.
+    pub fn shares_all_memory(&self) -> bool {
+        self.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0
     }
 }
 

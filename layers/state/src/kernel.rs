@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::cl::*;
 use clmux_kit::{ArgOf, Device, Driver, WorkGroupOf};
@@ -15,6 +16,7 @@ pub struct Kernel<O> {
     arguments: Mutex<Arc<Vec<Value<O>>>>,
     /// Whether it is among its program's kernels. Two threads may both see its last release.
     pub(crate) is_counted: AtomicBool,
+    pub(crate) has_exec_info: AtomicBool,
 }
 
 /// What an argument has been set to.
@@ -27,18 +29,26 @@ pub enum Value<O> {
     Local(u64),
     /// A memory object, a sampler, or the allocation that a pointer leads into.
     Object(O),
-    /// NULL, or a pointer to other memory.
+    /// A pointer into memory that is not followed, such as the host's own or an extension's.
+    Pointer,
+    /// NULL, or what cannot be read.
     Other,
 }
 
 impl<O: Clone> Kernel<O> {
     pub(crate) fn new(signature: Arc<Signature>) -> Self {
         let arguments = Arc::new(vec![Value::Unset; signature.parameters.len()]).into();
-        Self { signature, arguments, is_counted: true.into() }
+        Self { signature, arguments, is_counted: true.into(), has_exec_info: false.into() }
     }
 
     pub(crate) fn cloned(&self) -> Self {
-        Self { arguments: self.arguments().into(), ..Self::new(self.signature.clone()) }
+        let (arguments, has_exec_info) = (self.arguments().into(), self.has_exec_info().into());
+        Self { arguments, has_exec_info, ..Self::new(self.signature.clone()) }
+    }
+
+    /// Whether it has been given to `clSetKernelExecInfo`, and so may use more than its arguments.
+    pub fn has_exec_info(&self) -> bool {
+        self.has_exec_info.load(Relaxed)
     }
 
     /// As they are now.
@@ -150,6 +160,14 @@ impl Signature {
 
     pub fn passing(&self, index: usize) -> Option<Passing> {
         Some(self.parameters.get(index)?.as_ref()?.passing)
+    }
+
+    /// ``argument 2, `int count` ``, where the kernel has been named already.
+    pub fn short_argument(&self, index: usize) -> String {
+        match self.parameters.get(index) {
+            Some(Some(parameter)) => format!("argument {index}, `{}`", parameter.declaration),
+            _ => format!("argument {index}"),
+        }
     }
 
     /// ``argument 2 of scale, `int count`,``

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::Object;
 
+use crate::command_buffer::CommandBuffer;
 use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::program::Program;
@@ -27,6 +28,7 @@ pub(crate) enum Role<T> {
     Memory(Box<Memory>),
     Program(Box<Program>),
     Kernel(Kernel<Tracked<T>>),
+    CommandBuffer(Box<CommandBuffer<Tracked<T>>>),
     /// The tool does not want it described, or it cannot be.
     Other,
 }
@@ -49,17 +51,22 @@ impl<T> Known<T> {
         queue: Queue(Arc<Queue>),
         memory: Memory(Memory),
         program: Program(Program),
-        kernel: Kernel(Kernel<Tracked<T>>)
+        kernel: Kernel(Kernel<Tracked<T>>),
+        command_buffer: CommandBuffer(CommandBuffer<Tracked<T>>)
     );
 
     /// Whether a query or a callback has handed it to the program, which may then use it without a
-    /// reference.
+    /// reference. An allocation is lent until the command that frees it can run.
     pub fn is_lent(&self) -> bool {
         self.is_lent.load(Relaxed)
     }
 
     pub fn lend(&self) {
         self.is_lent.store(true, Relaxed);
+    }
+
+    pub fn end_loan(&self) {
+        self.is_lent.store(false, Relaxed);
     }
 }
 

@@ -6,34 +6,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_kit::Function::{self, *};
 use clmux_kit::args::{Args, SetKernelArg};
 use clmux_kit::cl::*;
-use clmux_kit::{Array, Call, Facts, Kind, Objects, Outcome, Param, Setup};
+use clmux_kit::{Call, CommandBuffer, Facts, Kind, Objects, Outcome, Param, Setup};
 
+use crate::command_buffer::changes_command_buffer;
 use crate::kernel::{Passing, Value};
 use crate::known::{Known, Role, Tracked};
+use crate::loans::{SVM_FREES, is_query};
 use crate::memory::{Memory, Shape};
 use crate::program::{Build, Program};
 use crate::table::{State, Wanted};
 
 const BUILDS: [Function; 2] = [clBuildProgram, clCompileProgram];
-
-/// The queries whose answers are objects that the program need not hold a reference to.
-const LENDING_QUERIES: [u32; 15] = [
-    CL_DEVICE_PARENT_DEVICE,
-    CL_QUEUE_CONTEXT,
-    CL_QUEUE_DEVICE,
-    CL_QUEUE_DEVICE_DEFAULT,
-    CL_MEM_CONTEXT,
-    CL_MEM_ASSOCIATED_MEMOBJECT,
-    CL_IMAGE_BUFFER,
-    CL_SAMPLER_CONTEXT,
-    CL_PROGRAM_CONTEXT,
-    CL_PROGRAM_DEVICES,
-    CL_KERNEL_CONTEXT,
-    CL_KERNEL_PROGRAM,
-    CL_EVENT_CONTEXT,
-    CL_EVENT_COMMAND_QUEUE,
-    CL_COMMAND_BUFFER_QUEUES_KHR,
-];
 
 /// The note that a build leaves for its end.
 struct Building<T>(Tracked<T>, Arc<Build>);
@@ -48,10 +31,14 @@ impl<T: 'static> State<T> {
             setup.after([clSetCommandQueueProperty]);
         }
         if (wanted.described)(Kind::Kernel) {
-            setup.after(Function::all().filter(|&function| sets_argument(function)));
+            setup.after(Function::all().filter(|&it| sets_argument(it) || sets_exec_info(it)));
+        }
+        if (wanted.described)(Kind::CommandBuffer) {
+            setup.after(Function::all().filter(|&it| changes_command_buffer(it)));
         }
         if wanted.loans {
-            setup.after(Function::all().filter(|function| function.name().starts_with("clGet")));
+            setup.before(SVM_FREES);
+            setup.after(Function::all().filter(|&it| is_query(it)));
         }
         let (svm, has_other_allocations) = Default::default();
         Self { objects: Objects::new(setup, wanted.follow), wanted, svm, has_other_allocations }
@@ -63,6 +50,8 @@ impl<T: 'static> State<T> {
         self.objects.before(call);
         if BUILDS.contains(&call.function()) {
             self.begin_build(call);
+        } else if self.wanted.loans && SVM_FREES.contains(&call.function()) {
+            self.lend_to_free_function(call);
         }
     }
 
@@ -91,7 +80,9 @@ impl<T: 'static> State<T> {
             {
                 program.end(&build, outcome);
             }
-        } else if !function.is_command() && !outcome.failed() {
+        } else if !outcome.failed()
+            && (!function.is_command() || function == clEnqueueCommandBufferKHR)
+        {
             self.note_change(call, outcome);
         }
         changed
@@ -123,14 +114,8 @@ impl<T: 'static> State<T> {
     fn follow(&self, call: &Call, object: &Tracked<T>) {
         let is_shared = object.data.memory().is_some_and(|it| matches!(it.shape, Shape::Svm));
         match (&object.data.role, object.references()) {
-            (_, 0) if is_shared => {
-                let (mut svm, address) = (self.svm.lock(), object.handle.address());
-                // Another thread may have got the address since.
-                if svm.get(&address).is_some_and(|live| live.references() == 0) {
-                    svm.remove(&address);
-                }
-            }
-            _ if is_shared => _ = self.svm.lock().insert(object.handle.address(), object.clone()),
+            (_, 0) if is_shared => self.forget_allocation(object),
+            _ if is_shared => self.add_allocation(object),
             (Role::Program(_), 0) => forget_unused_source(object),
             (Role::Kernel(_), _) if object.function == call.function() => {
                 if let Some(program) = object.parent.as_ref().and_then(|it| it.data.program()) {
@@ -150,7 +135,7 @@ impl<T: 'static> State<T> {
         }
     }
 
-    /// For a call that has succeeded, and is no command.
+    /// For a call that has succeeded.
     fn note_change(&self, call: &Call, outcome: &Outcome) {
         let function = call.function();
         if function == clSetCommandQueueProperty {
@@ -162,12 +147,20 @@ impl<T: 'static> State<T> {
             }
         } else if (self.wanted.described)(Kind::Kernel) && sets_argument(function) {
             self.note_argument(call);
-        } else if self.wanted.loans
-            && call
-                .number(Param::param_name)
-                .is_some_and(|it| LENDING_QUERIES.contains(&(it as u32)))
-        {
-            self.note_loans(call, outcome);
+        } else if (self.wanted.described)(Kind::Kernel) && sets_exec_info(function) {
+            if let Some(object) = call.first::<clmux_kit::Kernel>().and_then(|it| self.get(it))
+                && let Some(kernel) = object.data.kernel()
+            {
+                kernel.has_exec_info.store(true, Relaxed);
+            }
+        } else if changes_command_buffer(function) {
+            if let Some(object) = call.first::<CommandBuffer>().and_then(|it| self.get(it))
+                && let Some(buffer) = object.data.command_buffer()
+            {
+                buffer.note(call, outcome);
+            }
+        } else if self.wanted.loans && is_query(function) {
+            self.lend_answer(call, outcome);
         }
     }
 
@@ -177,11 +170,12 @@ impl<T: 'static> State<T> {
         let Some(index) = call.number(Param::arg_index).map(|index| index as usize) else { return };
         let value = match call.args() {
             Args::SetKernelArg(args) => self.value_of(args, kernel.signature.passing(index)),
+            _ if call.number(Param::arg_value) == Some(0) => Value::Other,
             Args::SetKernelArgSVMPointer(args) => match self.svm_at(args.arg_value.address()) {
                 Some((allocation, _)) => Value::Object(allocation),
-                None => Value::Other,
+                None => Value::Pointer,
             },
-            _ => Value::Other,
+            _ => Value::Pointer,
         };
         kernel.set(index, value);
     }
@@ -205,23 +199,14 @@ impl<T: 'static> State<T> {
         }
         args.arg_value.to_vec().map_or(Value::Other, |bytes| Value::Bytes(bytes.into()))
     }
-
-    fn note_loans(&self, call: &Call, outcome: &Outcome) {
-        let answer = call.value(Param::param_value, Some(outcome));
-        let Some(clmux_kit::Value::Out(Array::Bytes(answer))) = answer else { return };
-        for &bytes in answer.to_vec().unwrap_or_default().as_chunks().0 {
-            let address = usize::from_ne_bytes(bytes);
-            if let Some(object) =
-                self.objects.at(address).or_else(|| self.objects.released(address))
-            {
-                object.data.lend();
-            }
-        }
-    }
 }
 
 fn sets_argument(function: Function) -> bool {
     function.name().starts_with("clSetKernelArg")
+}
+
+fn sets_exec_info(function: Function) -> bool {
+    matches!(function, clSetKernelExecInfo | clSetKernelExecInfoARM)
 }
 
 /// Released objects are remembered, and a source may be large.

@@ -13,9 +13,11 @@
 //! | a program's source and builds | [`Program`] |
 //! | a kernel's parameters and arguments | [`Kernel`] |
 //! | a launch and its memory | [`Launch`] |
+//! | a command buffer | [`CommandBuffer`] |
 
 #![forbid(unsafe_code)]
 
+mod command_buffer;
 mod describe;
 mod device;
 mod identity;
@@ -23,6 +25,7 @@ mod kernel;
 mod known;
 mod launch;
 mod learn;
+mod loans;
 mod memory;
 mod program;
 mod queue;
@@ -31,6 +34,7 @@ mod region;
 mod request;
 mod table;
 
+pub use command_buffer::{CommandBuffer, records_command};
 pub use device::Limits;
 pub use identity::{KernelId, is_from_binary};
 pub use kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};

@@ -1,7 +1,7 @@
 //! Buffers, images and shared virtual memory.
 
 use clmux_kit::cl::*;
-use clmux_kit::{ImageDesc, ImageFormat, Mem};
+use clmux_kit::{Address, ImageDesc, ImageFormat, Mem};
 
 use crate::region::Region;
 
@@ -17,6 +17,8 @@ pub struct Memory {
     /// Its bytes, within those of the object that has them.
     pub offset: u64,
     pub size: u64,
+    /// Where its first byte lies, if it has `CL_MEM_USE_HOST_PTR` or inherits that.
+    pub host: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,14 +53,21 @@ impl Memory {
 
     /// An object that has bytes of its own.
     pub(crate) fn new(shape: Shape, flags: u64, size: u64) -> Self {
-        Self { shape, flags, made_from: None, offset: 0, size }
+        Self { shape, flags, made_from: None, offset: 0, size, host: None }
+    }
+
+    /// The same, made with `host` as its `host_ptr`.
+    pub(crate) fn given(self, host: Address) -> Self {
+        Self { host: (self.flags & CL_MEM_USE_HOST_PTR != 0).then_some(host.address()), ..self }
     }
 
     /// `part` as it is when made at `origin` of this object, whose handle is `own`.
     pub(crate) fn holding(&self, own: Mem, origin: u64, part: Self) -> Self {
         let inherited = |group| if part.flags & group == 0 { self.flags & group } else { 0 };
         let flags = part.flags | inherited(KERNEL_ACCESS) | inherited(HOST_ACCESS);
-        Self { flags, made_from: Some(own), offset: self.offset.saturating_add(origin), ..part }
+        let offset = self.offset.saturating_add(origin);
+        let host = self.host.map(|host| host.saturating_add(origin as usize));
+        Self { flags, made_from: Some(own), offset, host, ..part }
     }
 }
 
@@ -140,13 +149,14 @@ pub fn widened(parent: u64, flags: u64) -> Option<(u64, u64)> {
     )
 }
 
-/// `None` for a format that is not the core specification's.
+/// `None` for a format that is not the core specification's, and where drivers differ on whether an
+/// ignored channel takes room.
 #[allow(non_upper_case_globals, reason = "these are the C names")]
 fn pixel_size(format: ImageFormat) -> Option<u64> {
     let channels = match format.channel_order {
         CL_R | CL_A | CL_DEPTH | CL_INTENSITY | CL_LUMINANCE => 1,
-        CL_RG | CL_RA | CL_Rx => 2,
-        CL_RGB | CL_RGx | CL_sRGB => 3,
+        CL_RG | CL_RA => 2,
+        CL_RGB | CL_sRGB => 3,
         CL_RGBA | CL_BGRA | CL_ARGB | CL_ABGR | CL_RGBx | CL_sRGBA | CL_sBGRA | CL_sRGBx => 4,
         _ => return None,
     };

@@ -141,8 +141,10 @@ impl Build {
         Some(Self { options, devices, ..Self::default() })
     }
 
+    /// Drivers take an option, or any part of one, in quotes.
     pub fn has_option(&self, start: &str) -> bool {
-        self.options.to_string_lossy().split_whitespace().any(|option| option.starts_with(start))
+        let options = self.options.to_string_lossy().replace(['"', '\''], "");
+        options.split_whitespace().any(|option| option.starts_with(start))
     }
 
     /// Whether the compiler has refused a build's options.

@@ -51,13 +51,23 @@ impl Queue {
         Self { device, properties: request.flags.into(), request }
     }
 
-    /// Whether the program has asked for this property, whatever a layer has told the driver.
+    /// Those that the program has asked for, whatever a layer has told the driver.
+    pub fn properties(&self) -> cl_command_queue_properties {
+        self.properties.load(Relaxed)
+    }
+
     pub fn has(&self, property: cl_command_queue_properties) -> bool {
-        self.properties.load(Relaxed) & property != 0
+        self.properties() & property != 0
     }
 
     pub fn is_in_order(&self) -> bool {
         !self.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    }
+
+    /// Whether each command has ended when its call returns.
+    pub fn runs_in_caller(&self) -> bool {
+        self.has(CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL)
+            && self.device.has_extension("cl_intel_exec_by_local_thread")
     }
 
     pub(crate) fn switch(&self, properties: cl_command_queue_properties, is_on: bool) {

@@ -23,7 +23,7 @@ pub struct Wanted {
 pub struct State<T> {
     pub objects: Objects<Known<T>>,
     pub(crate) wanted: Wanted,
-    /// The live allocations of shared virtual memory, by their addresses.
+    /// The live and the lent allocations of shared virtual memory, by their addresses.
     pub(crate) svm: Mutex<BTreeMap<usize, Tracked<T>>>,
     pub(crate) has_other_allocations: AtomicBool,
 }
@@ -46,16 +46,38 @@ impl<T: 'static> State<T> {
         self.objects.get(handle).or_else(|| self.objects.lingering(H::KIND, handle.into()))
     }
 
-    /// The live allocation in which `address` lies, and the offset in that.
+    /// The live or lent allocation in which `address` lies, and the offset in that.
     pub fn svm_at(&self, address: usize) -> Option<(Tracked<T>, u64)> {
         let svm = self.svm.lock();
         let (start, object) = svm.range(..=address).next_back()?;
         let offset = (address - start) as u64;
-        (offset < object.size? && object.references() > 0).then(|| (object.clone(), offset))
+        (offset < object.size? && is_usable(object)).then(|| (object.clone(), offset))
+    }
+
+    pub(crate) fn add_allocation(&self, new: &Tracked<T>) {
+        let (mut svm, start) = (self.svm.lock(), new.handle.address());
+        let end = start.saturating_add(new.size.unwrap_or(0) as usize);
+        // One that was lent may have been freed since.
+        while let Some((&old, _)) = svm.range(start..end).next() {
+            svm.remove(&old);
+        }
+        svm.insert(start, new.clone());
+    }
+
+    pub(crate) fn forget_allocation(&self, freed: &Tracked<T>) {
+        let (mut svm, start) = (self.svm.lock(), freed.handle.address());
+        // Another thread may have got the address since.
+        if svm.get(&start).is_some_and(|object| !is_usable(object)) {
+            svm.remove(&start);
+        }
     }
 
     /// Whether an extension has allocated memory that kernels can be given pointers to.
     pub fn has_other_allocations(&self) -> bool {
         self.has_other_allocations.load(Relaxed)
     }
+}
+
+fn is_usable<T>(allocation: &Tracked<T>) -> bool {
+    allocation.references() > 0 || allocation.data.is_lent()
 }

@@ -36,7 +36,7 @@ fn instructions_are_linear_in_the_commands_in_flight() {
             clEnqueueWriteBuffer(any, large, CL_FALSE, 4 * i, 4, numbers, NO_EVENTS);
             clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &(cl_int){0}, NULL);
         }
-        clFinish(any), clFinish(queue), clFinish(second)"#,
+        clFlush(queue), clFlush(second), clFinish(any), clFinish(queue), clFinish(second)"#,
     );
     is_linear(&program);
 }

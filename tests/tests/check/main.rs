@@ -4,6 +4,7 @@ mod command;
 mod growth;
 mod harm;
 mod judge;
+mod legal;
 mod lifetimes;
 mod rules;
 mod support;

@@ -7,7 +7,8 @@ use clmux_tests::Build;
 use crate::judge::cases_in;
 use crate::support::{Machine, c_program};
 
-const FILES: [&str; 5] = ["lifetimes.c", "objects.c", "commands.c", "memory.c", "order.c"];
+const FILES: [&str; 6] =
+    ["lifetimes.c", "objects.c", "commands.c", "memory.c", "shared_memory.c", "order.c"];
 
 /// Gives the rules that were broken.
 fn each_case_is_judged_rightly(machine: &Machine, files: &[&str]) -> BTreeSet<String> {
@@ -49,6 +50,7 @@ fn each_case_is_judged_rightly(machine: &Machine, files: &[&str]) -> BTreeSet<St
 fn every_rule_has_a_case_on_pocl_or_on_a_fake() {
     let machine = Machine::with("pocl");
     let mut tested = each_case_is_judged_rightly(&machine, &FILES);
+    tested.extend(each_case_is_judged_rightly(&machine, &["command_buffers.c"]));
     tested.extend(each_case_is_judged_rightly(&Machine::with_fake(), &["on_fakes.c"]));
     let listed = machine.check(&["--rules"]).ok();
     assert_eq!(
@@ -60,6 +62,20 @@ fn every_rule_has_a_case_on_pocl_or_on_a_fake() {
 #[test]
 fn on_rusticl() {
     assert!(each_case_is_judged_rightly(&Machine::with("rusticl"), &FILES).len() > 40);
+}
+
+#[test]
+#[ignore = "needs conda-forge's PoCL and Intel's CPU runtime; run by `cargo xtask test --all`"]
+fn on_drivers_with_newer_command_buffers_and_system_memory() {
+    for driver in ["pocl", "intel"] {
+        let machine = Machine::with_client(driver);
+        assert!(each_case_is_judged_rightly(&machine, &["recorded.c"]).len() > 4);
+        for file in ["objects.c", "commands.c", "shared_memory.c", "order.c"] {
+            let right =
+                machine.checked(&["--error-exitcode=9"], &c_program(file)).arg("right").ok();
+            assert!(cases_in(&right.stderr).len() > 15, "{right}");
+        }
+    }
 }
 
 #[test]

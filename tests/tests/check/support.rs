@@ -1,6 +1,7 @@
 //! Running programs under `clmux check`.
 
-use std::fs;
+use std::ffi::OsString;
+use std::{env, fs};
 
 use clmux_tests::{Build, Run, Sandbox, library};
 use serde_json::Value;
@@ -33,14 +34,30 @@ pub(crate) fn fake() -> Build {
 /// A sandbox with one of the machine's drivers.
 pub(crate) struct Machine {
     pub(crate) sandbox: Sandbox,
-    is_rusticl: bool,
+    /// What the driver needs in the environment.
+    variable: Option<(&'static str, OsString)>,
 }
 
 impl Machine {
     pub(crate) fn with(driver: &str) -> Self {
         let sandbox = Sandbox::new();
         sandbox.install_real(driver);
-        Self { sandbox, is_rusticl: driver == "rusticl" }
+        Self {
+            sandbox,
+            variable: (driver == "rusticl").then(|| ("RUSTICL_ENABLE", "llvmpipe".into())),
+        }
+    }
+
+    /// With a driver that `cargo xtask test --clients` installs: `pocl` or `intel`.
+    pub(crate) fn with_client(name: &str) -> Self {
+        let prefix = clmux_tests::machine::target_dir().join("clients").join(name);
+        let file = if name == "intel" { "intel-ocl-cpu.icd" } else { "pocl.icd" };
+        let sandbox = Sandbox::new();
+        sandbox.copy("vendors/client.icd", &prefix.join("etc/OpenCL/vendors").join(file));
+        // The driver calls the tools that come with it.
+        let path = env::var_os("PATH").unwrap();
+        let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&path)));
+        Self { sandbox, variable: Some(("PATH", path.unwrap())) }
     }
 
     /// With `c/driver.c`.
@@ -56,12 +73,15 @@ impl Machine {
     pub(crate) fn with_built(driver: &Build) -> Self {
         let sandbox = Sandbox::new();
         sandbox.install("fake", driver);
-        Self { sandbox, is_rusticl: false }
+        Self { sandbox, variable: None }
     }
 
     pub(crate) fn plain(&self, program: impl AsRef<std::ffi::OsStr>) -> Run {
         let run = self.sandbox.command(program);
-        if self.is_rusticl { run.env("RUSTICL_ENABLE", "llvmpipe") } else { run }
+        match &self.variable {
+            Some((name, value)) => run.env(name, value),
+            None => run,
+        }
     }
 
     /// `clmux check OPTIONS…`, with nothing else that leads to our loader.

@@ -1,5 +1,6 @@
 //! The shared state, with the checker's part of each object.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -8,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Follow, Kind, Outcome, Setup};
 use clmux_state::{BufferRequest, Memory, Shape, State, Wanted};
+use parking_lot::Mutex;
 
 use super::storage::Storage;
 use crate::order::Command;
@@ -44,6 +46,8 @@ pub(crate) struct Model {
     state: State<Own>,
     /// How many commands of unknown effect have been enqueued.
     pub(crate) unknown_commands: AtomicU64,
+    /// The memory objects that lie in shared virtual memory, by its number and their own.
+    in_svm: Mutex<BTreeMap<[u64; 2], Tracked>>,
 }
 
 impl Deref for Model {
@@ -58,7 +62,11 @@ impl Model {
     pub(crate) fn new(setup: &mut Setup) -> Self {
         let follow = Follow { sites: true, released: RELEASES, ..Follow::default() };
         let wanted = Wanted { follow, described: |_| true, loans: true };
-        Self { state: State::new(setup, wanted), unknown_commands: 0.into() }
+        Self {
+            state: State::new(setup, wanted),
+            unknown_commands: 0.into(),
+            in_svm: Mutex::default(),
+        }
     }
 
     /// As [`State::after`]. `command` is what a new event stands for.
@@ -80,7 +88,35 @@ impl Model {
         if changed.iter().any(is_unknown) {
             self.unknown_commands.fetch_add(1, Relaxed);
         }
+        for object in &changed {
+            self.follow_in_svm(object);
+        }
         changed
+    }
+
+    /// A memory object that the program holds, and whose bytes are those of `allocation`.
+    pub(crate) fn object_in(&self, allocation: &Tracked) -> Option<Tracked> {
+        let in_svm = self.in_svm.lock();
+        let mut objects = in_svm.range([allocation.number, 0]..=[allocation.number, u64::MAX]);
+        objects.find(|(_, object)| object.references() > 0).map(|(_, object)| object.clone())
+    }
+
+    fn follow_in_svm(&self, object: &Tracked) {
+        let Some(memory) = object.data.memory() else { return };
+        if matches!(memory.shape, Shape::Svm) && object.references() == 0 {
+            let mut in_svm = self.in_svm.lock();
+            let keys = [object.number, 0]..=[object.number, u64::MAX];
+            while let Some((&key, _)) = in_svm.range(keys.clone()).next() {
+                in_svm.remove(&key);
+            }
+        }
+        let Some(host) = memory.host else { return };
+        let Some((allocation, _)) = self.svm_at(host) else { return };
+        let key = [allocation.number, object.number];
+        match object.references() {
+            0 => self.in_svm.lock().remove(&key),
+            _ => self.in_svm.lock().insert(key, object.clone()),
+        };
     }
 
     fn storage_for(&self, call: &Call, memory: &Memory) -> Arc<Storage> {

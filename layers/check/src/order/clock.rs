@@ -29,6 +29,8 @@ pub(crate) struct Command {
     pub(crate) serial: u64,
     /// Itself, and all that comes before it.
     pub(crate) clock: Clock,
+    /// It has ended when its call returns, though that is no blocking one.
+    pub(crate) runs_in_caller: bool,
     pub(super) is_doubtful: bool,
 }
 

@@ -19,6 +19,8 @@ pub(crate) enum Effect {
     Writes,
     MayRead,
     MayWrite,
+    /// A kernel has fine-grained memory, which it is meant to share with others while it runs.
+    Shares,
 }
 
 impl Effect {
@@ -36,7 +38,12 @@ impl Effect {
             Self::Writes => "writes",
             Self::MayRead => "may read",
             Self::MayWrite => "may write",
+            Self::Shares => "may use",
         }
+    }
+
+    fn conflicts_with(self, other: Self) -> bool {
+        (self.is_write() || other.is_write()) && self != Self::Shares && other != Self::Shares
     }
 
     /// Whether a race with `other` is one with this too, and as certain.
@@ -87,7 +94,7 @@ impl<T: Clone> History<T> {
             !order.is_past(&old.command) && !is_replaced()
         });
         let rivals = self.0.iter().filter(|old| {
-            (old.effect.is_write() || new.effect.is_write())
+            old.effect.conflicts_with(new.effect)
                 && !is_ordered(old)
                 && old.region.overlaps(new.region)
         });
@@ -98,6 +105,11 @@ impl<T: Clone> History<T> {
         }
         self.0.push_back(new);
         race
+    }
+
+    /// The latest access that the host does not know to have ended.
+    pub(crate) fn last_in_flight(&self, order: &Order) -> Option<&Access<T>> {
+        self.0.iter().rfind(|access| !order.is_past(&access.command))
     }
 }
 

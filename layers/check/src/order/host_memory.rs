@@ -12,7 +12,7 @@ use clmux_kit::{Address, Site};
 use clmux_state::{Region, meet};
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::clock::{Command, Stamp};
+use super::clock::{Clock, Command, Stamp};
 use super::ranges::Ranges;
 use super::streams::Order;
 
@@ -37,6 +37,14 @@ struct Hashed<T> {
     upload: Upload<T>,
     pieces: u64,
     hash: u64,
+    /// A kernel that can reach any memory may have run meanwhile.
+    is_exposed: bool,
+}
+
+/// A write whose memory has changed.
+pub(crate) struct Change<T> {
+    pub(crate) upload: Upload<T>,
+    pub(crate) may_be_a_kernels: bool,
 }
 
 pub(crate) struct HostMemory<T> {
@@ -45,8 +53,10 @@ pub(crate) struct HostMemory<T> {
     downloads: VecDeque<(Stamp, Range<u64>)>,
     /// What a device may write to at any time.
     shared: Ranges,
+    /// The launches in flight on devices that share all of the host's memory.
+    far_reaching: Clock,
     writes_from: FxHashMap<Site, u32>,
-    changed: Vec<Upload<T>>,
+    changed: Vec<Change<T>>,
 }
 
 impl<T> Default for HostMemory<T> {
@@ -55,6 +65,7 @@ impl<T> Default for HostMemory<T> {
             uploads: VecDeque::new(),
             downloads: VecDeque::new(),
             shared: Ranges::default(),
+            far_reaching: Clock::default(),
             writes_from: FxHashMap::default(),
             changed: Vec::new(),
         }
@@ -74,7 +85,11 @@ impl<T> HostMemory<T> {
         let writes = self.writes_from.entry(site).or_default();
         *writes = writes.saturating_add(1);
         let pieces = if *writes <= THOROUGH_WRITES { MANY_PIECES } else { FEW_PIECES };
-        self.uploads.extend(upload.hash(pieces).map(|hash| Hashed { upload, pieces, hash }));
+        order.trim(&mut self.far_reaching);
+        let is_exposed = !self.far_reaching.streams.is_empty() || self.far_reaching.is_doubtful();
+        if let Some(hash) = upload.hash(pieces) {
+            self.uploads.push_back(Hashed { upload, pieces, hash, is_exposed });
+        }
         let mut surplus = self.uploads.len().saturating_sub(MOST_IN_FLIGHT);
         self.compare(|_| std::mem::take(&mut surplus) > 0);
     }
@@ -91,6 +106,15 @@ impl<T> HostMemory<T> {
         }
     }
 
+    /// A kernel is about to be enqueued that could change any byte, if it were given the address.
+    pub(crate) fn expect_any_change(&mut self, order: &Order, stamp: Stamp) {
+        order.trim(&mut self.far_reaching);
+        self.far_reaching.insert(stamp);
+        for hashed in &mut self.uploads {
+            hashed.is_exposed = true;
+        }
+    }
+
     /// From now on a device may write to these bytes.
     pub(crate) fn share(&mut self, span: Range<u64>) {
         self.compare(|upload| meet(&upload.span(), &span));
@@ -103,7 +127,7 @@ impl<T> HostMemory<T> {
     }
 
     /// The writes whose memory has been found changed.
-    pub(crate) fn take_changed(&mut self) -> Vec<Upload<T>> {
+    pub(crate) fn take_changed(&mut self) -> Vec<Change<T>> {
         std::mem::take(&mut self.changed)
     }
 
@@ -112,9 +136,9 @@ impl<T> HostMemory<T> {
         for _ in 0..self.uploads.len() {
             match self.uploads.pop_front() {
                 Some(old) if !is_due(&old.upload) => self.uploads.push_back(old),
-                Some(old) if old.upload.hash(old.pieces) != Some(old.hash) => {
-                    self.changed.push(old.upload)
-                }
+                Some(old) if old.upload.hash(old.pieces) != Some(old.hash) => self
+                    .changed
+                    .push(Change { upload: old.upload, may_be_a_kernels: old.is_exposed }),
                 _ => {}
             }
         }

@@ -25,11 +25,14 @@ pub(crate) struct Dependencies {
     pub(crate) for_unknown: bool,
     /// Each later command of the queue waits for this one.
     pub(crate) is_barrier: bool,
+    pub(crate) runs_in_caller: bool,
 }
 
 #[derive(Default)]
 struct State {
     count: u64,
+    /// How many of its commands have been flushed.
+    flushed: u64,
     ended: Ranges,
     /// What each new command comes after.
     barrier: Clock,
@@ -112,6 +115,7 @@ impl Order {
         Some(Arc::new(Command {
             stamp,
             serial: self.count,
+            runs_in_caller: waits.runs_in_caller,
             is_doubtful: clock.is_doubtful(),
             clock,
         }))
@@ -120,6 +124,19 @@ impl Order {
     /// What will have ended when a `clFinish` that begins now returns.
     pub(crate) fn all_of(&self, stream: Stream) -> Option<Clock> {
         self.streams.get(&stream).map(|state| state.all.clone())
+    }
+
+    pub(crate) fn flush(&mut self, stream: Stream) {
+        if let Some(state) = self.streams.get_mut(&stream) {
+            state.flushed = state.count;
+        }
+    }
+
+    /// Whether the driver may keep a command to itself for as long as it likes.
+    pub(super) fn is_unflushed(&self, stamp: Stamp) -> bool {
+        matches!(stamp.stream, Stream::Queue(_))
+            && self.streams.get(&stamp.stream).is_some_and(|state| stamp.index >= state.flushed)
+            && !self.has_ended(stamp)
     }
 
     /// The host has learnt that these commands have ended.
@@ -174,7 +191,8 @@ impl Order {
             .filter(|&stamp| matches!(stamp.stream, Stream::UserEvent(_)) && !self.has_ended(stamp))
     }
 
-    fn trim(&self, clock: &mut Clock) {
+    /// Takes out the streams whose commands have ended.
+    pub(super) fn trim(&self, clock: &mut Clock) {
         clock.streams.retain(|(stream, ranges)| {
             self.streams
                 .get(stream)

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use clmux_check_rules::{Rule, Severity};
+use clmux_kit::cl::cl_int;
 use clmux_kit::text::{escaped, push_block};
 use clmux_kit::{Call, Function, Object, Site};
 use clmux_state::{KernelId, Known};
@@ -36,8 +37,8 @@ pub(crate) struct Finding {
     pub(super) key: u64,
     /// Whether correct programs get it so often that it is only counted.
     pub(super) is_folded: bool,
-    /// It is a mistake only if the driver refuses the call.
-    pub(crate) needs_refusal: bool,
+    /// If there are any, it holds only when the driver refuses the call with one of these.
+    pub(crate) refusals: &'static [cl_int],
 }
 
 impl Finding {
@@ -51,7 +52,7 @@ impl Finding {
             kernel: None,
             key: 0,
             is_folded: matches!(rule, Rule::QueryUnknown | Rule::KernelLimit),
-            needs_refusal: false,
+            refusals: &[],
         }
     }
 
@@ -81,8 +82,8 @@ impl Finding {
         self.detail = Some(line);
     }
 
-    pub(crate) fn only_if_refused(&mut self) {
-        self.needs_refusal = true;
+    pub(crate) fn only_if_refused(&mut self, statuses: &'static [cl_int]) {
+        self.refusals = statuses;
     }
 
     pub(crate) fn of_kernel(&mut self, kernel: Option<KernelId>) -> &mut Self {

@@ -5,16 +5,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Rule;
+use clmux_kit::args::SVMFree;
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Facts, Function, Kind, Outcome, Param, has_unseen_functions};
 use clmux_state::KernelId;
 use parking_lot::Mutex;
 
-use super::memory_state::{may_fill, note_mapping, read_before_written, used_while_mapped};
-use super::{dependencies, races};
+use super::dependencies::{self, stream_of};
+use super::flushes::{self, Waiter};
+use super::frees::{self, HeldFrees};
+use super::memory_state::{
+    may_fill, note_mapping, read_before_written, subject, used_while_mapped,
+};
+use super::races;
 use crate::model::{Accessor, Tracked};
-use crate::order::{Access, Clock, Command, HostMemory, Order, Race, Stream, Undecided, Upload};
-use crate::report::{Caller, Finding, Reporter};
+use crate::order::{
+    Access, Clock, Command, Handovers, HostMemory, Order, Race, Stream, Undecided, Upload,
+};
+use crate::report::{Caller, Reporter};
 use crate::spec::{HostUse, Plan, RuleContext, Touch};
 
 pub(crate) struct Schedule {
@@ -28,10 +36,8 @@ struct State {
     order: Order,
     undecided: Undecided<Accessor>,
     host: HostMemory<Caller>,
-}
-
-pub(crate) fn stream_of(queue: &Facts) -> Stream {
-    Stream::Queue(queue.number)
+    handovers: Handovers<Waiter>,
+    frees: HeldFrees,
 }
 
 impl Schedule {
@@ -70,14 +76,18 @@ impl Schedule {
         }
     }
 
-    /// Gives a command its place, just before the driver gets it. With no plan it may do anything.
+    /// Gives a command its place, just before the driver gets it. With no plan it may do
+    /// anything, and so may a kernel that can talk to the host.
     pub(crate) fn enqueue(
         &self,
         cx: &RuleContext<'_>,
         queue: Option<&Tracked>,
         plan: Option<&Plan>,
     ) -> Option<Arc<Command>> {
+        let plan = plan.filter(|plan| !plan.reaches_host);
         let waits = dependencies::of(cx, queue, plan.is_none());
+        let shares_all =
+            queue.and_then(|it| it.data.queue()).is_some_and(|it| it.device.shares_all_memory());
         self.change(|State { order, host, .. }| {
             let command = queue.and_then(|queue| order.enqueue(stream_of(queue), &waits));
             match (plan, &command) {
@@ -92,6 +102,9 @@ impl Schedule {
                     Some(HostUse::Unmaps(ref mapping)) => {
                         host.expect_change(order, command.stamp, mapping.host.clone())
                     }
+                    None if shares_all && plan.launch.is_some() => {
+                        host.expect_any_change(order, command.stamp)
+                    }
                     _ => {}
                 },
                 _ => {
@@ -104,21 +117,44 @@ impl Schedule {
         })
     }
 
+    /// Comes last before any call goes to the driver. `command` is the call's own.
+    pub(crate) fn before(&self, cx: &RuleContext<'_>, command: Option<&Command>, is_wrong: bool) {
+        if is_wrong {
+            return;
+        }
+        if let Some(args) = cx.call.get::<SVMFree>() {
+            if let Some(finding) = self.ask(|order| frees::freed_in_use(cx, args, order)) {
+                self.reporter.report(Caller::of(cx.call), &finding);
+            }
+        } else if flushes::concerns(cx, command) {
+            let findings = self.change(|State { order, handovers, .. }| {
+                flushes::follow(cx, command, order, handovers)
+            });
+            for (caller, finding) in &findings {
+                self.reporter.report(*caller, finding);
+            }
+        }
+    }
+
     /// Looks at the state of the memory that a command uses, and notes what it writes.
     pub(crate) fn check_use(
         &self,
         cx: &RuleContext<'_>,
         plan: &Plan,
-        command: &Command,
+        command: &Arc<Command>,
         is_wrong: bool,
     ) {
         let is_held = |command: &Command| self.ask(|order| order.is_held(command));
+        let comes_after = |free: &Command| self.ask(|order| order.precedes(free, command));
         for touch in &plan.touches {
-            let found = used_while_mapped(plan, touch, is_held)
-                .or_else(|| read_before_written(cx, plan, touch));
+            let found = frees::used_after_free(touch, || subject(plan, touch), comes_after)
+                .or_else(|| {
+                    used_while_mapped(plan, touch, is_held)
+                        .or_else(|| read_before_written(cx, plan, touch))
+                        .filter(|_| !is_held(command))
+                });
             if let Some(mut finding) = found
                 && !is_wrong
-                && !is_held(command)
             {
                 if let Some(launch) = &plan.launch {
                     finding.about(&launch.kernel);
@@ -129,6 +165,9 @@ impl Schedule {
                 && may_fill(plan, touch)
             {
                 storage.note_written(touch.region.span());
+            }
+            if matches!(plan.host, Some(HostUse::Frees)) {
+                self.change(|State { order, frees, .. }| frees.add(order, command, &touch.memory));
             }
         }
     }
@@ -148,7 +187,9 @@ impl Schedule {
             return;
         };
         let kernel = plan.launch.as_ref().and_then(|launch| KernelId::of(&launch.kernel));
-        let races = self.change(|State { order, undecided, host }| {
+        let signature =
+            plan.launch.as_ref().and_then(|launch| Some(&launch.kernel.data.kernel()?.signature));
+        let races = self.change(|State { order, undecided, host, .. }| {
             match plan.host {
                 Some(HostUse::Reads(address, region))
                     if !call.is_blocking()
@@ -179,6 +220,7 @@ impl Schedule {
                     caller,
                     kernel: kernel.clone(),
                     queue,
+                    argument: signature.cloned().zip(touch.argument),
                     memory: (touch.memory.kind.prefix(), touch.memory.number),
                 };
                 let access = Access {
@@ -200,18 +242,20 @@ impl Schedule {
 
     /// The host has learnt that these commands have ended. With `None` it is not known which.
     pub(crate) fn note_ended(&self, clock: Option<&Clock>) {
-        self.change(|State { order, host, .. }| {
+        self.change(|State { order, host, frees, .. }| {
             match clock {
                 Some(clock) => order.note_ended(clock),
                 None => order.excuse_all(),
             }
             host.compare_past(order);
+            frees.review(order);
         });
     }
 
     pub(crate) fn set_user_event(&self, event: &Command) {
-        let races = self.change(|State { order, undecided, .. }| {
+        let races = self.change(|State { order, undecided, frees, .. }| {
             order.note_ended(&event.clock);
+            frees.review(order);
             undecided.decided(order)
         });
         for race in &races {
@@ -222,13 +266,8 @@ impl Schedule {
     fn change<R>(&self, work: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.state.lock();
         let result = work(&mut state);
-        for upload in state.host.take_changed() {
-            let message = format!(
-                "the {} bytes at {} were changed or freed before the program knew that this non-blocking write had ended",
-                upload.region.length(),
-                upload.address
-            );
-            self.reporter.report(upload.about, &Finding::new(Rule::HostMemoryChanged, message));
+        for change in state.host.take_changed() {
+            self.reporter.report(change.upload.about, &races::of_host(&change));
         }
         result
     }

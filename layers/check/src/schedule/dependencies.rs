@@ -1,11 +1,15 @@
 //! What a command waits for.
 
-use clmux_kit::{Function, Kind};
+use clmux_kit::{Facts, Function, Kind};
 use clmux_state::is_in_order;
 
 use crate::model::Tracked;
-use crate::order::Dependencies;
+use crate::order::{Dependencies, Stream};
 use crate::spec::RuleContext;
+
+pub(crate) fn stream_of(queue: &Facts) -> Stream {
+    Stream::Queue(queue.number)
+}
 
 pub(super) fn of(cx: &RuleContext<'_>, queue: Option<&Tracked>, is_unknown: bool) -> Dependencies {
     use Function::*;
@@ -16,6 +20,8 @@ pub(super) fn of(cx: &RuleContext<'_>, queue: Option<&Tracked>, is_unknown: bool
             None => waits.for_unknown = true,
         }
     }
+    waits.runs_in_caller =
+        queue.and_then(|queue| queue.data.queue()).is_some_and(|queue| queue.runs_in_caller());
     let function = cx.call.function();
     let is_in_order = queue.is_none_or(is_in_order);
     waits.is_barrier = is_in_order

@@ -19,7 +19,7 @@ pub(super) fn used_while_mapped(
     touch: &Touch,
     is_held: impl Fn(&Command) -> bool,
 ) -> Option<Finding> {
-    if matches!(plan.host, Some(HostUse::Maps { .. } | HostUse::Unmaps(_))) {
+    if matches!(plan.host, Some(HostUse::Maps { .. } | HostUse::Unmaps(_) | HostUse::Frees)) {
         return None;
     }
     let mappings = touch.memory.data.own.storage()?.mappings.lock();
@@ -29,14 +29,20 @@ pub(super) fn used_while_mapped(
     };
     let mapping = mapping?.clone();
     drop(mappings);
-    if is_held(&mapping.command) {
+    let is_shared = touch.memory.kind == Kind::Svm;
+    // Such an allocation is often a pool, of which the host and a kernel each have a part.
+    let is_divided =
+        is_shared && !touch.effect.is_certain() && !mapping.region.covers(touch.region);
+    if is_divided || is_held(&mapping.command) {
         return None;
     }
-    let (rule, purpose) = match (mapping.is_for_writing, touch.effect) {
-        (true, _) => (Rule::MappedMemory, "writing"),
-        (false, Effect::Writes) => (Rule::MappedMemory, "reading"),
-        (false, _) => (Rule::MappedForReading, "reading"),
+    // The specification forbids this only for memory objects, and a kernel may leave one alone.
+    let rule = match mapping.is_for_writing {
+        _ if touch.effect.is_certain() && !is_shared => Rule::MappedMemory,
+        true => Rule::MappedForWriting,
+        false => Rule::MappedForReading,
     };
+    let purpose = if mapping.is_for_writing { "writing" } else { "reading" };
     let mut finding =
         Finding::new(rule, format!("{}, which is mapped for {purpose}", subject(plan, touch)));
     finding.note("it was mapped", mapping.caller.site).about(&touch.memory);
@@ -44,7 +50,7 @@ pub(super) fn used_while_mapped(
 }
 
 /// ``argument 0 of scale, `global int *a`, is mem1``, or `this reads mem1`.
-fn subject(plan: &Plan, touch: &Touch) -> String {
+pub(super) fn subject(plan: &Plan, touch: &Touch) -> String {
     let kernel = plan.launch.as_ref().and_then(|launch| launch.kernel.data.kernel());
     match kernel.zip(touch.argument) {
         Some((kernel, index)) => {

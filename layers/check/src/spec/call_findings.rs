@@ -5,8 +5,8 @@ use clmux_check_rules::Rule;
 use clmux_kit::Outcome;
 use clmux_kit::cl::*;
 
+use super::answers::{queries, refusals};
 use super::context::RuleContext;
-use super::{queries, refusals};
 use crate::order::Command;
 use crate::report::{Caller, Finding, Reporter, Written};
 
@@ -15,7 +15,7 @@ pub(crate) struct CallFindings {
     /// Whether an error has been found, though its rule may be off.
     pub(crate) has_error: bool,
     written: Option<Written>,
-    /// The warnings, and the errors that wait for the driver's verdict.
+    /// The warnings, and the findings that wait for the driver's verdict.
     held: Vec<Finding>,
 }
 
@@ -27,7 +27,7 @@ impl CallFindings {
         reporter: &Reporter,
     ) -> Result<Self, cl_int> {
         let (errors, held): (Vec<_>, _) =
-            cx.findings.drain(..).partition(|it| it.is_error() && !it.needs_refusal);
+            cx.findings.drain(..).partition(|it| it.is_error() && it.refusals.is_empty());
         let refusal = cx.refusal.filter(|(rule, _)| reporter.wants(*rule));
         // The reason for a refusal comes first.
         let is_next =
@@ -62,12 +62,14 @@ impl CallFindings {
                 None
             }
             (false, false) => held
-                .find(|it| !it.needs_refusal)
+                .find(|it| it.refusals.is_empty())
                 .or_else(|| queries::check_answer(cx, outcome, is_past)),
             (false, true) => {
+                let is_too_large =
+                    matches!(outcome.status, CL_INVALID_WORK_GROUP_SIZE | CL_OUT_OF_RESOURCES);
                 let explains = |it: &Finding| {
-                    matches!(outcome.status, CL_INVALID_WORK_GROUP_SIZE | CL_OUT_OF_RESOURCES)
-                        && (it.needs_refusal || it.rule == Rule::KernelLimit)
+                    it.refusals.contains(&outcome.status)
+                        || is_too_large && it.rule == Rule::KernelLimit
                 };
                 held.filter(explains)
                     .min_by_key(|it| !it.is_error())

@@ -72,8 +72,24 @@ impl<'a> RuleContext<'a> {
     }
 
     /// The objects of a kind, as far as they are known.
-    pub(super) fn all(&self, kind: Kind) -> impl Iterator<Item = &Tracked> {
+    pub(crate) fn all(&self, kind: Kind) -> impl Iterator<Item = &Tracked> {
         self.given.iter().filter(move |it| it.kind == kind).filter_map(|it| it.object.as_ref())
+    }
+
+    /// The queue of a command. One that is recorded may leave that to its command buffer.
+    pub(super) fn queue(&self) -> Option<Tracked> {
+        self.first(Kind::Queue).or_else(|| self.first(Kind::CommandBuffer)?.parent.clone())
+    }
+
+    /// Whether a device of the call's context has an extension, or may have.
+    pub(super) fn has_extension(&self, name: &str) -> bool {
+        let Ok(devices) = self.devices() else { return true };
+        devices.iter().any(|device| device.has_extension(name))
+    }
+
+    /// Whether the platform of the call's context is known to be older than `version`.
+    pub(super) fn is_before(&self, version: [u32; 2]) -> bool {
+        self.devices().is_ok_and(|all| all.iter().any(|device| device.platform_version < version))
     }
 
     /// The object of the call's first handle.

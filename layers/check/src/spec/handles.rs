@@ -3,7 +3,7 @@
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
 use clmux_kit::{Array, Element, Function, Handle, Kind, Length, Meaning, Role, Value};
-use clmux_state::is_adopted;
+use clmux_state::{is_adopted, records_command};
 
 use super::context::{Given, RuleContext};
 use super::stop::Stop;
@@ -35,16 +35,24 @@ pub(super) fn check_all(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) {
     check_contexts(cx);
 }
 
+pub(super) fn is_null(name: &str, kind: Kind) -> String {
+    format!("{name} is NULL, where a {} is wanted", kind.type_name())
+}
+
+/// If it may not after all, the driver's refusal will show that. Any other NULL is refused, since
+/// PoCL, for one, crashes on some.
 fn may_be_null(function: Function, kind: Kind) -> bool {
     use Function::*;
     let is_about_kernel = matches!(
         function,
         clGetKernelWorkGroupInfo | clGetKernelSubGroupInfo | clGetKernelSubGroupInfoKHR
     );
-    function.is_fetched()
+    function.is_fetched() && (kind == Kind::Queue || !records_command(function))
         || matches!(function.role(), Role::Release(..))
         || kind == Kind::Platform
         || kind == Kind::Device && is_about_kernel
+        // A program has no other queue to ask with, if the device has none of its own.
+        || kind == Kind::Queue && function == clSetDefaultDeviceCommandQueue
 }
 
 fn check_list(
@@ -58,13 +66,12 @@ fn check_list(
     let status =
         if parameter == "event_wait_list" { CL_INVALID_EVENT_WAIT_LIST } else { status_for(kind) };
     let Some(Value::In(Array::Handles(_, list))) = cx.call.value(parameter, None) else {
-        if count != 0 {
-            let status = if parameter == "event_wait_list" { status } else { CL_INVALID_VALUE };
-            cx.refuse(
-                Rule::BadPointer,
-                status,
-                format!("{parameter} is NULL, but {count_name} is {count}"),
-            );
+        let message = || format!("{parameter} is NULL, but {count_name} is {count}");
+        match (count, parameter) {
+            (0, _) => {}
+            // Every driver checks this one.
+            (_, "event_wait_list") => _ = cx.flag(Rule::BadPointer, message()),
+            _ => _ = cx.refuse(Rule::BadPointer, CL_INVALID_VALUE, message()),
         }
         return;
     };
@@ -75,6 +82,10 @@ fn check_list(
         cx.refuse(Rule::HandleForAddress, status, message).about(&object);
     } else if let Some(handles) = list.to_vec() {
         for (index, handle) in handles.into_iter().enumerate() {
+            // A native kernel gets a NULL pointer for it.
+            if handle.is_null() && parameter == "mem_list" {
+                continue;
+            }
             let object =
                 check(cx, unseen, &|| format!("{parameter}[{index}]"), kind, handle, status).ok();
             cx.given.push(Given { parameter, kind, handle, object });
@@ -107,8 +118,7 @@ pub(super) fn check(
     }
     let wanted = kind.type_name();
     if handle.is_null() {
-        let message = format!("{} is NULL, where a {wanted} is wanted", name());
-        cx.refuse(Rule::InvalidHandle, status, message);
+        cx.refuse(Rule::InvalidHandle, status, is_null(&name(), kind));
         return Err(Stop::Broken);
     }
     if let Some(other) = objects.at(handle.address()) {
@@ -149,7 +159,7 @@ pub(super) fn check(
     Err(Stop::Broken)
 }
 
-fn status_for(kind: Kind) -> cl_int {
+pub(super) fn status_for(kind: Kind) -> cl_int {
     match kind {
         Kind::Platform => CL_INVALID_PLATFORM,
         Kind::Device => CL_INVALID_DEVICE,
@@ -168,8 +178,11 @@ fn status_for(kind: Kind) -> cl_int {
 }
 
 fn check_contexts(cx: &mut RuleContext<'_>) {
-    // The specification does not say whose a header must be.
-    let given = cx.given.iter().filter(|given| given.parameter != "input_headers");
+    // The specification does not say whose a header or an input of a link must be.
+    let given = cx
+        .given
+        .iter()
+        .filter(|given| !matches!(given.parameter, "input_headers" | "input_programs"));
     let mut objects = given
         .filter_map(|given| given.object.as_ref())
         .filter(|object| context_of(object).is_some());

@@ -3,19 +3,16 @@
 //! What can be told from the arguments is told before the driver's turn, since a driver may crash
 //! on it or let it through. What only the driver knows is asked after it has refused a call.
 
-mod build_failures;
+mod answers;
 mod call_findings;
 mod context;
 mod handles;
 mod kernels;
 mod memory;
+mod objects;
 mod parameters;
 mod plan;
-mod programs;
-mod queries;
-mod refusals;
 mod rules;
-mod setup;
 mod stop;
 mod unseen;
 

@@ -6,7 +6,7 @@ use clmux_kit::cl::*;
 use clmux_kit::{Function, Meaning, Param, Value, names};
 
 use super::context::RuleContext;
-use super::setup;
+use super::objects::setup;
 
 pub(super) fn check(cx: &mut RuleContext<'_>) {
     let (call, function) = (cx.call, cx.call.function());

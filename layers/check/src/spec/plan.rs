@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use clmux_kit::Address;
 use clmux_kit::cl::*;
-use clmux_state::{Operand, Passing, Region};
+use clmux_state::{Memory, Operand, Passing, Region, Value};
 use smallvec::{SmallVec, smallvec};
 
-use crate::model::{Launch, Mapping, Tracked};
+use crate::model::{Launch, Mapping, Model, Tracked};
 use crate::order::Effect;
 
 #[derive(Default)]
@@ -15,6 +15,9 @@ pub(crate) struct Plan {
     pub(crate) touches: SmallVec<[Touch; 4]>,
     pub(crate) host: Option<HostUse>,
     pub(crate) launch: Option<Arc<Launch>>,
+    /// The kernel may write memory beyond its touches, wait for the host, or tell it how far the
+    /// commands have got.
+    pub(crate) reaches_host: bool,
 }
 
 /// The use of a memory object or of an allocation.
@@ -36,6 +39,8 @@ pub(crate) enum HostUse {
         flags: u64,
     },
     Unmaps(Mapping),
+    /// Each allocation that it touches.
+    Frees,
 }
 
 /// A part of a memory object. The region is within its storage.
@@ -51,15 +56,20 @@ impl Part {
 }
 
 impl Plan {
-    pub(super) fn launch(launch: Launch) -> Self {
+    pub(super) fn launch(model: &Model, launch: Launch) -> Self {
         let mut touches = SmallVec::new();
-        // Kernels and the host are meant to share fine-grained memory while they run.
-        for Operand { index, object, memory, passing } in
-            launch.memory().filter(|it| !it.memory.is_fine_grained())
-        {
+        let mut reaches_host = launch.kernel.data.kernel().is_some_and(|it| it.has_exec_info())
+            || launch.arguments.iter().any(|value| matches!(value, Value::Pointer));
+        let is_empty = launch.global_size.contains(&0);
+        for Operand { index, object, memory, passing } in launch.memory().filter(|_| !is_empty) {
+            reaches_host |= has_atomics(model, memory);
             let only_reads =
                 memory.flags & CL_MEM_READ_ONLY != 0 || passing.is_some_and(Passing::only_reads);
-            let effect = if only_reads { Effect::MayRead } else { Effect::MayWrite };
+            let effect = match only_reads {
+                _ if memory.is_fine_grained() => Effect::Shares,
+                true => Effect::MayRead,
+                false => Effect::MayWrite,
+            };
             touches.push(Touch {
                 memory: object.clone(),
                 region: memory.whole(),
@@ -67,7 +77,7 @@ impl Plan {
                 argument: Some(index),
             });
         }
-        Self { touches, host: None, launch: Some(launch.into()) }
+        Self { touches, host: None, launch: Some(launch.into()), reaches_host }
     }
 
     /// A read of `part` into the `bytes` at `host`, or a write of it from there.
@@ -100,6 +110,13 @@ impl Plan {
     }
 
     fn single(touch: Touch, host: Option<HostUse>) -> Self {
-        Self { touches: smallvec![touch], host, launch: None }
+        Self { touches: smallvec![touch], host, ..Self::default() }
     }
+}
+
+/// Whether it is shared memory in which atomic operations give order, or lies in some.
+fn has_atomics(model: &Model, memory: &Memory) -> bool {
+    let is_atomic = |it: &Memory| it.is_fine_grained() && it.flags & CL_MEM_SVM_ATOMICS != 0;
+    let allocation = memory.host.and_then(|host| model.svm_at(host));
+    is_atomic(memory) || allocation.is_some_and(|(it, _)| it.data.memory().is_some_and(is_atomic))
 }

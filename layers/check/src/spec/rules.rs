@@ -1,31 +1,39 @@
 //! Which conditions each function has.
 
 use clmux_kit::args::Args;
-use clmux_state::{BufferRequest, ImageRequest, QueueRequest};
+use clmux_state::{BufferRequest, ImageRequest, QueueRequest, records_command};
 
 use super::context::RuleContext;
 use super::kernels::{arguments, launches};
 use super::memory::{buffers, images, svm, transfers};
+use super::objects::{command_buffers, programs, setup, sub_devices};
 use super::plan::Plan;
 use super::stop::Stop;
 use super::unseen::UnseenObjects;
-use super::{handles, parameters, programs, setup};
+use super::{handles, parameters};
 
 /// Looks at a call before the driver does. For a command it gives the plan, if that is known.
 pub(crate) fn examine(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) -> Option<Plan> {
     handles::check_all(cx, unseen);
+    let call = cx.call;
     if cx.refusal.is_some() {
         return None;
     }
-    if cx.call.function().is_command() {
-        return check_command(cx).ok();
+    if call.function().is_command() {
+        return check_command(cx, call.args()).ok();
+    }
+    if records_command(call.function()) {
+        _ = command_buffers::check_recording(cx);
+        // It has the conditions of its twin, but does nothing yet.
+        _ = check_command(cx, command_buffers::as_enqueued(call.args())?);
+        return None;
     }
     parameters::check(cx);
     check_other(cx, unseen).unwrap_or(None)
 }
 
-fn check_command(cx: &mut RuleContext<'_>) -> Result<Plan, Stop> {
-    match cx.call.args() {
+fn check_command(cx: &mut RuleContext<'_>, args: Args<'_>) -> Result<Plan, Stop> {
+    match args {
         Args::EnqueueNDRangeKernel(args) => launches::check(cx, Some(args)),
         Args::EnqueueTask(_) => launches::check(cx, None),
         Args::EnqueueNativeKernel(args) => {
@@ -40,6 +48,11 @@ fn check_command(cx: &mut RuleContext<'_>) -> Result<Plan, Stop> {
             buffers::check_migration(cx, args.num_mem_objects, args.flags);
             // A migration changes no byte.
             Ok(Plan::default())
+        }
+        Args::EnqueueCommandBufferKHR(_) => {
+            command_buffers::check_enqueue(cx)?;
+            // What it has recorded is not followed.
+            Err(Stop::Unknown)
         }
         Args::EnqueueSVMMigrateMem(args) => svm::check_migration(cx, args),
         Args::EnqueueSVMMemcpy(args) => Ok(svm::check_copy(cx, args)),
@@ -63,6 +76,9 @@ fn check_other(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) -> Result<Optio
             setup::check_device_type(cx, args.device_type);
             setup::check_context(cx, args.properties)?;
         }
+        Args::CreateSubDevices(args) => sub_devices::check(cx, args)?,
+        Args::CreateCommandBufferKHR(args) => command_buffers::check_creation(cx, args)?,
+        Args::FinalizeCommandBufferKHR(_) => command_buffers::check_finalize(cx)?,
         Args::CreateSampler(args) => setup::check_sampler(cx, args),
         Args::SetUserEventStatus(args) => setup::check_user_event(cx, args)?,
         Args::SetEventCallback(args) => setup::check_event_callback(cx, args),
@@ -70,7 +86,7 @@ fn check_other(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) -> Result<Optio
         Args::CreateSubBuffer(args) => buffers::check_sub_buffer(cx, args)?,
         Args::CreatePipe(args) => buffers::check_pipe(cx, args),
         Args::SVMAlloc(args) => svm::check_allocation(cx, args),
-        Args::SVMFree(args) => svm::check_free(cx, "svm_pointer", args.svm_pointer),
+        Args::SVMFree(args) => svm::check_free_now(cx, args.svm_pointer),
         Args::CreateProgramWithSource(args) => programs::check_source(cx, args)?,
         Args::CreateProgramWithBinary(args) => programs::check_binaries(cx, args)?,
         Args::BuildProgram(args) => programs::check_build(cx, args.program)?,

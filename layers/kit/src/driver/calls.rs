@@ -200,6 +200,14 @@ impl Driver {
             .result()
     }
 
+    /// Sets a kernel's argument to NULL, which only a pointer takes.
+    pub fn null_argument(self, kernel: Kernel, arg_index: u32) -> Result<(), cl_int> {
+        let (arg_size, arg_value) = (size_of::<Mem>(), In::NULL);
+        // SAFETY: there is no value that the driver could follow.
+        unsafe { self.call_unchecked(SetKernelArg { kernel, arg_index, arg_size, arg_value }) }
+            .result()
+    }
+
     /// Makes each kernel of a program that has been built.
     pub fn kernels_in(self, program: Program) -> Result<Vec<Retained<Kernel>>, cl_int> {
         let make = |kernels: Out<'_, Kernel>, count: &mut u32| {

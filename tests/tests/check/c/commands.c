@@ -19,7 +19,13 @@ static void arguments(void) {
         cl_kernel kernel = clCreateKernel(program, "scale", NULL);
         set(kernel, 0, a), set(kernel, PICK(1, 0), b), set(kernel, 2, 1), launch(queue, kernel, 1, NO_EVENTS);
     }
-    CASE("local-memory", "but CL_DEVICE_LOCAL_MEM_SIZE is") {
+    CASE("image-twice", "is both argument 0 of soften, `read_only image2d_t from`, and argument 2, `write_only image2d_t to`") {
+        cl_program own = program_from("kernel void soften(read_only image2d_t from, read_only image2d_t mask, write_only image2d_t to) {}");
+        cl_kernel soften = (clBuildProgram(own, 0, NULL, "-DQ=1", NULL, NULL), clCreateKernel(own, "soften", NULL));
+        cl_mem from = picture(0);
+        set(soften, 0, from), set(soften, 1, from), set(soften, 2, PICK(picture(0), from)), launch(queue, soften, 1, NO_EVENTS);
+    }
+    CASE("local-memory", "but CL_DEVICE_LOCAL_MEM_SIZE is…; argument 0 of scratch, `local int *room`, has") {
         clSetKernelArg(scratch, 0, PICK(64, limit(CL_DEVICE_LOCAL_MEM_SIZE) + 64), NULL), clSetKernelArg(scratch, 1, 12, numbers);
         launch(queue, scratch, 1, NO_EVENTS);
     }
@@ -74,26 +80,4 @@ static void transfers(void) {
     CASE("invalid-flags", "not all flags of a migration") clEnqueueMigrateMemObjects(queue, 1, &a, PICK(0, 64), NO_EVENTS);
 }
 
-static void shared_memory(void) {
-    char *memory = clSVMAlloc(context, 0, BYTES, 0);
-    CASE("buffer-size", "clSVMAlloc: size is 0") clSVMAlloc(context, 0, PICK(4, 0), 0);
-    CASE("invalid-value", "alignment is 24") clSVMAlloc(context, 0, 4, PICK(32, 24));
-    CASE("invalid-flags", "CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER") clSVMAlloc(context, PICK(0, CL_MEM_SVM_ATOMICS), 4, 0);
-    CASE("svm-pointer", "lies 8 bytes into svm") clSVMFree(context, (char *)clSVMAlloc(context, 0, 64, 0) + PICK(0, 8));
-    CASE("svm-pointer", "which clSVMAlloc has not returned") clSVMFree(context, PICK(NULL, numbers));
-    CASE("svm-pointer", "`global int *to`, is 0x…, which lies in no allocation") clSetKernelArgSVMPointer(scale, 0, PICK(memory + 128, (char *)numbers));
-    CASE("argument-value", "`int count`, is not a pointer") clSetKernelArgSVMPointer(scale, PICK(0, 2), memory);
-    CASE("copy-overlap", "are 8 bytes apart, but size is 16") clEnqueueSVMMemcpy(queue, CL_TRUE, memory, memory + PICK(16, 8), 16, NO_EVENTS);
-    CASE("out-of-bounds", "16 bytes from offset 244 do not fit in svm") clEnqueueSVMMemcpy(queue, CL_TRUE, numbers, memory + PICK(240, 244), 16, NO_EVENTS);
-    CASE("fill-pattern", "size, 6, is not a multiple") clEnqueueSVMMemFill(queue, memory, numbers, 4, PICK(8, 6), NO_EVENTS);
-    CASE("mapped-memory", "is svm…, which is mapped for writing") {
-        clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, memory, BYTES, NO_EVENTS);
-        if (!is_wrong) clEnqueueSVMUnmap(queue, memory, NO_EVENTS);
-        clSetKernelArgSVMPointer(scale, 0, memory), launch(queue, scale, ITEMS, NO_EVENTS);
-    }
-}
-
-static void cases(void) {
-    arguments(), launches(), transfers();
-    if (has_svm) shared_memory();
-}
+static void cases(void) { arguments(), launches(), transfers(); }

@@ -12,7 +12,7 @@ static void contexts_and_queues(void) {
     CASE("invalid-property", "properties has CL_CONTEXT_PLATFORM twice") {
         clCreateContext((cl_context_properties[]){CL_CONTEXT_PLATFORM, platform, PICK(0, CL_CONTEXT_PLATFORM), platform, 0}, 1, &device, NULL, NULL, NULL);
     }
-    CASE("invalid-property", "refuses a name or a value among…0x7654") {
+    CASE("call-refused", "which has the properties…0x7654") {
         clCreateContext((cl_context_properties[]){CL_CONTEXT_PLATFORM, platform, PICK(0, 0x7654), 1, 0}, 1, &device, NULL, NULL, NULL);
     }
     CASE("invalid-flags", "CL_QUEUE_ON_DEVICE needs CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE") {
@@ -32,13 +32,28 @@ static void contexts_and_queues(void) {
     CASE("invalid-value", "filter_mode is CL_ADDRESS_CLAMP, and not") clCreateSampler(context, CL_FALSE, CL_ADDRESS_CLAMP, PICK(CL_FILTER_NEAREST, CL_ADDRESS_CLAMP), NULL);
 }
 
+#define split(room, ...) clCreateSubDevices(device, (cl_device_partition_property[]){__VA_ARGS__, 0}, room, (cl_device_id[1024]){0}, NULL)
+
+static void sub_devices(void) {
+    cl_long units = limit(CL_DEVICE_MAX_COMPUTE_UNITS);
+    CASE("unsupported", "the device cannot be split with 0x7654") PICK(0, split(9, 0x7654, 1));
+    if (!limit(CL_DEVICE_PARTITION_MAX_SUB_DEVICES)) return;
+    CASE("partition", "properties is empty") split(1, PICK(CL_DEVICE_PARTITION_EQUALLY, 0), units);
+    CASE("partition", "CL_DEVICE_PARTITION_EQUALLY is followed by 0") split(1, CL_DEVICE_PARTITION_EQUALLY, PICK(units, 0));
+    CASE("partition", "CL_DEVICE_PARTITION_EQUALLY takes one value") split(1, CL_DEVICE_PARTITION_EQUALLY, units, PICK(0, CL_DEVICE_PARTITION_BY_COUNTS), 1, 0);
+    CASE("partition", "compute units, but CL_DEVICE_MAX_COMPUTE_UNITS is") split(2, CL_DEVICE_PARTITION_BY_COUNTS, units, is_wrong, 0);
+    CASE("partition", "a sub-device is to have -1 compute units") split(1, CL_DEVICE_PARTITION_BY_COUNTS, PICK(1, -1), 0);
+    CASE("unsupported", "each sub-device is to have") split(1, CL_DEVICE_PARTITION_EQUALLY, units + is_wrong);
+    CASE("query-size", "but this makes…sub-device") split(units - is_wrong, CL_DEVICE_PARTITION_EQUALLY, 1);
+}
+
 static void buffers(void) {
     size_t alignment = limit(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     CASE("buffer-size", "clCreateBuffer: size is 0") clCreateBuffer(context, 0, PICK(1, 0), NULL, NULL);
     CASE("buffer-size", "but CL_DEVICE_MAX_MEM_ALLOC_SIZE is") clReleaseMemObject(clCreateBuffer(context, 0, PICK(1, limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE) + 1), NULL, NULL) ?: a);
     CASE("invalid-flags", "flags has CL_MEM_WRITE_ONLY|CL_MEM_READ_ONLY, which exclude each other") clCreateBuffer(context, CL_MEM_READ_ONLY | PICK(0, CL_MEM_WRITE_ONLY), 4, NULL, NULL);
     CASE("invalid-flags", "CL_MEM_USE_HOST_PTR|CL_MEM_COPY_HOST_PTR, which exclude") clCreateBuffer(context, CL_MEM_COPY_HOST_PTR | PICK(CL_MEM_ALLOC_HOST_PTR, CL_MEM_USE_HOST_PTR), 4, numbers, NULL);
-    CASE("invalid-flags", "0x800000000000, which has bits that the driver does not know") clCreateBuffer(context, PICK(0, 1ULL << 47), 4, NULL, NULL);
+    CASE("call-refused", "0x800000000000, and the driver may not know all of those bits") clCreateBuffer(context, PICK(0, 1ULL << 47), 4, NULL, NULL);
     CASE("host-pointer", "host_ptr is given, but flags has neither") clCreateBuffer(context, PICK(CL_MEM_COPY_HOST_PTR, 0), 4, numbers, NULL);
     CASE("host-pointer", "flags has CL_MEM_USE_HOST_PTR, but host_ptr is NULL") clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4, PICK(numbers, NULL), NULL);
     CASE("sub-buffer", "the region has 257 bytes from 0 on, but mem… has 256 bytes") part_of(a, 0, 0, PICK(BYTES, BYTES + 1));
@@ -62,6 +77,20 @@ static void images(void) {
     CASE("pitch", "the row pitch is 32, but with no host_ptr it must be 0") clCreateImage(context, 0, &RGBA, PLANE(.image_row_pitch = PICK(0, 32)), NULL, NULL);
     CASE("pitch", "the row pitch is 8, but a row of 8 pixels takes 32 bytes") clCreateImage(context, CL_MEM_COPY_HOST_PTR, &RGBA, PLANE(.image_row_pitch = PICK(32, 8)), numbers, NULL);
     CASE("pitch", "the row pitch, 34, is not a multiple of a pixel's 4 bytes") clCreateImage(context, CL_MEM_COPY_HOST_PTR, &RGBA, PLANE(.image_row_pitch = PICK(36, 34)), numbers, NULL);
+    CASE("pitch", "the slice pitch is 256, but with no host_ptr it must be 0") clCreateImage3D(context, 0, &RGBA, 8, 8, 2, 0, PICK(0, 256), NULL, NULL);
+    CASE("pitch", "the slice pitch, 260, is not a multiple of the row pitch, 32") clCreateImage3D(context, CL_MEM_COPY_HOST_PTR, &RGBA, 8, 8, 2, 0, PICK(288, 260), numbers, NULL);
+    CASE("image-size", "the depth is 1") clCreateImage3D(context, 0, &RGBA, 8, 8, PICK(2, 1), 0, 0, NULL, NULL);
+    CASE("invalid-value", "num_mip_levels is 2, but without cl_khr_mipmap_image") clCreateImage(context, 0, &RGBA, PLANE(.num_mip_levels = PICK(0, 2)), NULL, NULL);
+    CASE("invalid-value", "num_samples is 4") clCreateImage(context, 0, &RGBA, PLANE(.num_samples = PICK(0, 4)), NULL, NULL);
+#define ROW(type, source) (&(cl_image_desc){type, 8, .buffer = source})
+    CASE("host-pointer", "host_ptr is given") clCreateImage(context, 0, &RGBA, ROW(CL_MEM_OBJECT_IMAGE1D_BUFFER, a), PICK(NULL, numbers), NULL);
+    CASE("image-source", "a 1D image cannot be made from a buffer without") clCreateImage(context, 0, &RGBA, ROW(PICK(CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE1D), a), NULL, NULL);
+    CASE("image-source", "a 1D image buffer cannot be made from mem…, a 2D image") clCreateImage(context, 0, &RGBA, ROW(CL_MEM_OBJECT_IMAGE1D_BUFFER, PICK(a, picture(0))), NULL, NULL);
+    CASE("image-source", "the size is [8, 8], but that of mem… is [8, 4]") {
+        clCreateImage(context, 0, &RGBA, PLANE(.buffer = PICK(NULL, clCreateImage2D(context, 0, &RGBA, 8, 4, 0, NULL, NULL))), NULL, NULL);
+    }
+    CASE("image-source", "the channels are CL_FLOAT, but those of mem… are CL_UNSIGNED_INT8") clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, PLANE(.buffer = PICK(NULL, picture(0))), NULL, NULL);
+    CASE("image-source", "CL_BGRA cannot show the pixels of mem…, which is CL_RGBA") clCreateImage(context, 0, PICK(&RGBA, (&(cl_image_format){CL_BGRA, CL_UNSIGNED_INT8})), PLANE(.buffer = PICK(NULL, picture(0))), NULL, NULL);
     CASE("bad-pointer", "image_format is NULL") clCreateImage(context, 0, PICK(&RGBA, NULL), PLANE(), NULL, NULL);
 }
 
@@ -120,4 +149,4 @@ static void events_and_queries(void) {
     CASE("invalid-value", "CL_DEVICE_NAME is not a query of this function") clGetPlatformInfo(platform_at(0), PICK(CL_PLATFORM_NAME, CL_DEVICE_NAME), sizeof answer, answer, NULL);
 }
 
-static void cases(void) { contexts_and_queues(), buffers(), images(), programs(), events_and_queries(); }
+static void cases(void) { contexts_and_queues(), sub_devices(), buffers(), images(), programs(), events_and_queries(); }

@@ -37,8 +37,8 @@ static void two_queues(void) {
     CASE("data-race", RACE) for (size_t column = 0; column < 2; column++) {
         clEnqueueCopyBufferRect(column ? second : queue, b, a, SIZES(0, 0, 0), SIZES(column * PICK(8, 7), 0, 0), SIZES(8, 4, 1), 0, 0, 16, 0, NO_EVENTS);
     }
-    CASE("possible-race", "this reads mem… and scale may write mem…scale was enqueued at") launch(queue, scale, ITEMS, NO_EVENTS), read_all(second, PICK(b, a), NO_EVENTS);
-    CASE("possible-race", "poke may write mem… and scale may read") set(poke, 0, PICK(filled(0, 4), b)), launch(queue, scale, ITEMS, NO_EVENTS), launch(second, poke, 1, NO_EVENTS);
+    CASE("possible-race", "this reads mem… and scale may write mem… (argument 0, `global int *to`), " RACE "…scale was enqueued at") launch(queue, scale, ITEMS, NO_EVENTS), read_all(second, PICK(b, a), NO_EVENTS);
+    CASE("possible-race", "poke may write mem… (argument 0, `global char *bytes`) and scale may read mem… (argument 1, `global const int *from`)") set(poke, 0, PICK(filled(0, 4), b)), launch(queue, scale, ITEMS, NO_EVENTS), launch(second, poke, 1, NO_EVENTS);
     CASE("possible-race", RACE) {
         cl_mem whole = filled(0, 8192);
         set(scale, 0, part_of(whole, 0, 0, 4096 + is_wrong)), set(poke, 0, part_of(whole, 0, 4096, 4096));
@@ -92,11 +92,12 @@ static void host_memory(void) {
 }
 
 static void maps(void) {
-    CASE("mapped-memory", "argument 0 of scale, `global int *to`, is mem…, which is mapped for writing…it was mapped at maps (order.c:") {
+    CASE("mapped-for-writing", "argument 0 of scale, `global int *to`, is mem…, which is mapped for writing…it was mapped at maps (order.c:") {
         void *mapped = map(CL_MAP_WRITE);
         if (!is_wrong) clEnqueueUnmapMemObject(queue, a, mapped, NO_EVENTS);
         launch(queue, scale, ITEMS, NO_EVENTS);
     }
+    CASE("mapped-memory", "clEnqueueReadBuffer: this reads mem…, which is mapped for writing") map(PICK(CL_MAP_READ, CL_MAP_WRITE)), read_all(queue, a, NO_EVENTS);
     CASE("mapped-for-reading", "which is mapped for reading") map(CL_MAP_READ), set(scale, 0, PICK(b, a)), set(scale, 1, PICK(a, b)), launch(queue, scale, ITEMS, NO_EVENTS);
     CASE("mapped-memory", "clEnqueueCopyBuffer: this writes mem…, which is mapped for reading") map(CL_MAP_READ), clEnqueueCopyBuffer(queue, PICK(a, b), PICK(b, a), 0, 0, 4, NO_EVENTS);
     CASE("possible-race", "clEnqueueUnmapMemObject may write") {
@@ -104,7 +105,24 @@ static void maps(void) {
     }
 }
 
+/* Other drivers may hang on these. */
+static void flushes(void) {
+#define HAND_OVER() fill(queue, a, 0, BYTES, 0, NULL, &event), clEnqueueBarrierWithWaitList(second, 1, &(cl_event){event}, &event)
+    /* The flush may come at any time before the wait. */
+    CASE("unflushed-queue", "clEnqueueBarrierWithWaitList: this waits for event… of queue1, which needs a clFlush before clFinish…clFinish was called at") {
+        HAND_OVER(), clFlush(PICK(queue, second)), clFinish(second);
+    }
+    CASE("unflushed-queue", "before clWaitForEvents") HAND_OVER(), read_all(queue, b, NO_EVENTS), PICK(0, (HAND_OVER())), clWaitForEvents(1, &event);
+    CASE("unflushed-queue", "before clEnqueueReadBuffer") HAND_OVER(), clRetainCommandQueue(queue), PICK(clReleaseCommandQueue(queue), 0), read_all(second, a, NO_EVENTS);
+    CASE("unflushed-queue", "before clWaitForEvents") {
+        cl_event list[2];
+        fill(queue, a, 0, BYTES, 0, NULL, list + 1), read_all(queue, b, NO_EVENTS), fill(queue, a, 0, BYTES, 0, NULL, &event);
+        fill(second, a, 0, BYTES, 1, &event, list), clWaitForEvents(PICK(2, 1), list);
+    }
+}
+
 static void cases(void) {
+    if (is_pocl) flushes();
     two_queues(), host_memory(), maps();
     if (has_out_of_order) out_of_order();
 }

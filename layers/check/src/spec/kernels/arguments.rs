@@ -7,6 +7,7 @@ use clmux_kit::text::counted;
 use clmux_kit::{Kernel, Kind};
 use clmux_state::Passing;
 
+use super::trials;
 use crate::model::Tracked;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
@@ -63,11 +64,12 @@ fn check_value(
         return Err(Stop::Broken);
     }
     let Some(passing) = passing else {
-        // Without a declaration, only the handle of a known memory object is told from other bytes.
+        // Without a declaration, a released object's handle may as well be a number.
         if !pointer.is_null()
             && let Some(handle) = pointer.handle()
-            && (objects.has(kind, handle)
-                || objects.released(handle.address()).is_some_and(|it| it.kind == kind))
+            && !objects.has(kind, handle)
+            && objects.released(handle.address()).is_some_and(|it| it.kind == kind)
+            && trials::takes_object(cx.call.driver(), kernel, args.arg_index)
         {
             return handles::check(cx, unseen, &name, kind, handle, status).map(drop);
         }
@@ -112,8 +114,9 @@ fn check_local(
         cx.flag(Rule::ArgumentValue, message);
         return Err(Stop::Broken);
     }
-    if args.arg_size == 0 {
-        cx.flag(Rule::ArgumentSize, format!("{} is given a size of 0", name()));
+    if args.arg_size == 0 && cx.is_before([3, 1]) {
+        let message = format!("{} is given a size of 0, which needs OpenCL 3.1", name());
+        cx.flag(Rule::ArgumentSize, message);
         return Err(Stop::Broken);
     }
     Ok(())

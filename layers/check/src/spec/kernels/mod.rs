@@ -2,3 +2,6 @@
 
 pub(super) mod arguments;
 pub(super) mod launches;
+mod operands;
+mod sizes;
+pub(super) mod trials;

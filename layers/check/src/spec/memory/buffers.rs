@@ -3,7 +3,7 @@
 use clmux_check_rules::Rule;
 use clmux_kit::args::{CreatePipe, CreateSubBuffer};
 use clmux_kit::cl::*;
-use clmux_kit::names;
+use clmux_kit::{Function, names};
 use clmux_state::{BufferRequest, Shape};
 
 use super::flags::{self, CORE};
@@ -29,10 +29,13 @@ pub(super) fn check_size(cx: &mut RuleContext<'_>, size: u64) {
         && let Some(most) = devices.iter().map(|device| device.allocation).max()
         && size > most
     {
-        cx.flag(
-            Rule::BufferSize,
-            format!("size is {size}, but CL_DEVICE_MAX_MEM_ALLOC_SIZE is {most}"),
-        );
+        // The earlier versions leave it to the driver whether a buffer may be larger.
+        let is_optional = cx.is_before([3, 0]) && cx.call.function() != Function::clSVMAlloc;
+        let message = format!("size is {size}, but CL_DEVICE_MAX_MEM_ALLOC_SIZE is {most}");
+        let finding = cx.flag(Rule::BufferSize, message);
+        if is_optional {
+            finding.only_if_refused(&[CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE]);
+        }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
-use clmux_kit::{ImageDesc, ImageFormat, Kind, Param, names};
+use clmux_kit::{Function, ImageDesc, ImageFormat, Kind, Param, names};
 use clmux_state::{Image, ImageRequest, Limits, Region};
 
 use super::flags::{self, CORE};
-use crate::model::Tracked;
+use super::views;
 use crate::spec::context::RuleContext;
 use crate::spec::handles;
 use crate::spec::stop::{Stop, Unknown};
@@ -24,6 +24,10 @@ pub(in crate::spec) fn check(
     request: &ImageRequest,
 ) -> Result<(), Stop> {
     flags::check_exclusive(cx, request.flags);
+    // Imported memory may bring its own format and size.
+    if request.has_properties && (request.format.is_none() || request.desc.is_none()) {
+        return Err(Stop::Unknown);
+    }
     for (name, is_read) in [
         (Param::image_format, request.format.is_some()),
         (Param::image_desc, request.desc.is_some()),
@@ -57,12 +61,35 @@ pub(in crate::spec) fn check(
             ),
         );
     }
+    check_levels(cx, &desc);
     let image = Image::new(format, &desc).ok_or(Unknown)?;
-    match parent {
-        Some(parent) => check_with_parent(cx, &parent?, request.flags, image, &desc)?,
-        None => check_without_parent(cx, request, image, &desc),
+    let Some(parent) = parent else {
+        check_without_parent(cx, request, image, &desc);
+        return Ok(());
+    };
+    let parent = parent?;
+    // An image made from another takes its size from that.
+    if parent.data.memory().is_some_and(|memory| memory.image().is_none()) {
+        check_size(cx, image);
+        host_region(
+            cx,
+            image,
+            image.extent,
+            [desc.row_pitch, desc.slice_pitch].map(|it| it as u64),
+        );
     }
-    Ok(())
+    Ok(views::check(cx, request, image, &parent)?)
+}
+
+fn check_levels(cx: &mut RuleContext<'_>, desc: &ImageDesc) {
+    let (levels, samples) = (desc.num_mip_levels, desc.num_samples);
+    if levels != 0 && !cx.has_extension("cl_khr_mipmap_image") {
+        let message =
+            format!("num_mip_levels is {levels}, but without cl_khr_mipmap_image it must be 0");
+        cx.flag(Rule::InvalidValue, message);
+    } else if samples != 0 {
+        cx.flag(Rule::InvalidValue, format!("num_samples is {samples}, but it must be 0"));
+    }
 }
 
 fn check_without_parent(
@@ -73,58 +100,29 @@ fn check_without_parent(
 ) {
     check_size(cx, image);
     let [row, slice] = [desc.row_pitch, desc.slice_pitch].map(|pitch| pitch as u64);
-    if image.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+    if cx.call.function() == Function::clCreateImage3D && desc.depth == 1 {
+        cx.flag(Rule::ImageSize, "the depth is 1, but for this function it must be more");
+    } else if image.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER {
         let message = "image_desc->mem_object is NULL, but a 1D image buffer needs a buffer";
         cx.flag(Rule::InvalidHandle, message);
-    } else if request.host.is_null() && row != 0 {
-        cx.flag(Rule::Pitch, format!("the row pitch is {row}, but with no host_ptr it must be 0"));
+    } else if request.host.is_null() && [row, slice] != [0, 0] {
+        let (which, pitch) = if row != 0 { ("row", row) } else { ("slice", slice) };
+        let message = format!("the {which} pitch is {pitch}, but with no host_ptr it must be 0");
+        cx.flag(Rule::Pitch, message);
     } else {
         let (bytes, pixel) = (host_region(cx, image, image.extent, [row, slice]), image.pixel);
         if bytes.length() > 0 && row % pixel != 0 {
             let message =
                 format!("the row pitch, {row}, is not a multiple of a pixel's {pixel} bytes");
             cx.flag(Rule::Pitch, message);
+        } else if image.has_slices() && slice % bytes.pitches()[0] != 0 {
+            let row = bytes.pitches()[0];
+            let message =
+                format!("the slice pitch, {slice}, is not a multiple of the row pitch, {row}");
+            cx.flag(Rule::Pitch, message);
         }
         flags::check_host_pointer(cx, request.flags, request.host, bytes.span().end);
     }
-}
-
-fn check_with_parent(
-    cx: &mut RuleContext<'_>,
-    parent: &Tracked,
-    flags: u64,
-    image: Image,
-    desc: &ImageDesc,
-) -> Result<(), Unknown> {
-    // An image made from another takes its size from that.
-    if parent.data.memory().is_some_and(|memory| memory.image().is_none()) {
-        check_size(cx, image);
-    }
-    handles::check_same_context(cx, &cx.first(Kind::Context).ok_or(Unknown)?, parent);
-    flags::check_inherited(cx, parent, flags);
-    let memory = parent.data.memory().ok_or(Unknown)?;
-    if memory.image().is_some() {
-        return Ok(());
-    }
-    if image.size() > memory.size {
-        let message =
-            format!("the image takes {} bytes, but {parent} has {}", image.size(), memory.size);
-        cx.flag(Rule::ImageSize, message).about(parent);
-    }
-    host_region(cx, image, image.extent, [desc.row_pitch as u64, 0]);
-    let alignment_of = |limits: &Limits| {
-        cx.call.driver().info::<u32>(limits.device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT).unwrap_or(0)
-    };
-    let pixels = cx.devices()?.iter().map(|limits| alignment_of(limits)).max().ok_or(Unknown)?;
-    let unit = u64::from(pixels.max(1)) * image.pixel;
-    if image.kind == CL_MEM_OBJECT_IMAGE2D && !image.row_pitch.is_multiple_of(unit) {
-        let message = format!(
-            "the row pitch, {}, is not a multiple of the {unit} bytes that CL_DEVICE_IMAGE_PITCH_ALIGNMENT requires",
-            image.row_pitch
-        );
-        cx.flag(Rule::Pitch, message);
-    }
-    Ok(())
 }
 
 /// The bytes that `size` pixels take in host memory with these pitches.
@@ -169,6 +167,7 @@ fn check_format(cx: &mut RuleContext<'_>, format: ImageFormat) {
         {
             true
         }
+        _ if !(CL_R..CL_SNORM_INT8).contains(&order) => false,
         CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010 => {
             !matches!(order, CL_RGB | CL_RGBx)
         }

@@ -6,3 +6,4 @@ pub(super) mod images;
 pub(super) mod operands;
 pub(super) mod svm;
 pub(super) mod transfers;
+mod views;

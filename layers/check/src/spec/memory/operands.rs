@@ -66,7 +66,7 @@ pub(super) fn of_buffer(
         cx.refuse(Rule::WrongKind, CL_INVALID_MEM_OBJECT, message).about(&object);
     }
     check_within(cx, &object, region);
-    check_alignment(cx, &object);
+    check_alignment(cx, &object, || object.to_string());
     Ok(Part { region: region.moved(memory.offset), memory: object })
 }
 
@@ -86,17 +86,23 @@ pub(super) fn check_within(cx: &mut RuleContext<'_>, object: &Tracked, region: R
 }
 
 /// A sub-buffer may suit one device of its context and not another.
-pub(in crate::spec) fn check_alignment(cx: &mut RuleContext<'_>, object: &Tracked) {
+pub(in crate::spec) fn check_alignment(
+    cx: &mut RuleContext<'_>,
+    object: &Tracked,
+    subject: impl FnOnce() -> String,
+) {
     if let Some(memory) = object.data.memory()
         && let (Shape::SubBuffer, origin) = (memory.shape, memory.offset)
-        && let Some(queue) = cx.first(Kind::Queue)
+        && let Some(queue) = cx.queue()
         && let Some(device) = queue.data.queue().map(|queue| &queue.device)
         && origin % device.alignment != 0
         && cx.devices().is_ok_and(|all| all.iter().any(|other| origin % other.alignment == 0))
     {
         let message = format!(
-            "{object} begins at {origin}, but {:?} needs a multiple of {} bytes",
-            device.name, device.alignment
+            "{} begins at {origin}, but {:?} needs a multiple of {} bytes",
+            subject(),
+            device.name,
+            device.alignment
         );
         cx.flag(Rule::SubBufferAlignment, message).about(object);
     }

@@ -33,10 +33,28 @@ pub(in crate::spec) fn check_allocation(cx: &mut RuleContext<'_>, args: SVMAlloc
             format!("alignment is {}, and not a power of two", args.alignment),
         );
     }
-    buffers::check_size(cx, args.size as u64);
+    // An extension's flag may lift the limit, as Intel's for large allocations does.
+    if args.flags & !(flags::CORE | CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS) == 0 {
+        buffers::check_size(cx, args.size as u64);
+    }
 }
 
-pub(in crate::spec) fn check_free(cx: &mut RuleContext<'_>, name: &str, pointer: Address) {
+/// Without it, these functions do nothing or fail, whatever their pointers are.
+fn is_supported(cx: &RuleContext<'_>) -> bool {
+    cx.devices().is_ok_and(|devices| devices.iter().any(|device| device.svm != 0))
+}
+
+pub(in crate::spec) fn check_free_now(cx: &mut RuleContext<'_>, pointer: Address) {
+    check_free(cx, "svm_pointer", pointer);
+    if let Some(allocation) = cx.model.objects.of_kind_at(Kind::Svm, pointer.address())
+        && let Some(object) = cx.model.object_in(&allocation)
+    {
+        let message = format!("{object} lies in {allocation}, and must be released first");
+        cx.flag(Rule::FreedInUse, message).about(&object).about(&allocation);
+    }
+}
+
+fn check_free(cx: &mut RuleContext<'_>, name: &str, pointer: Address) {
     let (objects, address) = (&cx.model.objects, pointer.address());
     if let Some(allocation) = objects.of_kind_at(Kind::Svm, address) {
         if let Some(owner) = cx.owner().cloned() {
@@ -44,10 +62,10 @@ pub(in crate::spec) fn check_free(cx: &mut RuleContext<'_>, name: &str, pointer:
         }
         return;
     }
-    if pointer.is_null() || has_unseen_functions() {
+    if pointer.is_null() || has_unseen_functions() || !is_supported(cx) {
         return;
     }
-    if let Some((allocation, offset)) = cx.model.svm_at(address) {
+    if let Some((allocation, offset @ 1..)) = cx.model.svm_at(address) {
         let message = format!("{name} lies {offset} bytes into {allocation}, and not at its start");
         cx.refuse(Rule::SvmPointer, CL_INVALID_VALUE, message).about(&allocation);
     } else if let Some(freed) = objects.released(address).filter(|object| object.kind == Kind::Svm)
@@ -78,7 +96,7 @@ pub(in crate::spec) fn check_frees(
     if !args.pfn_free_func.is_null() {
         return Err(Stop::Unknown);
     }
-    let mut plan = Plan::default();
+    let mut plan = Plan { host: Some(HostUse::Frees), ..Plan::default() };
     for (index, pointer) in pointers.into_iter().enumerate() {
         check_free(cx, &format!("svm_pointers[{index}]"), pointer);
         let Some((memory, _)) = cx.model.svm_at(pointer.address()) else { continue };
@@ -99,7 +117,7 @@ fn part_at(
     let (memory, offset) = cx.model.svm_at(pointer.address()).ok_or(Unknown)?;
     let region = Region::linear(offset, size as u64);
     operands::check_within(cx, &memory, region);
-    handles::check_same_context(cx, &cx.first(Kind::Queue).ok_or(Unknown)?, &memory);
+    handles::check_same_context(cx, &cx.queue().ok_or(Unknown)?, &memory);
     Ok(Part { memory, region })
 }
 
@@ -111,11 +129,11 @@ pub(in crate::spec) fn check_is_shared(
 ) {
     let (objects, address) = (&cx.model.objects, pointer.address());
     let Ok(devices) = cx.devices() else { return };
-    let is_any_memory_shared =
-        devices.iter().any(|device| device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0);
+    let is_any_memory_shared = devices.iter().any(|device| device.shares_all_memory());
     // Unified shared memory, and whatever else an extension allocates, may serve as well.
     let may_be_an_extensions = has_unseen_functions() || cx.model.has_other_allocations();
     if pointer.is_null()
+        || !is_supported(cx)
         || is_any_memory_shared
         || may_be_an_extensions
         || cx.model.svm_at(address).is_some()
@@ -124,7 +142,7 @@ pub(in crate::spec) fn check_is_shared(
     }
     if let Some(freed) = objects.released(address).filter(|object| object.kind == Kind::Svm) {
         let message = format!("{} is {freed}, which has been freed", name());
-        cx.refuse(Rule::UseAfterRelease, CL_INVALID_VALUE, message)
+        cx.flag(Rule::UseAfterRelease, message)
             .note(format!("{freed} was freed"), freed.released_at())
             .about(&freed);
     } else if cx.model.svm_at(address - 1).is_none() {
@@ -155,7 +173,7 @@ pub(in crate::spec) fn check_copy(cx: &mut RuleContext<'_>, args: EnqueueSVMMemc
         source.map(|part| part.touch(Effect::Reads)),
         target.map(|part| part.touch(Effect::Writes)),
     ];
-    Plan { touches: touches.into_iter().flatten().collect(), host: Some(host), launch: None }
+    Plan { touches: touches.into_iter().flatten().collect(), host: Some(host), ..Plan::default() }
 }
 
 pub(in crate::spec) fn check_fill(

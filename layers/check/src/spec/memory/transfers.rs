@@ -3,7 +3,7 @@
 use clmux_check_rules::Rule;
 use clmux_kit::args::Args;
 use clmux_kit::cl::*;
-use clmux_kit::{Address, In, Mem};
+use clmux_kit::{Address, In, Kind, Mem, has_unseen_functions};
 use clmux_state::{Image, Region};
 
 use super::operands::{self, of_buffer, of_image, pitched, rectangle};
@@ -219,7 +219,11 @@ pub(super) fn map(cx: &mut RuleContext<'_>, part: Part, flags: u64) -> Result<Pl
     let is_for_writing = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) != 0;
     operands::check_host_access(cx, &part.memory, flags & CL_MAP_READ != 0, is_for_writing);
     let storage = part.memory.data.own.storage().ok_or(Unknown)?;
-    if is_for_writing && let Some(other) = storage.mappings.lock().overlapping(part.region, true) {
+    // Maps of shared virtual memory have no such condition.
+    if is_for_writing
+        && part.memory.kind == Kind::Mem
+        && let Some(other) = storage.mappings.lock().overlapping(part.region, true)
+    {
         let message =
             format!("a part of this region of {} is mapped for writing already", part.memory);
         cx.flag(Rule::MapOverlap, message).note("it was mapped", other.caller.site);
@@ -235,6 +239,10 @@ pub(super) fn unmap(
     let mappings = object.data.own.storage().ok_or(Unknown)?.mappings.lock();
     if let Some(mapping) = mappings.at(object.number, pointer.address() as u64) {
         return Ok(Plan::unmap(object.clone(), mapping.clone()));
+    }
+    // A function that the layer does not see may have mapped it.
+    if has_unseen_functions() {
+        return Err(Stop::Unknown);
     }
     if let Some(other) = mappings.any_of(object.number) {
         let start = other.host.start;

@@ -5,10 +5,10 @@ use clmux_kit::Program;
 use clmux_kit::args::{CompileProgram, CreateProgramWithBinary, CreateProgramWithSource};
 use clmux_kit::text::counted;
 
-use super::context::RuleContext;
-use super::stop::{Stop, Unknown};
+use crate::spec::context::RuleContext;
+use crate::spec::stop::{Stop, Unknown};
 
-pub(super) fn check_source(
+pub(in crate::spec) fn check_source(
     cx: &mut RuleContext<'_>,
     args: CreateProgramWithSource<'_>,
 ) -> Result<(), Stop> {
@@ -21,7 +21,7 @@ pub(super) fn check_source(
     Ok(())
 }
 
-pub(super) fn check_binaries(
+pub(in crate::spec) fn check_binaries(
     cx: &mut RuleContext<'_>,
     args: CreateProgramWithBinary<'_>,
 ) -> Result<(), Stop> {
@@ -37,7 +37,10 @@ pub(super) fn check_binaries(
     Ok(())
 }
 
-pub(super) fn check_build(cx: &mut RuleContext<'_>, program: Program) -> Result<(), Unknown> {
+pub(in crate::spec) fn check_build(
+    cx: &mut RuleContext<'_>,
+    program: Program,
+) -> Result<(), Unknown> {
     let program = cx.object(program).ok_or(Unknown)?;
     let kernels = program.data.program().ok_or(Unknown)?.kernels();
     if kernels > 0 {
@@ -47,7 +50,7 @@ pub(super) fn check_build(cx: &mut RuleContext<'_>, program: Program) -> Result<
     Ok(())
 }
 
-pub(super) fn check_compile(
+pub(in crate::spec) fn check_compile(
     cx: &mut RuleContext<'_>,
     args: CompileProgram<'_>,
 ) -> Result<(), Stop> {

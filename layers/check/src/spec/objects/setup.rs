@@ -6,10 +6,10 @@ use clmux_kit::cl::*;
 use clmux_kit::{Device, Event, Function, Kind, Platform, Properties, names};
 use clmux_state::QueueRequest;
 
-use super::context::RuleContext;
-use super::stop::{Stop, Unknown};
+use crate::spec::context::RuleContext;
+use crate::spec::stop::{Stop, Unknown};
 
-pub(super) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) {
+pub(in crate::spec) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) {
     if kind & (CL_DEVICE_TYPE_CUSTOM | (CL_DEVICE_TYPE_CUSTOM - 1)) == 0 {
         cx.flag(
             Rule::InvalidValue,
@@ -18,7 +18,7 @@ pub(super) fn check_device_type(cx: &mut RuleContext<'_>, kind: u64) {
     }
 }
 
-pub(super) fn check_context(
+pub(in crate::spec) fn check_context(
     cx: &mut RuleContext<'_>,
     properties: Properties<'_, usize>,
 ) -> Result<(), Stop> {
@@ -60,7 +60,7 @@ pub(super) fn check_context(
 }
 
 /// The devices that a call names must be those of its context.
-pub(super) fn check_devices_belong(cx: &mut RuleContext<'_>) {
+pub(in crate::spec) fn check_devices_belong(cx: &mut RuleContext<'_>) {
     let (Ok(members), driver) = (cx.devices(), cx.call.driver()) else { return };
     // Drivers differ on whether a device and its parts stand for each other.
     let is_foreign = |&device: &Device| {
@@ -73,13 +73,21 @@ pub(super) fn check_devices_belong(cx: &mut RuleContext<'_>) {
         && let Some(context) = owner.ancestor(Kind::Context)
     {
         let name = driver.info_text(device, CL_DEVICE_NAME).unwrap_or_default();
+        let platform_of = |device| driver.info::<Platform>(device, CL_DEVICE_PLATFORM);
+        let is_same_platform =
+            members.iter().any(|it| platform_of(it.device) == platform_of(device));
         let members = Vec::from_iter(members.iter().map(|it| format!("{:?}", it.name))).join(", ");
         let message = format!("the device {name:?} is not in {context}, which has {members}");
-        cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message).about(context);
+        // A driver knows its own devices, but would take another's for one of those.
+        let finding = match is_same_platform {
+            true => cx.flag(Rule::DeviceMismatch, message),
+            false => cx.refuse(Rule::DeviceMismatch, CL_INVALID_DEVICE, message),
+        };
+        finding.about(context);
     }
 }
 
-pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) {
+pub(in crate::spec) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) {
     let has = |flag| request.flags & flag != 0;
     for (flag, needed) in [
         (CL_QUEUE_ON_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
@@ -106,7 +114,7 @@ pub(super) fn check_queue(cx: &mut RuleContext<'_>, request: &QueueRequest) {
     }
 }
 
-pub(super) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) {
+pub(in crate::spec) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) {
     let [addressing, filter] =
         [args.addressing_mode, args.filter_mode].map(|it| names::enumerant(it.into()));
     if !(CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&args.addressing_mode) {
@@ -122,7 +130,7 @@ pub(super) fn check_sampler(cx: &mut RuleContext<'_>, args: CreateSampler) {
     }
 }
 
-pub(super) fn check_user_event(
+pub(in crate::spec) fn check_user_event(
     cx: &mut RuleContext<'_>,
     args: SetUserEventStatus,
 ) -> Result<(), Unknown> {
@@ -144,7 +152,7 @@ pub(super) fn check_user_event(
     Ok(())
 }
 
-pub(super) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallback) {
+pub(in crate::spec) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallback) {
     let status = args.command_exec_callback_type;
     if !(CL_COMPLETE..=CL_SUBMITTED).contains(&status) {
         let message = format!(
@@ -154,7 +162,10 @@ pub(super) fn check_event_callback(cx: &mut RuleContext<'_>, args: SetEventCallb
     }
 }
 
-pub(super) fn check_profiling(cx: &mut RuleContext<'_>, event: Event) -> Result<(), Unknown> {
+pub(in crate::spec) fn check_profiling(
+    cx: &mut RuleContext<'_>,
+    event: Event,
+) -> Result<(), Unknown> {
     let event = cx.object(event).ok_or(Unknown)?;
     if event.function == Function::clCreateUserEvent {
         cx.flag(Rule::Profiling, format!("{event} is a user event, which has no times"))

@@ -5,12 +5,37 @@ use clmux_kit::args::Args;
 use clmux_kit::cl::*;
 use clmux_kit::{BuildOf, Device, Driver, Function, Kind, Outcome, Param, Program, Value, names};
 
-use super::context::{RuleContext, finding_about};
 use crate::model::Tracked;
 use crate::report::Finding;
+use crate::spec::context::{RuleContext, finding_about};
 
 /// A list of kernels is cut after this many.
 const MOST_NAMES: usize = 20;
+
+const STANDARD_OPTIONS: [&str; 22] = [
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-no-subgroup-ifp",
+    "-cl-opt-disable",
+    "-cl-single-precision-constant",
+    "-cl-std=CL1.1",
+    "-cl-std=CL1.2",
+    "-cl-std=CL2.0",
+    "-cl-std=CL3.0",
+    "-cl-std=CL3.1",
+    "-cl-strict-aliasing",
+    "-cl-uniform-work-group-size",
+    "-cl-unsafe-math-optimizations",
+    "-create-library",
+    "-g",
+    "-w",
+    "-Werror",
+];
 
 /// How far a program has got on one device.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,18 +48,19 @@ enum Progress {
 }
 
 impl Progress {
-    fn of(driver: Driver, build: BuildOf) -> Self {
-        match driver.info::<i32>(build, CL_PROGRAM_BUILD_STATUS) {
-            Ok(CL_BUILD_ERROR) => Self::Failed,
-            Ok(CL_BUILD_IN_PROGRESS) => Self::Building,
-            Ok(CL_BUILD_SUCCESS) => match driver.info::<u32>(build, CL_PROGRAM_BINARY_TYPE) {
-                Ok(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT | CL_PROGRAM_BINARY_TYPE_LIBRARY) => {
-                    Self::Compiled
-                }
-                _ => Self::Built,
-            },
+    fn of(driver: Driver, build: BuildOf) -> Option<Self> {
+        // A compiled binary that has only been loaded has no status.
+        let is_compiled = matches!(
+            driver.info::<u32>(build, CL_PROGRAM_BINARY_TYPE),
+            Ok(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT | CL_PROGRAM_BINARY_TYPE_LIBRARY)
+        );
+        Some(match driver.info::<i32>(build, CL_PROGRAM_BUILD_STATUS).ok()? {
+            CL_BUILD_ERROR => Self::Failed,
+            CL_BUILD_IN_PROGRESS => Self::Building,
+            _ if is_compiled => Self::Compiled,
+            CL_BUILD_SUCCESS => Self::Built,
             _ => Self::NotBuilt,
-        }
+        })
     }
 
     fn words(self) -> &'static str {
@@ -63,8 +89,12 @@ pub(super) fn explain(cx: &RuleContext<'_>, outcome: &Outcome) -> Option<Finding
     match (outcome.status, cx.call.args()) {
         (CL_INVALID_KERNEL_NAME, Args::CreateKernel(args)) => {
             let (name, program) = (args.kernel_name.read()?, program?);
-            let (name, all) = (name.to_string_lossy(), kernel_names(driver, args.program));
-            let message = format!("{program} has no kernel {name:?}; it has {all}");
+            let name = name.to_string_lossy();
+            let all = driver.info_text(args.program, CL_PROGRAM_KERNEL_NAMES).unwrap_or_default();
+            if all.split(';').any(|other| other == name && !other.is_empty()) {
+                return None;
+            }
+            let message = format!("{program} has no kernel {name:?}; it has {}", listed(&all));
             Some(finding_about(&program, Rule::KernelName, message))
         }
         (CL_INVALID_VALUE, Args::CreateKernelsInProgram(args)) => {
@@ -112,31 +142,44 @@ fn explain_build(
         }
         (CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS | CL_INVALID_LINKER_OPTIONS, _) => {
             let Value::Text(options) = cx.call.value(Param::options, None)? else { return None };
-            let options = options.read()?;
-            (
-                Rule::BuildOptions,
-                format!("the driver refuses the options {:?}", options.to_string_lossy()),
-            )
+            let options = options.read()?.to_string_lossy().into_owned();
+            let rule = if are_standard(&options) { Rule::CallRefused } else { Rule::BuildOptions };
+            (rule, format!("the driver refuses the options {options:?}"))
         }
         (CL_LINK_PROGRAM_FAILURE, _) => (Rule::BuildFailed, "the programs do not link".into()),
+        (CL_BUILD_PROGRAM_FAILURE, _)
+            if program.is_some_and(|it| it.function == Function::clCreateProgramWithBinary) =>
+        {
+            (
+                Rule::InvalidBinary,
+                "the driver cannot build the binary, which may be another device's or version's"
+                    .into(),
+            )
+        }
         (CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE, _) => {
             (Rule::BuildFailed, format!("{} does not compile", cx.first(Kind::Program)?))
         }
         (CL_INVALID_PROGRAM_EXECUTABLE, _) => {
             let program = program?;
-            let (device, progress) = progress(cx, program).find(|it| it.1 != Progress::Built)?;
+            if is_anywhere(cx, program, Progress::Built) {
+                return None;
+            }
+            let (device, progress) = progress(cx, program).next()?;
             let name = cx.call.driver().info_text(device, CL_DEVICE_NAME).unwrap_or_default();
             (Rule::NotBuilt, format!("{program} {} for {name:?}", progress.words()))
         }
         (CL_INVALID_OPERATION, Function::clBuildProgram | Function::clCompileProgram) => {
             let program = program?;
-            let has_source = matches!(
-                program.function,
-                Function::clCreateProgramWithSource | Function::clCreateProgramWithIL
-            );
+            let lacks_source = match program.function {
+                Function::clCreateProgramWithBinary => {
+                    cx.call.function() == Function::clCompileProgram
+                }
+                Function::clLinkProgram | Function::clCreateProgramWithBuiltInKernels => true,
+                _ => false,
+            };
             if is_anywhere(cx, program, Progress::Building) {
                 (Rule::ProgramInUse, format!("{program} is still being built"))
-            } else if !has_source {
+            } else if lacks_source {
                 let origin = program.function.name();
                 (
                     Rule::InvalidValue,
@@ -158,7 +201,9 @@ fn progress(cx: &RuleContext<'_>, program: &Tracked) -> impl Iterator<Item = (De
         Some(queue) => vec![queue.device.device],
         None => devices_of(driver, program),
     };
-    devices.into_iter().map(move |device| (device, Progress::of(driver, BuildOf(program, device))))
+    devices
+        .into_iter()
+        .filter_map(move |device| Some((device, Progress::of(driver, BuildOf(program, device))?)))
 }
 
 fn is_anywhere(cx: &RuleContext<'_>, program: &Tracked, wanted: Progress) -> bool {
@@ -181,8 +226,25 @@ fn first_log(driver: Driver, program: Program) -> Option<(String, String)> {
     None
 }
 
-fn kernel_names(driver: Driver, program: Program) -> String {
-    let list = driver.info_text(program, CL_PROGRAM_KERNEL_NAMES).unwrap_or_default();
+/// Whether each option is one of the specification's, some of which drivers refuse all the same.
+fn are_standard(options: &str) -> bool {
+    let options = options.replace(['"', '\''], "");
+    let mut words = options.split_whitespace();
+    while let Some(word) = words.next() {
+        let is_standard = match word {
+            "-D" | "-I" => words.next().is_some(),
+            _ => {
+                word.starts_with("-D") || word.starts_with("-I") || STANDARD_OPTIONS.contains(&word)
+            }
+        };
+        if !is_standard {
+            return false;
+        }
+    }
+    true
+}
+
+fn listed(list: &str) -> String {
     let names = Vec::from_iter(list.split(';').filter(|name| !name.is_empty()));
     match names.len() {
         0 => "none".into(),

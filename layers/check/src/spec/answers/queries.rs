@@ -6,10 +6,10 @@ use clmux_kit::cl::*;
 use clmux_kit::text::counted;
 use clmux_kit::{Call, Function, Kind, Outcome, Param, names};
 
-use super::context::{RuleContext, finding_about};
 use crate::model::Tracked;
 use crate::order::Command;
 use crate::report::Finding;
+use crate::spec::context::{RuleContext, finding_about};
 
 /// How the names of a function's queries begin.
 fn prefix(function: Function) -> Option<&'static str> {
@@ -33,7 +33,7 @@ fn prefix(function: Function) -> Option<&'static str> {
 }
 
 /// A driver may cut an answer short, or give times that it does not have, and call that success.
-pub(super) fn check_answer(
+pub(in crate::spec) fn check_answer(
     cx: &RuleContext<'_>,
     outcome: &Outcome,
     is_past: impl Fn(&Command) -> bool,
@@ -55,9 +55,13 @@ pub(super) fn check_answer(
 }
 
 fn without_times(event: &Tracked, status: cl_int) -> Finding {
-    // It may have ended since the call.
-    let state = if status < CL_COMPLETE { "has failed" } else { "had not ended yet" };
-    finding_about(event, Rule::Profiling, format!("the command of {event} {state}"))
+    let (rule, state) = match status {
+        ..CL_COMPLETE => (Rule::Profiling, "has failed"),
+        // It has ended since the call, or else the driver does not time such commands.
+        CL_COMPLETE => (Rule::CallFailed, "has ended by now, but the driver had no times for it"),
+        _ => (Rule::Profiling, "had not ended yet"),
+    };
+    finding_about(event, rule, format!("the command of {event} {state}"))
 }
 
 fn too_small(call: &Call, needed: usize) -> Option<Finding> {
@@ -89,13 +93,19 @@ pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
         (CL_INVALID_COMMAND_QUEUE, _) if number == u64::from(CL_QUEUE_SIZE) => {
             Finding::new(Rule::QueryUnknown, "only a queue on the device has a CL_QUEUE_SIZE")
         }
-        (CL_INVALID_DEVICE, _) if call.number(Param::device) == Some(0) => {
+        (CL_INVALID_DEVICE, _)
+            if call.number(Param::device) == Some(0)
+                && cx.devices().is_ok_and(|all| all.len() > 1) =>
+        {
             Finding::new(Rule::InvalidHandle, "device is NULL, but the kernel has several devices")
         }
         (CL_INVALID_MEM_OBJECT, Args::GetImageInfo(_) | Args::GetPipeInfo(_)) => {
             let object = cx.first(Kind::Mem)?;
-            let message =
-                format!("{object} is {}, which has no {name}", object.data.memory()?.noun());
+            let memory = object.data.memory()?;
+            if memory.image().is_some() && call.function() == Function::clGetImageInfo {
+                return None;
+            }
+            let message = format!("{object} is {}, which has no {name}", memory.noun());
             finding_about(&object, Rule::WrongKind, message)
         }
         (CL_INVALID_VALUE, _) => {
