@@ -158,6 +158,20 @@ fn a_pointer_stays_good_when_its_address_is_allocated_again() {
 }
 
 #[test]
+fn other_memory_may_lie_where_a_free_of_unknown_time_has_run() {
+    // The checker cannot tell when a native kernel, and so the free behind it, has run.
+    let body = r#"void nothing(void *unused) {}
+        size_t size = 64 << 20;
+        char *old = clSVMAlloc(context, 0, size, 0), *other = clSVMAlloc(context, 0, BYTES, 0);
+        char *page = (char *)((uintptr_t)old & ~4095);
+        clEnqueueNativeKernel(queue, nothing, NULL, 0, 0, NULL, NULL, NO_EVENTS);
+        clEnqueueSVMFree(queue, 1, (void *[]){old}, NULL, NULL, NO_EVENTS), clFlush(queue);
+        while (mmap(page, size + 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != page) usleep(1000);
+        SAY("%d", clEnqueueSVMMemcpy(queue, CL_TRUE, other, old + size - 4, 8, NO_EVENTS))"#;
+    gets("", body, &[]);
+}
+
+#[test]
 fn an_allocation_may_pass_the_limit_by_a_flag_or_on_an_old_platform() {
     gets("small", "clSVMAlloc(context, 1 << 23, 2 << 20, 0)", &[]);
     gets("small", "clSVMAlloc(context, 0, 2 << 20, 0)", &["error[buffer-size]"]);
@@ -265,4 +279,29 @@ fn a_2d_image_on_a_buffer_is_blamed_only_for_what_is_wrong() {
     gets("planes", &with(0, 36), &["error[pitch]"]);
     gets("planes", &with(0, 96), &["error[image-size]"]);
     gets("planes", &with(0, 32), &["warning[call-refused]"]);
+}
+
+#[test]
+#[ignore = "needs Intel's CPU runtime; run by `cargo xtask test --all`"]
+fn on_a_driver_that_has_such_features() {
+    let program = scene(
+        r#"REQUIRE(!clSetKernelArg(clCreateKernel(program, "scratch", NULL), 0, 0, NULL));
+
+        cl_command_queue own = clCreateCommandQueue(context, device, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, NULL);
+        *numbers = 5, clEnqueueWriteBuffer(own, a, CL_FALSE, 0, BYTES, numbers, NO_EVENTS), ++*numbers;
+        read_all(queue, a, NO_EVENTS), SAY("%d", *numbers);
+
+        clEnqueueWriteBuffer(queue, b, CL_FALSE, 0, BYTES, numbers, NO_EVENTS);
+        clSetKernelArgSVMPointer(poke, 0, numbers), launch(queue, poke, 1, NO_EVENTS), clFinish(queue), SAY("%d", *numbers);
+
+        program = program_from("kernel void k(global int *a) { atomic_inc(a); }");
+        REQUIRE(!clBuildProgram(program, 0, NULL, "", NULL, NULL));
+        cl_kernel kernel = clCreateKernel(program, "k", NULL);
+        set(kernel, 0, a), REQUIRE(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, SIZES(10), SIZES(4), NO_EVENTS));
+        read_all(queue, a, NO_EVENTS), SAY("%d", *numbers)"#,
+    );
+    let machine = Machine::with_client("intel");
+    let run = machine.checked(&[], &program).env("CLMUX_BUILD_OPTIONS", "-cl-std=CL3.0");
+    let checked = run.prints(&["5", "1", "15"]);
+    assert!(headings(&checked).is_empty(), "{checked}");
 }

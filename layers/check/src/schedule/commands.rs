@@ -145,7 +145,9 @@ impl Schedule {
         is_wrong: bool,
     ) {
         let is_held = |command: &Command| self.ask(|order| order.is_held(command));
-        let comes_after = |free: &Command| self.ask(|order| order.precedes(free, command));
+        let comes_after = |free: &Command| {
+            self.ask(|order| !order.is_past(free) && order.precedes(free, command))
+        };
         for touch in &plan.touches {
             let found = frees::used_after_free(touch, || subject(plan, touch), comes_after)
                 .or_else(|| {

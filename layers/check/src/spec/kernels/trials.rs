@@ -15,9 +15,12 @@ const LARGEST: usize = 4096;
 /// Whether an argument is surely an object, and no number of a handle's size.
 pub(super) fn takes_object(driver: Driver, kernel: &Tracked, index: u32) -> bool {
     twin_of(driver, kernel).is_some_and(|twin| {
-        // A number takes any bytes, and only a pointer can do without them.
-        driver.clear_argument(*twin, index, size_of::<Mem>()).is_err()
-            || driver.null_argument(*twin, index).is_ok()
+        // A number takes any bytes, and only a pointer can do without them. The order matters, since
+        // rusticl crashes on NULL for an image.
+        match driver.clear_argument(*twin, index, size_of::<Mem>()) {
+            Ok(()) => driver.null_argument(*twin, index).is_ok(),
+            Err(status) => matches!(status, CL_INVALID_MEM_OBJECT | CL_INVALID_ARG_VALUE),
+        }
     })
 }
 

@@ -115,6 +115,10 @@ fn part_at(
 ) -> Result<Part, Unknown> {
     operands::check_host_pointer(cx, name, pointer);
     let (memory, offset) = cx.model.svm_at(pointer.address()).ok_or(Unknown)?;
+    // One that is only lent may be gone already, and other memory may lie there.
+    if memory.references() == 0 {
+        return Err(Unknown);
+    }
     let region = Region::linear(offset, size as u64);
     operands::check_within(cx, &memory, region);
     handles::check_same_context(cx, &cx.queue().ok_or(Unknown)?, &memory);
