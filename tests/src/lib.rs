@@ -8,6 +8,7 @@ pub mod cost;
 mod launch;
 mod layer_cost;
 pub mod machine;
+pub mod python;
 mod run;
 mod sandbox;
 pub mod target;

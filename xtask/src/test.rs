@@ -49,7 +49,10 @@ const FURTHER_NEEDS: &[Need] = &[
 /// The ignored tests that `--all` does not simply run: each group, with parts of their names.
 const RUN_ELSEWHERE: &[(&str, &[&str])] = &[
     // By `--clients`.
-    ("clients", &["programs::hashcat", "programs::piglit", "remote::", "suites::heavy::"]),
+    (
+        "clients",
+        &["programs::hashcat", "programs::piglit", "pythons::", "remote::", "suites::heavy::"],
+    ),
     // On a current ocloc, below.
     ("compile", &["current::"]),
     // By `.ci/slow`.

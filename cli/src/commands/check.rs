@@ -39,6 +39,9 @@ pub(crate) struct Args {
     /// Silence and count the findings that this file lists, in lines such as `possible-race kernel=blur`
     #[arg(long, value_name = "FILE")]
     suppressions: Vec<PathBuf>,
+    /// Wait after each launch, so that a fault or a crash names the very one
+    #[arg(long)]
+    sync: bool,
     /// Stop at each new finding, for a program that runs in a debugger
     #[arg(long = "break")]
     breaks: bool,
@@ -102,7 +105,11 @@ impl Args {
             env::join_paths(files).context("a file of suppressions needs a plainer path")?;
         command.env("CLMUX_CHECK_SUPPRESSIONS", files);
 
-        let switches = [("CLMUX_CHECK_BREAK", self.breaks), ("CLMUX_CHECK_VERBOSE", self.verbose)];
+        let switches = [
+            ("CLMUX_CHECK_SYNC", self.sync),
+            ("CLMUX_CHECK_BREAK", self.breaks),
+            ("CLMUX_CHECK_VERBOSE", self.verbose),
+        ];
         command.envs(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name, "1")));
         command.envs(NO_CACHES.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         command
@@ -118,9 +125,8 @@ fn sum_up(ending: Ending<'_>, has_file: bool) -> LastWord {
     for letter in ending.letters.into_iter().filter_map(Letter::from_line) {
         closing.add(letter);
     }
-    let idleness = (!closing.has_device).then_some("no process got an OpenCL device");
-    if idleness.is_some() && closing.is_empty() {
-        return LastWord { text: String::new(), idleness };
+    if !closing.has_device && closing.is_empty() {
+        return LastWord::Idle("no process got an OpenCL device");
     }
     let mut text = String::new();
     if !closing.unshown.is_empty() {
@@ -134,7 +140,7 @@ fn sum_up(ending: Ending<'_>, has_file: bool) -> LastWord {
     let noun = if processes == 1 { "process" } else { "processes" };
     let doubt = ending.doubt.map(|reason| format!(", but {reason}")).unwrap_or_default();
     text += &format!("{START}{verdict} in {processes} {noun}{doubt}\n");
-    LastWord { text, idleness }
+    LastWord::Text(text)
 }
 
 fn list_rules() -> Result<ExitCode> {

@@ -82,7 +82,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     let outputs = vec![(text, args.output), (timeline, args.timeline)];
     let (name, participle, error_code) = ("trace", "traced", args.error_exitcode);
-    Tool { name, participle, error_code }.run(&prefix, command, outputs, |_| LastWord::default())
+    Tool { name, participle, error_code }
+        .run(&prefix, command, outputs, |_| LastWord::Text(String::new()))
 }
 
 /// Whether this is a call, as in `[41 t1] clFinish(`, or a report's title, as in `[41] summary: `.

@@ -35,12 +35,11 @@ pub(crate) struct Ending<'a> {
 }
 
 /// What a tool makes of that.
-#[derive(Default)]
-pub(crate) struct LastWord {
+pub(crate) enum LastWord {
     /// For stderr.
-    pub(crate) text: String,
-    /// Why the run has shown nothing, though the layer has started.
-    pub(crate) idleness: Option<&'static str>,
+    Text(String),
+    /// The run has shown nothing, for this reason.
+    Idle(&'static str),
 }
 
 enum Verdict {
@@ -124,12 +123,13 @@ impl Tool {
             |reason| text::remark(format_args!("nothing was {}: {reason}", self.participle));
         if own(Message::Started) > 0 {
             let (letters, processes) = (mail.letters_from(self.name), own(Message::Opened));
-            let LastWord { text, idleness } = last_word(Ending { letters, processes, doubt });
-            _ = io::stderr().write_all(text.as_bytes());
-            if let Some(reason) = idleness {
-                remark(reason);
+            match last_word(Ending { letters, processes, doubt }) {
+                LastWord::Text(text) => _ = io::stderr().write_all(text.as_bytes()),
+                LastWord::Idle(reason) => {
+                    remark(reason);
+                    doubt = doubt.or(Some(reason));
+                }
             }
-            doubt = doubt.or(idleness);
         } else if own(Message::Blind) == 0 {
             remark("the program did not start OpenCL, or not on a loader that took the layer");
             doubt = Some("no process was seen");

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use clmux_check_rules::{Note, Rule};
 use clmux_kit::{
     Call, Function, Journal, Kind, Layer, Outcome, Param, Queue, Role, Setup, Verdict, complain,
+    settings,
 };
 use clmux_state::{is_adopted, is_from_binary};
 use smallvec::SmallVec;
 
 use crate::argument_names;
+use crate::faults::Faults;
 use crate::guards::{self, Buffers, Inspector, Need, Submission};
-use crate::model::{Model, Tracked};
+use crate::model::Model;
 use crate::order::{Clock, Command};
 use crate::report::{self, Reporter};
 use crate::schedule::{Schedule, stream_of};
@@ -25,6 +27,7 @@ pub(crate) struct Checker {
     reporter: &'static Reporter,
     buffers: &'static Buffers,
     waits: Waits,
+    faults: Faults,
 }
 
 /// What `before` leaves for the later hooks of a call.
@@ -41,14 +44,17 @@ struct Pending {
 
 impl Layer for Checker {
     fn start(setup: &mut Setup) -> Result<Self, String> {
-        let reporter = Reporter::from_environment(setup)
-            .map_err(|reason| format!("not checking: {reason}"))?;
-        Ok(Self::new(setup, reporter))
+        let mut start = || {
+            let is_sync = settings::switch("CLMUX_CHECK_SYNC")?;
+            let reporter = Reporter::from_environment(setup)?;
+            Ok(Self::new(setup, reporter, is_sync))
+        };
+        start().map_err(|reason: String| format!("not checking: {reason}"))
     }
 
     fn restart(&self, setup: &mut Setup) -> Result<Self, String> {
         let reporter = self.reporter.for_child(setup)?;
-        Ok(Self::new(setup, reporter))
+        Ok(Self::new(setup, reporter, self.faults.is_sync))
     }
 
     fn before(&self, call: &Call) -> Verdict {
@@ -61,6 +67,7 @@ impl Layer for Checker {
         let mut pending = Box::new(Pending { findings, plan, ..Pending::default() });
         self.model.before(call);
         self.prepare(&cx, &mut pending);
+        self.faults.before(&cx, pending.plan.as_ref().and_then(|plan| plan.launch.as_deref()));
         pending.given = cx.given;
         call.leave_note(pending);
         Verdict::Forward
@@ -83,7 +90,9 @@ impl Layer for Checker {
         if call.function() == Function::clCreateUserEvent && !outcome.failed() {
             pending.command = schedule.user_event();
         }
-        for object in self.model.after(call, outcome, pending.command.as_ref()) {
+        let changed = self.model.after(call, outcome, pending.command.as_ref());
+        self.faults.after(call, outcome, &self.model, &changed);
+        for object in changed {
             schedule.follow(call, &object);
             let is_new = object.references() > 0 && object.function == call.function();
             match object.kind {
@@ -92,7 +101,7 @@ impl Layer for Checker {
                     self.reporter.note_device();
                     self.unseen.note_context(object.handle);
                 }
-                Kind::Kernel if is_new && is_undescribed_binary(&object) => {
+                Kind::Kernel if is_new && is_from_binary(&object) => {
                     self.reporter.note(Note::FromBinary)
                 }
                 Kind::Mem if is_new && !is_adopted(&object) => {
@@ -118,8 +127,13 @@ impl Layer for Checker {
             self.waits.inspector.leave(submission, outcome);
         }
         let is_past = |command: &Command| schedule.ask(|order| order.is_past(command));
-        pending.findings.after_driver(&cx, outcome, self.reporter, is_past);
+        let fault = || self.faults.explain(&cx, outcome);
+        pending.findings.after_driver(&cx, outcome, self.reporter, is_past, fault);
         self.waits.after(&cx, outcome, pending.command.as_deref(), pending.awaited.as_ref());
+        if self.faults.is_sync && !outcome.failed() {
+            let is_free = |command: &&Command| !schedule.ask(|order| order.is_held(command));
+            self.faults.synchronize(&cx, outcome, pending.command.as_deref().filter(is_free));
+        }
     }
 
     fn finish(&self) {
@@ -133,7 +147,7 @@ impl Layer for Checker {
 }
 
 impl Checker {
-    fn new(setup: &mut Setup, reporter: Reporter) -> Self {
+    fn new(setup: &mut Setup, reporter: Reporter, is_sync: bool) -> Self {
         use Function::*;
         setup.before(Function::all());
         setup.after(Function::all());
@@ -146,6 +160,7 @@ impl Checker {
         Self {
             model: Model::new(setup),
             unseen: UnseenObjects::default(),
+            faults: Faults::new(setup.journal(), reporter, is_sync),
             reporter,
             buffers: leak(Buffers::new(setup.driver(), reporter)),
             waits: Waits {
@@ -250,11 +265,6 @@ impl Checker {
             argument_names::learn(call, &self.model, self.reporter);
         }
     }
-}
-
-fn is_undescribed_binary(kernel: &Tracked) -> bool {
-    let parameters = kernel.data.kernel().map(|kernel| &kernel.signature.parameters);
-    is_from_binary(kernel) && parameters.is_some_and(|all| all.iter().any(Option::is_none))
 }
 
 fn leak<T>(value: T) -> &'static T {

@@ -12,12 +12,14 @@
 //! | `argument_names` | a build of the layer's own, which describes kernels' arguments |
 //! | `guards` | the one way in which calls are changed, and its hiding |
 //! | `waits` | what the program has learnt |
+//! | `faults` | which kernel a failed wait is due to |
 //! | `checker` | the hooks |
 
 #![forbid(unsafe_code)]
 
 mod argument_names;
 mod checker;
+mod faults;
 mod guards;
 mod model;
 mod order;

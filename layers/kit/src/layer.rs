@@ -2,6 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
 use clmux_dispatch::types::cl_int;
 
 use crate::call::Call;
@@ -97,6 +100,10 @@ pub enum Verdict {
     Refuse(cl_int),
 }
 
+/// For each function, the bits of [`hook`].
+pub(crate) static HOOKS: [AtomicU8; Function::COUNT] =
+    [const { AtomicU8::new(0) }; Function::COUNT];
+
 /// The hooks that a function's calls go to, as bits.
 pub(crate) mod hook {
     pub(crate) const BEFORE: u8 = 1;
@@ -106,6 +113,8 @@ pub(crate) mod hook {
     pub(crate) const AFTER_CREATION: u8 = 16;
     pub(crate) const SCREEN: u8 = 32;
     pub(crate) const COUNT: u8 = 64;
+    /// It leads to no hook, but keeps the function in the layer's table.
+    pub(crate) const LATER: u8 = 128;
     /// Those that come before the driver's turn.
     pub(crate) const EARLY: u8 = BEFORE | INTERCEPT;
     /// Those that lead to `after`.
@@ -152,6 +161,14 @@ impl Setup {
     /// Has these functions' calls go to [`Layer::before`].
     pub fn before(&mut self, functions: impl IntoIterator<Item = Function>) {
         self.add(functions, hook::BEFORE);
+    }
+
+    /// As [`Self::before`], but only from [`Later::begin`] on. Until then they cost far less.
+    pub fn before_later(&mut self, functions: impl IntoIterator<Item = Function>) -> Later {
+        let functions = Vec::from_iter(functions);
+        self.before([]);
+        self.add(functions.iter().copied(), hook::LATER);
+        Later(functions)
     }
 
     /// Has these functions' calls go to [`Layer::intercept`].
@@ -203,6 +220,18 @@ impl Setup {
         self.named |= hook;
         for function in functions {
             self.hooks[function as usize] |= hook;
+        }
+    }
+}
+
+/// The calls of [`Setup::before_later`].
+pub struct Later(Vec<Function>);
+
+impl Later {
+    /// Has them go to [`Layer::before`] from now on. It is for a hook, and not for `start`.
+    pub fn begin(&self) {
+        for &function in &self.0 {
+            HOOKS[function as usize].fetch_or(hook::BEFORE, Relaxed);
         }
     }
 }

@@ -106,7 +106,7 @@ pub use driver::{Driver, HostBlock, Poller, Retained, StagedRead, Staging};
 pub use generated::args;
 pub use generated::functions::Function;
 pub use generated::params::Param;
-pub use layer::{Layer, Setup, Verdict};
+pub use layer::{Later, Layer, Setup, Verdict};
 pub use objects::{Facts, Follow, Object, Objects};
 pub use os::{break_into_debugger, now, thread_time, without_signals};
 pub use report::counts::CallCount;

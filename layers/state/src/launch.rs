@@ -1,9 +1,11 @@
-//! One launch of a kernel.
+//! One launch of a kernel, and what tells that kernel from others.
 
 use std::sync::Arc;
 
+use clmux_kit::{Function, Kind, Object};
+
 use crate::kernel::{Passing, Value};
-use crate::known::Tracked;
+use crate::known::{Known, Tracked};
 use crate::memory::Memory;
 
 /// It stays as it is when the kernel's arguments are set anew, or its objects are released.
@@ -43,4 +45,29 @@ impl<T> Launch<T> {
             Some(Operand { index, object, memory, passing })
         })
     }
+}
+
+/// Generated kernels often share a name, as all of pyopencl's elementwise ones do.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct KernelId {
+    pub name: Arc<str>,
+    /// Its program's [`fingerprint`](crate::Program::fingerprint).
+    pub source: Option<u64>,
+}
+
+impl KernelId {
+    /// `None` for another kind of object.
+    pub fn of<T>(kernel: &Object<Known<T>>) -> Option<Self> {
+        let name = kernel.label.clone().filter(|_| kernel.kind == Kind::Kernel)?;
+        Some(Self { name, source: fingerprint_of(kernel) })
+    }
+}
+
+pub(crate) fn fingerprint_of<T>(kernel: &Object<Known<T>>) -> Option<u64> {
+    kernel.parent.as_ref()?.data.program()?.fingerprint
+}
+
+/// Whether the program made the kernel from a binary, as from a cache that may be stale.
+pub fn is_from_binary<T>(kernel: &Tracked<T>) -> bool {
+    kernel.parent.as_ref().is_some_and(|it| it.function == Function::clCreateProgramWithBinary)
 }

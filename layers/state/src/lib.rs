@@ -14,13 +14,14 @@
 //! | a kernel's parameters and arguments | [`Kernel`] |
 //! | a launch and its memory | [`Launch`] |
 //! | a command buffer | [`CommandBuffer`] |
+//! | what tells kernels apart | [`KernelId`] |
+//! | the launches that may still be running | [`Unfinished`], [`Suspects`] |
 
 #![forbid(unsafe_code)]
 
 mod command_buffer;
 mod describe;
 mod device;
-mod identity;
 mod kernel;
 mod known;
 mod launch;
@@ -33,13 +34,13 @@ mod quirks;
 mod region;
 mod request;
 mod table;
+mod unfinished;
 
 pub use command_buffer::{CommandBuffer, records_command};
 pub use device::Limits;
-pub use identity::{KernelId, is_from_binary};
 pub use kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};
 pub use known::{Known, Tracked, is_adopted, is_in_order};
-pub use launch::{Launch, Operand};
+pub use launch::{KernelId, Launch, Operand, is_from_binary};
 pub use memory::{HOST_ACCESS, Image, KERNEL_ACCESS, Memory, Shape, widened};
 pub use program::{Build, Descriptions, Program, Source};
 pub use queue::{Context, Queue};
@@ -47,3 +48,4 @@ pub use quirks::{Quirks, SubBuffers};
 pub use region::{Region, meet};
 pub use request::{BufferRequest, ImageRequest, QueueRequest};
 pub use table::{State, Wanted};
+pub use unfinished::{Suspect, Suspects, Ticket, Unfinished};

@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 use std::process;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::cl::*;
 use clmux_kit::text::push_block;
 use clmux_kit::{
-    BuildOf, Call, Device, Driver, Follow, Function, Handle, Journal, Kind, Layer, Outcome, Output,
-    Param, Program, Setup, Verdict, supervisor,
+    BuildOf, Call, Device, Driver, Follow, Function, Handle, Journal, Kind, Later, Layer, Outcome,
+    Output, Param, Program, Setup, Verdict, supervisor,
 };
-use clmux_state::Wanted;
+use clmux_state::{Unfinished, Wanted};
 
 use crate::device::Timer;
 use crate::line::{Line, Naming};
@@ -31,6 +32,9 @@ pub(crate) struct Tracer {
     state: State,
     records: &'static Records,
     timer: Option<&'static Timer>,
+    /// The calls that bear on unfinished launches, of which there can be none before the first kernel.
+    launch_hooks: Later,
+    has_kernel: AtomicBool,
 }
 
 impl Layer for Tracer {
@@ -67,6 +71,9 @@ impl Layer for Tracer {
         if let Some(timer) = self.timer {
             timer.before(call, &self.state);
         }
+        if self.has_kernel.load(Relaxed) {
+            self.records.unfinished.before(call, &self.state);
+        }
         Verdict::Forward
     }
 
@@ -84,6 +91,9 @@ impl Layer for Tracer {
             && let Some(timeline) = self.timeline
         {
             timeline.memory(call.time().end, memory);
+        }
+        if !changed.is_empty() || self.has_kernel.load(Relaxed) {
+            self.follow_launches(call, outcome, &changed);
         }
         if outcome.failed() && modes.show_failures() {
             supervisor::note_failure();
@@ -153,7 +163,7 @@ impl Tracer {
         let follow = Follow { kinds, sites: modes.leaks, released: 0 };
         let described = match modes.time_the_device() {
             true => |kind| kind != Kind::Kernel,
-            false => |_| false,
+            false => |kind| kind == Kind::Queue,
         };
         let state = State::new(setup, Wanted { follow, described, loans: false });
 
@@ -164,7 +174,28 @@ impl Tracer {
             Timer::hook(setup);
             &*Box::leak(Box::new(Timer::new(setup.driver(), records, timeline, parent)))
         });
-        Self { modes, process: process::id(), output, timeline, state, records, timer }
+        let (launch_hooks, has_kernel) =
+            (setup.before_later(Unfinished::functions()), false.into());
+        Self {
+            modes,
+            process: process::id(),
+            output,
+            timeline,
+            state,
+            records,
+            timer,
+            launch_hooks,
+            has_kernel,
+        }
+    }
+
+    fn follow_launches(&self, call: &Call, outcome: &Outcome, changed: &[Tracked]) {
+        if changed.first().is_some_and(|it| it.kind == Kind::Kernel)
+            && !self.has_kernel.swap(true, Relaxed)
+        {
+            self.launch_hooks.begin();
+        }
+        self.records.unfinished.after(call, outcome, &self.state, changed);
     }
 
     /// `[process thread] function(arguments) = result <duration>`
@@ -187,6 +218,10 @@ impl Tracer {
         if outcome.failed() {
             line.show(format_args!("  at {}\n{}", call.site(), call.site().callers("    ")));
             self.add_build_logs(call, outcome, &mut line.text);
+            if let Some(suspects) = self.records.unfinished.suspects_for(call, outcome, &self.state)
+            {
+                line.show(format_args!("  {}:\n{}", suspects.title(), suspects.lines("    ")));
+            }
         }
         self.output.write(&line.text);
     }

@@ -1,11 +1,14 @@
 //! `clmux check`, from outside.
 
+mod ci;
 mod command;
+mod faults;
 mod growth;
 mod harm;
 mod judge;
 mod legal;
 mod lifetimes;
+mod places;
 mod rules;
 mod support;
 mod surroundings;

@@ -17,7 +17,13 @@ pub(crate) fn c_program(name: &str) -> Build {
 
 /// A program with the objects of `c/cases.h`. It has `body` from line 1 of `test.c` on.
 pub(crate) fn scene(body: &str) -> Build {
-    with_cases("test.c", &format!("static void cases(void) {{ make_objects(); {body}; }}"))
+    scene_with("", body)
+}
+
+/// The same after these definitions. `body` begins on their last line.
+pub(crate) fn scene_with(definitions: &str, body: &str) -> Build {
+    let cases = format!("{definitions} static void cases(void) {{ make_objects(); {body}; }}");
+    with_cases("test.c", &cases)
 }
 
 fn with_cases(name: &str, text: &str) -> Build {
@@ -86,9 +92,14 @@ impl Machine {
 
     /// `clmux check OPTIONS…`, with nothing else that leads to our loader.
     pub(crate) fn check(&self, options: &[&str]) -> Run {
+        self.tool("check", options)
+    }
+
+    /// The same for `check` or `trace`.
+    pub(crate) fn tool(&self, name: &str, options: &[&str]) -> Run {
         self.plain(self.sandbox.path("prefix/bin/clmux"))
             .without("LD_LIBRARY_PATH")
-            .arg("check")
+            .arg(name)
             .args(options)
     }
 

@@ -5,6 +5,7 @@ mod choosing;
 mod conda;
 mod layers_conda;
 mod programs;
+mod pythons;
 mod remote;
 mod stage;
 mod suites;

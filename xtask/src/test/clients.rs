@@ -13,6 +13,7 @@ const QUICK: &[Need] = &[
     need("clblast-tests", "command -v clblast_test_xaxpy"),
     need("clpeak", "command -v clpeak"),
     need("ffmpeg", "command -v ffmpeg"),
+    need("gdb", "command -v gdb"),
     need("nodejs", "command -v node"),
     need("opencl-clhpp-headers", "test -e /usr/include/CL/opencl.hpp"),
     need("piglit", "command -v piglit"),
@@ -44,6 +45,9 @@ pub(super) fn install_quick() -> Result<()> {
 }
 
 pub(super) fn install_heavy() -> Result<()> {
+    for minor in 9..=14 {
+        install_from_conda_forge(&format!("python-3.{minor}"), &[&format!("python=3.{minor}")])?;
+    }
     packages::ensure(HEAVY)
 }
 

@@ -103,6 +103,7 @@ rules! {
 
     UserEvent "user-event" Error "A status is set twice, is not a final one, or is set on a command's event."
     EventFailed "event-failed" Warning "A call fails because a command that it waits for did."
+    KernelFault "kernel-fault" Warning "A call fails as it does after a kernel's fault, and launches have not been seen to end."
     Profiling "profiling" Error "An event is asked for times that it does not have."
     QuerySize "query-size" Error "The room for an answer is too small."
     QueryUnknown "query-unknown" Warning "The driver does not know a query."

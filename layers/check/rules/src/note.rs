@@ -11,7 +11,7 @@ macro_rules! notes {
 
 notes! {
     NoArgumentNames "the driver cannot build a program with its arguments' names, so findings lack them"
-    FromBinary "a program comes from a binary, whose kernels' arguments the driver does not describe, so they are checked less; turn off the program's cache of binaries"
+    FromBinary "a program comes from a binary, so its kernels are checked less; if that is from a cache, turn the cache off"
     NotSynchronized "--sync does not wait for a launch that may be waiting for the host"
     NoDebugger "--break has no debugger to stop in; run `clmux check --break -- gdb --args PROGRAM`"
     SeveralDevices "guard zones are off in a context that has queues on several devices"

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clmux_check_rules::Closing;
 use clmux_kit::{Journal, JsonList, Output, complain, supervisor};
+use clmux_state::Suspects;
 
 use super::{json, tally};
 
@@ -55,6 +56,15 @@ pub(crate) fn post_mortem(journal: &Journal) -> Result<(), String> {
         if let Some(site) = call.site {
             _ = write!(text, "  at {site}\n{}", site.callers("    "));
         }
+    }
+    let suspects = Suspects::in_journal(journal);
+    if !suspects.is_empty() {
+        _ = write!(
+            text,
+            "note: process {process} ended with {}\n{}",
+            suspects.title(),
+            suspects.lines("  ")
+        );
     }
     let reopen =
         |path: PathBuf| json::open(&without_patterns(&path)).inspect_err(|it| complain(it)).ok();

@@ -42,13 +42,15 @@ impl CallFindings {
         }
     }
 
-    /// `is_past` says whether the program knew before this call that a command has ended.
+    /// `is_past` says whether the program knew before this call that a command has ended, and
+    /// `fault` blames a failure on an earlier kernel.
     pub(crate) fn after_driver(
         self,
         cx: &RuleContext<'_>,
         outcome: &Outcome,
         reporter: &Reporter,
         is_past: impl Fn(&Command) -> bool,
+        fault: impl FnOnce() -> Option<Finding>,
     ) {
         let (call, mut held) = (cx.call, self.held.into_iter());
         let finding = match (self.has_error, outcome.failed()) {
@@ -74,6 +76,7 @@ impl CallFindings {
                 held.filter(explains)
                     .min_by_key(|it| !it.is_error())
                     .map(Finding::unfolded)
+                    .or_else(fault)
                     .or_else(|| refusals::explain(cx, outcome))
             }
         };

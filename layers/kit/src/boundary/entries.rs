@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_dispatch::{RawFn, SLOTS, Slots};
 
-use super::process::HOOKS;
 use super::{pass, straight, thunks};
 use crate::api::description::Role;
 use crate::api::signature::{Receiver, Signature, Visitor, Words};
@@ -13,7 +12,7 @@ use crate::driver::Target;
 use crate::driver::thread::Thread;
 use crate::generated::functions::{ALL, Function};
 use crate::generated::signatures::visit_all;
-use crate::layer::hook;
+use crate::layer::{HOOKS, hook};
 use crate::report::in_flight::Record;
 
 /// An entry for each function that the layer hooks, and NULL for the rest.

@@ -8,14 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_os::{SavedErrno, uncancelled};
 
-use super::process::{HOOKS, Process, Restart};
+use super::process::{Process, Restart};
 use crate::api::description::Gives;
 use crate::api::signature::Words;
 use crate::call::Call;
 use crate::driver::Target;
 use crate::driver::outcome::Outcome;
 use crate::driver::thread::Thread;
-use crate::layer::{Verdict, hook};
+use crate::layer::{HOOKS, Verdict, hook};
 
 /// Takes a call to each hook that wants it, and gives its result.
 ///

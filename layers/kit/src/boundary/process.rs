@@ -2,8 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use clmux_dispatch::sync::{AtomicRef, leak};
 use clmux_os::mailbox::Message;
@@ -11,18 +11,13 @@ use clmux_os::mailbox::Message;
 use super::unchosen::complain_of_unchosen;
 use crate::driver::Driver;
 use crate::driver::thread::Thread;
-use crate::generated::functions::Function;
-use crate::layer::{Layer, Setup};
+use crate::layer::{HOOKS, Layer, Setup};
 use crate::os;
 use crate::report::commands;
 use crate::report::in_flight::{Record, Records};
 use crate::report::journal::Journal;
 use crate::report::output::{complain, complain_at_once};
 use crate::stack::capture;
-
-/// For each function, the bits of [`crate::layer::hook`].
-pub(super) static HOOKS: [AtomicU8; Function::COUNT] =
-    [const { AtomicU8::new(0) }; Function::COUNT];
 
 /// Never freed, so that late destructors and threads that outlive `main` find it whole.
 static CURRENT: AtomicRef<Process> = AtomicRef::none();

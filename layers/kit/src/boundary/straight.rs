@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_os::SavedErrno;
 
 use super::pass;
-use super::process::{HOOKS, Process};
+use super::process::Process;
 use crate::api::description::Meaning;
 use crate::api::signature::Words;
 use crate::call::Call;
@@ -13,7 +13,7 @@ use crate::driver::Target;
 use crate::driver::outcome::outcome_of;
 use crate::driver::thread::Thread;
 use crate::generated::functions::Function;
-use crate::layer::hook;
+use crate::layer::{HOOKS, hook};
 use crate::os;
 use crate::report::in_flight::Record;
 use crate::values::handle::Handle;

@@ -13,13 +13,13 @@ use clmux_dispatch::SLOTS;
 use clmux_dispatch::types::*;
 
 use super::pass;
-use super::process::HOOKS;
 use crate::api::description::Revision;
 use crate::api::signature::{Receiver, Signature, Visitor, Words};
 use crate::driver::thread::Thread;
 use crate::driver::{Driver, Target};
 use crate::generated::functions::{ALL, Function};
 use crate::generated::signatures::visit_all;
+use crate::layer::HOOKS;
 use crate::values::handle::Platform;
 use crate::values::pointer::{Address, Text};
 

@@ -58,6 +58,7 @@ pub struct Call {
     /// The last outcome that the driver gave.
     pub(crate) forwarded: Cell<Option<Outcome>>,
     pub(super) notes: RefCell<Vec<Box<dyn Any>>>,
+    mark: Cell<u64>,
 }
 
 impl Call {
@@ -86,6 +87,7 @@ impl Call {
             errno: Cell::new(None),
             forwarded: Cell::new(None),
             notes: RefCell::default(),
+            mark: Cell::new(0),
         }
     }
 
@@ -106,6 +108,17 @@ impl Call {
         let mut notes = self.notes.borrow_mut();
         let index = notes.iter().position(|note| note.is::<T>())?;
         notes.remove(index).downcast().ok().map(|note| *note)
+    }
+
+    /// Leaves a number other than zero for a later hook of this call. Unlike a note, it costs
+    /// nothing, and makes no hook run that was not chosen.
+    pub fn set_mark(&self, number: u64) {
+        self.mark.set(number);
+    }
+
+    /// What [`Self::set_mark`] was given.
+    pub fn mark(&self) -> Option<u64> {
+        Some(self.mark.get()).filter(|&number| number != 0)
     }
 
     pub(crate) fn note_default_hook(&self) {

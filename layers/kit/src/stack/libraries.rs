@@ -43,13 +43,14 @@ const TYPED_CODE: [&str; 4] = ["<string>", "<stdin", "<python-input", "<ipython-
 /// For a source file or a module.
 pub(super) fn is_installed(path: &Path) -> bool {
     let text = path.to_string_lossy().replace('\\', "/");
-    let environment = env::var_os("CONDA_PREFIX").filter(|folder| !folder.is_empty());
-    let is_in =
-        |folder: &Path| ["include", "lib"].iter().any(|it| path.starts_with(folder.join(it)));
+    let is_condas = |folder: &Path| {
+        (folder.ends_with("include") || folder.ends_with("lib"))
+            && folder.with_file_name("conda-meta").is_dir()
+    };
     SYSTEM_FOLDERS.iter().any(|folder| text.starts_with(folder))
         || PACKAGE_FOLDERS.iter().any(|folder| text.contains(folder))
         || KHRONOS_HEADERS.iter().any(|name| text.ends_with(name))
-        || environment.is_some_and(|folder| is_in(folder.as_ref()))
+        || path.ancestors().any(is_condas)
 }
 
 pub(super) fn is_library_function(name: &str) -> bool {

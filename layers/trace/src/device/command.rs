@@ -8,6 +8,7 @@ use clmux_kit::{
     Array, Call, Driver, Event, Function, ImageOf, Kernel, Mem, Param, ProfileOf, Queue, Retained,
     Value,
 };
+use clmux_state::{Ticket, Unfinished};
 
 use crate::records::State;
 use crate::records::layout::Category;
@@ -22,6 +23,7 @@ pub(super) struct Command {
     pub(super) bytes: Option<u64>,
     /// When the call that enqueued it ran.
     pub(super) enqueued: Range<u64>,
+    pub(super) launch: Option<Ticket>,
 }
 
 /// When a command was enqueued and when it ran, in nanoseconds of the device's clock.
@@ -54,7 +56,16 @@ impl Command {
                 (_, name) => (Category::Other, name.into()),
             };
         let bytes = (category == Category::Transfer).then(|| bytes_moved(call, state)).flatten();
-        Self { event, queue, function, category, name, bytes, enqueued: call.time() }
+        Self {
+            event,
+            queue,
+            function,
+            category,
+            name,
+            bytes,
+            enqueued: call.time(),
+            launch: Unfinished::ticket_of(call),
+        }
     }
 
     /// `None` while it is unfinished.

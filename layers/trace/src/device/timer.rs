@@ -128,6 +128,9 @@ impl Timer {
         let row = self.records.command_row(command.category, &command.name);
         match end {
             End::Done(profile) => {
+                if let Some(launch) = command.launch {
+                    self.records.unfinished.end(launch);
+                }
                 row.time.add(profile.run.end.saturating_sub(profile.run.start));
                 row.bytes.add(command.bytes.unwrap_or(0));
                 self.timeline.inspect(|timeline| self.draw(timeline, number, command, profile));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use clmux_kit::{Journal, Output};
+use clmux_state::Unfinished;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,7 @@ use crate::settings::Modes;
 pub(crate) struct Records {
     pub(crate) journal: &'static Journal,
     pub(crate) totals: Totals,
+    pub(crate) unfinished: Unfinished,
     commands: Mutex<FxHashMap<(Category, Arc<str>), CommandRow>>,
     /// By the hash of the source, each with the hashes of its options.
     sources: Mutex<FxHashMap<u64, (SourceRow, HashSet<u64>)>>,
@@ -26,7 +28,7 @@ impl Records {
         totals.wants_leaks.set(modes.leaks);
         totals.output.set(output.path().map_or(0, |path| journal.store_path(path)));
         let (commands, sources, free_rows) = Default::default();
-        Self { journal, totals, commands, sources, free_rows }
+        Self { journal, totals, unfinished: Unfinished::new(journal), commands, sources, free_rows }
     }
 
     pub(crate) fn command_row(&self, category: Category, name: &Arc<str>) -> CommandRow {

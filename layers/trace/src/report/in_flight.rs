@@ -1,7 +1,8 @@
-//! The calls that had not returned when a process ended.
+//! The calls that had not returned, and the launches that had not been seen to end, when a process ended.
 
 use clmux_kit::text::counted;
 use clmux_kit::{Journal, Kind};
+use clmux_state::Suspects;
 
 use super::objects::LiveObject;
 use crate::line::{Line, Naming};
@@ -38,4 +39,12 @@ pub(super) fn report(journal: &Journal, objects: &[LiveObject]) -> String {
         }
     }
     line.text
+}
+
+pub(super) fn launches(journal: &Journal) -> String {
+    let suspects = Suspects::in_journal(journal);
+    if suspects.is_empty() {
+        return String::new();
+    }
+    format!("[{}] ended with {}\n{}", journal.process(), suspects.title(), suspects.lines("  "))
 }

@@ -18,7 +18,11 @@ pub(crate) struct Report {
 /// `is_sudden` says that the process did not exit normally.
 pub(crate) fn report(journal: &Journal, totals: Totals, is_sudden: bool) -> Report {
     let (process, objects) = (journal.process(), objects::live(journal));
-    let mut text = if is_sudden { in_flight::report(journal, &objects) } else { String::new() };
+    let mut text = String::new();
+    if is_sudden {
+        text += &in_flight::report(journal, &objects);
+        text += &in_flight::launches(journal);
+    }
     if totals.wants_summary.get() != 0 {
         text += &summary::report(journal, totals);
     }

@@ -14,6 +14,7 @@ static void cases(void) {
     }
     CASE("invalid-value", "device_type is 0x100") clCreateContextFromType(NULL, PICK(CL_DEVICE_TYPE_CUSTOM, 0x100), NULL, NULL, &(cl_int){0});
     CASE("call-failed", "it failed with CL_OUT_OF_RESOURCES…was created") LAUNCH(PICK(NULL, "-5"), 64);
+    CASE("kernel-fault", "1 launch not seen to end…<scale> was launched on queue1 with the global size [1024] and the local size [64]") LAUNCH(NULL, 64), LAUNCH(PICK(NULL, "-5"), 64);
     CASE("call-refused", "it failed with CL_INVALID_GLOBAL_OFFSET") LAUNCH(PICK(NULL, "-56"), 64);
     CASE("kernel-limit", "512 work-items, but the CL_KERNEL_WORK_GROUP_SIZE of scale is 256") LAUNCH(NULL, PICK(256, 512));
     CASE("work-group-size", "512 work-items, but the CL_KERNEL_WORK_GROUP_SIZE of scale is 256") LAUNCH(PICK(NULL, "-54"), PICK(256, 512));
