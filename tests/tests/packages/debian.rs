@@ -156,12 +156,41 @@ fn it_serves_alone_and_no_later_install_or_upgrade_displaces_it() {
 
 #[test]
 #[ignore = "run by .ci/packages"]
+fn it_wins_over_the_cuda_toolkits_loader_until_it_is_removed() {
+    const CUDA: &str = "/usr/local/cuda/targets/x86_64-linux/lib";
+    let root = Root::new();
+    // ocl-icd stands for the toolkit's loader, laid out as NVIDIA's packages do it.
+    root.add(&format!(
+        "apt install -y clinfo; mkdir -p {CUDA}; cp {LIBDIR}/libOpenCL.so.1.0.0 {CUDA}
+        ln -s libOpenCL.so.1 {CUDA}/libOpenCL.so; echo {CUDA} > /etc/ld.so.conf.d/000_cuda.conf; ldconfig"
+    ));
+    let gets_cudas = || root.run("ldd /usr/bin/clinfo").contains(CUDA);
+    assert!(gets_cudas());
+    let before = root.state();
+
+    root.add(INSTALL);
+    root.clinfo_names("clmux");
+    root.builds_against("clmux");
+    let output = root.run("clmux doctor; CLMUX_DEVICE_TYPE=gpu clinfo --raw --prop CL_DEVICE_TYPE");
+    for words in ["programs get clmux", "no faults", "CL_DEVICE_TYPE_GPU"] {
+        assert!(output.contains(words), "{output}");
+    }
+
+    root.run("apt remove -y clmux");
+    assert!(gets_cudas() && !root.run("ls /etc/ld.so.conf.d").contains("clmux"));
+    root.run("dpkg --purge clmux");
+    assert_same_lines(&before, &root.state());
+}
+
+#[test]
+#[ignore = "run by .ci/packages"]
 fn it_upgrades_the_package_that_displaced_ocl_icd() {
     let root = Root::new();
     std::fs::write(root.path("tmp/control"), RELEASED_CONTROL).unwrap();
     // Today's files, as that package laid them out.
     root.run(&format!(
         "dpkg-deb -R packages/*.deb released; mv control released/DEBIAN; rm released/DEBIAN/{{preinst,postrm}}
+        rm -r released/etc released{LIBDIR}/clmux-first
         mv released{LIBDIR}/libOpenCL.so.1{{.*,}}; dpkg-deb -Znone -b released
         apt install -y clinfo; apt install -y ./released.deb"
     ));

@@ -17,6 +17,13 @@ const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-1");
 /// `ldconfig` points `libOpenCL.so.1` at the file with the highest number, diverted or not.
 const LOADER_FILE: &str = "libOpenCL.so.1.999.0";
 
+/// The folder of links to the loader that the package puts first in the dynamic linker's cache. It is
+/// not the loader's own, since that would put all of the system's libraries first.
+const FIRST_FOLDER: &str = "clmux-first";
+
+/// It sorts before the CUDA toolkit's `000_cuda.conf`, in any locale.
+const LINKER_FILE: &str = "etc/ld.so.conf.d/000-clmux.conf";
+
 /// Each has a virtual package in Debian.
 const OPENCL_VERSIONS: [&str; 7] = ["1.1", "1.2", "2.0", "2.1", "2.2", "3.0", "3.1"];
 
@@ -33,6 +40,7 @@ pub(super) fn make(built: &Built, scratch: &Path) -> Result<PathBuf> {
     let binaries = built.stage(&Layout::of(&built.triple).with_libdir(&libdir)?, &usr)?;
     let depends = dependencies(scratch, &binaries)?;
     adapt_to_debian(&usr, &libdir)?;
+    put_first_in_cache(&tree, &libdir)?;
 
     let name = env::var("DEBFULLNAME").unwrap_or("The clmux authors".into());
     let address = env::var("DEBEMAIL").unwrap_or("maintainers@clmux.invalid".into());
@@ -86,6 +94,19 @@ fn adapt_to_debian(usr: &Path, libdir: &Path) -> Result<()> {
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::remove_file(usr.join("share/doc/clmux").join(licence))?;
     }
+    Ok(())
+}
+
+/// Has the loader win over those in the folders of `ld.so.conf.d`, which no diversion reaches.
+fn put_first_in_cache(tree: &Path, libdir: &Path) -> Result<()> {
+    let folder = Path::new("usr").join(libdir).join(FIRST_FOLDER);
+    for name in ["libOpenCL.so.1", "libOpenCL.so"] {
+        Content::Link(format!("../{LOADER_FILE}").into()).place(&tree.join(&folder).join(name))?;
+    }
+    let (list, line) = (folder.join("ld.so.conf"), format!("/{}\n", folder.display()));
+    Content::data(line.into_bytes()).place(&tree.join(&list))?;
+    // A file in `/etc` would stay until the package is purged, but a link goes with its removal.
+    Content::Link(Path::new("/").join(list)).place(&tree.join(LINKER_FILE))?;
     Ok(())
 }
 
