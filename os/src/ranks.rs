@@ -29,7 +29,7 @@ const PYTORCH: Launcher = Launcher::new("RANK", "LOCAL_RANK", "WORLD_SIZE");
 const SLURM: Launcher = Launcher::new("SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS");
 
 /// Each stands before those that it usually runs in.
-const LAUNCHERS: [Launcher; 10] = [
+static LAUNCHERS: [Launcher; 10] = [
     // torchrun
     Launcher { mark: Some("TORCHELASTIC_RUN_ID"), ..PYTORCH },
     Launcher::new("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE"),
@@ -84,6 +84,8 @@ pub fn rank() -> Option<u32> {
 }
 
 /// Its number among the job's processes on this machine. `variable` reads its environment.
+#[cold]
+#[inline(never)]
 pub fn local_rank(variable: Variables<'_>) -> Option<u32> {
     innermost(variable, |launcher| launcher.local_rank).map(|(_, rank)| rank)
 }

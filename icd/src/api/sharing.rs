@@ -60,7 +60,7 @@ macro_rules! device_query {
         ) -> cl_int {
             // SAFETY: the arguments are the program's, but for a list with the stated room.
             unsafe {
-                list_visible(platform, (num_entries, devices, num_devices), |target, (room, list, count)| {
+                list_visible(platform, (num_entries, devices, num_devices), &|target, (room, list, count)| {
                     (target.table.$slot)(target.handle, $($argument,)* room, list, count)
                 })
             }
@@ -111,15 +111,16 @@ unsafe extern "system" fn from_maker<const INDEX: usize>(
         }
     };
     // SAFETY: the extension's contract.
-    unsafe { list_visible(platform, (num_entries, devices, num_devices), ask) }
+    unsafe { list_visible(platform, (num_entries, devices, num_devices), &ask) }
 }
 
 /// # Safety
 /// `wanted` is as for [`answer_list`].
+#[inline(never)]
 unsafe fn list_visible(
     platform: cl_platform_id,
     wanted: ListAnswer,
-    ask: impl Fn(Target<'_>, ListAnswer) -> cl_int,
+    ask: &dyn Fn(Target<'_>, ListAnswer) -> cl_int,
 ) -> cl_int {
     let listing = listing::for_platform(platform);
     let Some(target) = Target::named_or_default(&listing, platform) else {

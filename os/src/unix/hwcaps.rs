@@ -15,10 +15,13 @@ pub fn searched_in(folder: PathBuf) -> Vec<PathBuf> {
 /// the file over.
 #[cfg(target_env = "gnu")]
 pub(super) fn rank(file: &std::path::Path) -> Option<usize> {
-    match file.parent().filter(|folder| folder.parent().is_some_and(|it| it.ends_with(FOLDER))) {
-        Some(folder) => levels().iter().position(|level| folder.ends_with(level)),
-        None => Some(usize::MAX),
+    // By bytes, since most start-ups come here and `Path::parent` is slow.
+    let mut upwards = file.as_os_str().as_encoded_bytes().rsplit(|&byte| byte == b'/').skip(1);
+    let level = upwards.next();
+    if upwards.next() != Some(FOLDER.as_bytes()) {
+        return Some(usize::MAX);
     }
+    levels().iter().position(|own| Some(own.as_bytes()) == level)
 }
 
 /// Those that this processor has, the best first.

@@ -162,7 +162,7 @@ fn it_wins_over_the_cuda_toolkits_loader_until_it_is_removed() {
     // ocl-icd stands for the toolkit's loader, laid out as NVIDIA's packages do it.
     root.add(&format!(
         "apt install -y clinfo; mkdir -p {CUDA}; cp {LIBDIR}/libOpenCL.so.1.0.0 {CUDA}
-        ln -s libOpenCL.so.1 {CUDA}/libOpenCL.so; echo {CUDA} > /etc/ld.so.conf.d/000_cuda.conf; ldconfig"
+        ln -s libOpenCL.so.1.0.0 {CUDA}/libOpenCL.so; echo {CUDA} > /etc/ld.so.conf.d/000_cuda.conf; ldconfig"
     ));
     let gets_cudas = || root.run("ldd /usr/bin/clinfo").contains(CUDA);
     assert!(gets_cudas());

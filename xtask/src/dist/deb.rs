@@ -65,6 +65,7 @@ pub(super) fn make(built: &Built, scratch: &Path) -> Result<PathBuf> {
         ("triggers", "DEBIAN/triggers"),
         ("changelog", "usr/share/doc/clmux/changelog.Debian"),
         ("copyright", "usr/share/doc/clmux/copyright"),
+        ("lintian-overrides", "usr/share/lintian/overrides/clmux"),
     ] {
         let text = fs::read_to_string(root().join("pack/debian").join(template))?;
         let text = fields.iter().fold(text, |text, (field, value)| text.replace(field, value));

@@ -77,6 +77,10 @@ fn a_gpu_that_is_left_out_on_purpose_is_no_fault_but_is_counted() {
     assert_eq!(machine.last_line(), "1 device ran the kernel; 1 GPU that no platform offers.");
     machine.is_mended_by(machine.doctor("").remedy("gpu_not_offered", &["nvidia is disabled"]));
 
+    let plain = machine.0.put("libplain.so", &computing("plain").with("PLAIN"));
+    let report = machine.doctor(&format!("export CLMUX_BACKEND={}", plain.display()));
+    assert_eq!(report.remedy("gpu_not_offered", &["place of nvidia"]), "unset CLMUX_BACKEND");
+
     // A container that was given one GPU sees its host's others on the bus.
     (2..4).for_each(|bus| machine.card(bus, NVIDIA, Some("nvidia")));
     machine.card(4, AMD, Some("vfio-pci"));

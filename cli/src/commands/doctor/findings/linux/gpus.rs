@@ -147,6 +147,10 @@ impl Case<'_> {
                 let line = os::set_variable("CLMUX_DRIVERS", "all");
                 return reason(format!("CLMUX_DRIVERS leaves {name} out"), line);
             }
+            if subject.is_refused_as(&[Code::NotReached]) && settings.backend.is_some() {
+                let cause = format!("CLMUX_BACKEND takes the place of {name}");
+                return reason(cause, os::unset_variable("CLMUX_BACKEND"));
+            }
         }
         let variable = installed::redirection(settings).filter(|_| drivers.count() == 0)?;
         let hidden =
