@@ -23,6 +23,12 @@ impl Launcher {
     const fn new(rank: &'static str, local_rank: &'static str, size: &'static str) -> Self {
         Self { rank, local_rank: Some(local_rank), size: Some(size), mark: None }
     }
+
+    /// The mark, if it is new with each launch. A script that sets only the local rank leaves the
+    /// rank as it inherited it.
+    fn run_id(&self) -> Option<&'static str> {
+        self.mark.filter(|_| self.mark != self.local_rank)
+    }
 }
 
 const PYTORCH: Launcher = Launcher::new("RANK", "LOCAL_RANK", "WORLD_SIZE");
@@ -41,9 +47,9 @@ static LAUNCHERS: [Launcher; 10] = [
     // LSF's jsrun
     Launcher::new("JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_SIZE"),
     Launcher { rank: "PMIX_RANK", local_rank: None, size: None, mark: None },
-    // Scripts set these too, and Enroot copies Slurm's into them when a container starts.
-    Launcher { mark: Some("LOCAL_RANK"), ..PYTORCH },
     SLURM,
+    // Scripts and containers set these too, and `srun` hands them on to all its tasks.
+    Launcher { mark: Some("LOCAL_RANK"), ..PYTORCH },
 ];
 
 /// Where launchers put what tells one job from another.
@@ -104,7 +110,7 @@ fn innermost(
             let has_changed = |name| {
                 variable(name).as_ref().map(|it| it.as_encoded_bytes()) != value_in(&earlier, name)
             };
-            let is_new = |it: &Launcher| wanted(it).into_iter().chain(it.mark).any(has_changed);
+            let is_new = |it: &Launcher| wanted(it).into_iter().chain(it.run_id()).any(has_changed);
             if let Some(found) = present.iter().find(|(launcher, _)| is_new(launcher)) {
                 return Some(*found);
             }

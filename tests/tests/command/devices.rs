@@ -103,6 +103,11 @@ fn the_rank_in_a_files_name_is_the_innermost_launchers() {
     let lines = launchers.map(|inner| format!("{inner} clmux trace -o out.%r -- ./app >&2; "));
     let run = shell(&sandbox, &(lines.concat() + "echo out.*")).env("PMI_RANK", "9");
     run.prints(&["out.1 out.2 out.3 out.4 out.9"]);
+
+    // A script between the launcher and the task sets the local rank alone, in a container that has both.
+    let script = "LOCAL_RANK=1 clmux trace -o task.%r -- ./app >&2; echo task.*";
+    let run = shell(&sandbox, &format!("PMI_RANK=7 sh -c '{script}'; exit"));
+    run.env("RANK", "0").env("LOCAL_RANK", "0").prints(&["task.7"]);
 }
 
 #[test]

@@ -77,6 +77,8 @@ fn each_launchers_rank_picks_one_gpu_and_wraps_round() {
     let both = || run().env("LOCAL_RANK", "0").env("OMPI_COMM_WORLD_LOCAL_RANK", "1");
     both().prints(&["a-g1"]);
     both().env("TORCHELASTIC_RUN_ID", "none").prints(&["a-g0"]);
+    // The tasks of `srun` get its environment, and it is not their ancestor.
+    run().env("LOCAL_RANK", "0").env("SLURM_LOCALID", "1").prints(&["a-g1"]);
 }
 
 #[test]
