@@ -29,13 +29,16 @@ pub(super) fn complete(
 /// The vendor's cards that Linux lists at this address, in any domain.
 fn cards_at(partial: PciAddress, vendor: Option<u32>) -> Vec<PciAddress> {
     let Some(vendor) = vendor.filter(|_| cfg!(target_os = "linux")) else { return Vec::new() };
-    let card = |entry: fs::DirEntry| {
-        let address = PciAddress::parse(entry.file_name().to_str()?)?;
-        if !address.may_be(partial) {
-            return None;
+    let mut cards = Vec::new();
+    let Ok(mut entries) = fs::read_dir("/sys/bus/pci/devices") else { return cards };
+    while let Some(Ok(entry)) = entries.next() {
+        if let Some(address) = entry.file_name().to_str().and_then(PciAddress::parse)
+            && address.may_be(partial)
+            && let Ok(maker) = fs::read_to_string(entry.path().join("vendor"))
+            && maker.trim() == format!("{vendor:#06x}")
+        {
+            cards.push(address);
         }
-        let maker = fs::read_to_string(entry.path().join("vendor")).ok()?;
-        (maker.trim() == format!("{vendor:#06x}")).then_some(address)
-    };
-    fs::read_dir("/sys/bus/pci/devices").into_iter().flatten().flatten().filter_map(card).collect()
+    }
+    cards
 }

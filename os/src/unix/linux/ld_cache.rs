@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::cmp::Ordering;
 use std::ffi::{CStr, c_char};
 
 const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
@@ -29,10 +30,9 @@ pub(super) fn paths_of<'a>(file: &'a [u8], name: &'a [u8]) -> impl Iterator<Item
         let text = number_at(entry, field).and_then(|offset| cache.get(offset..));
         text.and_then(|text| CStr::from_bytes_until_nul(text).ok()).unwrap_or_default().to_bytes()
     };
-    let first = entries.partition_point(|entry| sort_key(text(entry, NAME)).gt(sort_key(name)));
-    let alike = entries[first..]
-        .iter()
-        .take_while(move |entry| sort_key(text(*entry, NAME)).eq(sort_key(name)));
+    let first = entries.partition_point(|entry| compare(text(entry, NAME), name).is_gt());
+    let alike =
+        entries[first..].iter().take_while(move |entry| compare(text(*entry, NAME), name).is_eq());
     let is_current = |entry: &&[u8; ENTRY]| {
         let processor = entry[PROCESSOR..].first_chunk().map_or(0, |it| u64::from_ne_bytes(*it));
         processor == 0 || processor & IN_HWCAPS != 0
@@ -43,7 +43,14 @@ pub(super) fn paths_of<'a>(file: &'a [u8], name: &'a [u8]) -> impl Iterator<Item
         .filter(|path| path.starts_with(b"/"))
 }
 
-/// The entries descend in this order: a run of digits counts as a number, and beats any other byte.
+/// The entries descend in this order.
+fn compare(one: &[u8], other: &[u8]) -> Ordering {
+    // Most names begin alike, and keys are slow to make.
+    let shared = one.iter().zip(other).take_while(|(a, b)| a == b && !a.is_ascii_digit()).count();
+    sort_key(&one[shared..]).cmp(sort_key(&other[shared..]))
+}
+
+/// A run of digits counts as a number, and beats any other byte.
 fn sort_key(name: &[u8]) -> impl Iterator<Item = (bool, i64)> {
     name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| match *run {
         [byte] if !byte.is_ascii_digit() => (false, (byte as c_char).into()),

@@ -59,9 +59,11 @@ pub fn in_linker_cache(name: &Path) -> Option<Vec<PathBuf>> {
     let mut paths = read_cache(name)?;
     paths.retain(|path| hwcaps::rank(path).is_some());
     // A sort would add kilobytes to the loader, for a list that seldom has two entries.
-    let best = (0..paths.len()).min_by_key(|&index| hwcaps::rank(&paths[index]))?;
-    let best = paths.remove(best);
-    paths.insert(0, best);
+    for index in 1..paths.len() {
+        if hwcaps::rank(&paths[index]) < hwcaps::rank(&paths[0]) {
+            paths.swap(0, index);
+        }
+    }
     Some(paths)
 }
 
