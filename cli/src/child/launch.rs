@@ -104,7 +104,9 @@ pub(crate) fn on_our_loader(prefix: &Prefix, words: &[OsString]) -> Result<Comma
     command.args(arguments);
     os::use_loader(&mut command, &prefix.loader())?;
     command.env("CLMUX_KEEP_DRIVERS", "1");
-    if let Some(cause) = os::executed(words).and_then(|(file, _)| os::out_of_reach(&file)) {
+    if let Some(cause) =
+        os::executed(words).and_then(|(file, words)| os::out_of_reach(&file, &words))
+    {
         text::remark(format_args!("{} does not get clmux's library: {cause}", program.display()));
     }
     if clmux_os::is_privileged() {

@@ -11,7 +11,7 @@ pub(crate) fn executed(words: &[OsString]) -> Option<(PathBuf, Vec<OsString>)> {
 }
 
 /// `use_loader` says what is out of reach here.
-pub(crate) fn out_of_reach(_executable: &Path) -> Option<String> {
+pub(crate) fn out_of_reach(_executable: &Path, _words: &[OsString]) -> Option<String> {
     None
 }
 

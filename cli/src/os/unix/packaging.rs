@@ -31,8 +31,10 @@ impl Packaging {
             Self::of_snap(&words)
         } else if executable.ends_with("flatpak") {
             Some(Self::Flatpak { id: to_be_run(&words)?.into() })
-        } else {
+        } else if Path::new(words.first()?).ends_with("sh") {
             Self::of_script(Path::new(words.get(1)?))
+        } else {
+            None
         }
     }
 
@@ -67,6 +69,6 @@ fn to_be_run<'a>(words: &[&'a str]) -> Option<&'a str> {
 }
 
 /// It has its mark in the padding of its ELF header.
-pub(super) fn is_app_image(file: &Path) -> bool {
+fn is_app_image(file: &Path) -> bool {
     matches!(start_of(file).get(..11), Some([0x7F, b'E', b'L', b'F', .., b'A', b'I', 1 | 2]))
 }

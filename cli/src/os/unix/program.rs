@@ -11,7 +11,7 @@ use rustix::process::{getgid, getuid};
 
 use super::Links;
 use super::files::start_of;
-use super::packaging::is_app_image;
+use super::packaging::Packaging;
 
 /// The executable that ends up running for `words`, and the words that it sees. A script's `#!`
 /// line is followed, through `env` too.
@@ -37,8 +37,8 @@ pub(crate) fn executed(words: &[OsString]) -> Option<(PathBuf, Vec<OsString>)> {
     None
 }
 
-/// Why the program in this file will not get a preloaded library, if it will not.
-pub(crate) fn out_of_reach(executable: &Path) -> Option<String> {
+/// Why the program in this file, with these words, will not get a preloaded library, if it will not.
+pub(crate) fn out_of_reach(executable: &Path, words: &[OsString]) -> Option<String> {
     let architecture = Headers::read(start_of(executable).as_slice())?.architecture;
     if architecture != Architecture::NATIVE {
         return Some(format!(
@@ -46,8 +46,12 @@ pub(crate) fn out_of_reach(executable: &Path) -> Option<String> {
             Architecture::NATIVE
         ));
     }
-    if executable.ends_with("snap") || executable.ends_with("flatpak") {
-        return Some("a snap or a Flatpak does not see the machine's libraries".into());
+    match Packaging::of(executable, words) {
+        Some(Packaging::Snap { .. }) => return Some("it is a snap".into()),
+        Some(Packaging::Flatpak { .. }) => return Some("it is a Flatpak".into()),
+        // It may be static itself, but it only starts the program inside it.
+        Some(Packaging::AppImage) => return None,
+        None => {}
     }
     if gains_privileges(executable) {
         return Some(
@@ -56,8 +60,7 @@ pub(crate) fn out_of_reach(executable: &Path) -> Option<String> {
     }
     // The dynamic linker itself names no other, and heeds the variables.
     let is_linker = executable.file_name()?.as_bytes().starts_with(b"ld-");
-    // An AppImage may be static itself, but it only starts the program inside it.
-    (!Links::of(executable)?.has_interpreter && !is_linker && !is_app_image(executable))
+    (!Links::of(executable)?.has_interpreter && !is_linker)
         .then(|| "it is linked statically".into())
 }
 

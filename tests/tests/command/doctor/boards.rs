@@ -1,5 +1,7 @@
 //! Arm boards. Their device files and libraries are mocks.
 
+use clmux_tests::library;
+
 use super::machine::*;
 use crate::support::computing;
 
@@ -42,8 +44,21 @@ fn of_several_builds_the_one_that_has_a_device_is_named() {
 fn a_library_that_is_no_icd_becomes_the_back_end() {
     let machine = Machine::new();
     machine.files(&["dev/mali0"]);
-    machine.0.put("over/libmali.so", &computing("mali").text("DEVICES", "g").with("PLAIN"));
+    machine.0.put("over/libmali-g710.so", &gpu_if("other", "0").with("PLAIN"));
+    let report = machine.doctor(OVER_LIB);
+    assert!(report.finding("no_vendor_file", &["no devices"])["command"].is_null());
+    machine.0.put("over/libmali-g52.so", &computing("mali").text("DEVICES", "g").with("PLAIN"));
     let remedy = machine.doctor(OVER_LIB).remedy("no_vendor_file", &["mali-g0"]).to_owned();
     let report = machine.doctor(&format!("{OVER_LIB}; {remedy}"));
     assert!(report.faults().is_empty() && report.column("order", "devices/0") == ["mali-g0"]);
+}
+
+#[test]
+fn a_library_with_a_like_name_and_no_opencl_is_not_called_a_driver() {
+    let machine = Machine::new();
+    // The first is an on-screen keyboard's, and must not even be loaded.
+    let keyboard = library("__attribute__((constructor)) void start(void) { __builtin_trap(); }");
+    machine.0.put("over/libmaliit-plugins.so.2", &keyboard);
+    machine.0.put("over/libMali.so", &library("void glFlush(void) {}"));
+    assert_eq!(machine.doctor(OVER_LIB).column("findings", "code"), [""; 0]);
 }

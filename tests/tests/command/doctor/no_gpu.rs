@@ -91,3 +91,14 @@ fn intels_driver_that_is_older_than_the_kernel_gets_its_workaround() {
     machine.install("intel", &gpu_if("intel", condition));
     machine.is_mended_by(machine.doctor("").remedy("gpu_not_offered", &["older than the kernel"]));
 }
+
+#[test]
+fn a_broken_library_that_the_driver_may_not_need_hides_no_other_cause() {
+    let machine = amd_machine(&gpu_if("amd", &format!("{OPENS_ITS_COMPILER} && 0")));
+    machine.0.put("rocm/libprofiler.so", &compiler());
+    machine.doctor("").finding("library_not_opened", &["libamd_comgr.so, which is missing"]);
+    machine.0.put("rocm/libamd_comgr.so", &library("int whole;"));
+    let report = machine.doctor("");
+    let advice = &report.finding("library_not_opened", &["libprofiler.so"])["advice"];
+    assert!(advice.as_str().unwrap().contains("update the driver"));
+}

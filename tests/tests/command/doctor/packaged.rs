@@ -48,3 +48,19 @@ fn an_app_image_is_a_note() {
     assert!(report.is_ok() && report.faults().is_empty());
     report.finding("packaged_program", &["an AppImage", "its own libraries"]);
 }
+
+#[test]
+fn only_a_real_snap_or_flatpak_is_said_to_be_out_of_reach() {
+    let sandbox = Sandbox::new();
+    // SNAP is also a well-known benchmark.
+    let snap = sandbox.put("snap", &Build::new("int main(void) {}"));
+    sandbox.link("bench", &snap);
+    sandbox.link("flatpak", &snap);
+    sandbox.write("org.x.Bench", "#!/bin/sh\nexec ./flatpak run org.x.Bench\n");
+    let said =
+        |words| shell(&sandbox, &format!("chmod +x org.*; clmux run -- {words}")).ok().stderr;
+    assert_eq!(said("./snap input output"), "");
+    assert_eq!(said("cat org.x.Bench"), "");
+    assert!(said("./bench").contains("it is a snap"));
+    assert!(said("./org.x.Bench").contains("it is a Flatpak"));
+}

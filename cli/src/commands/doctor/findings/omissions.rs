@@ -68,58 +68,57 @@ fn no_vendor_file(
     {
         return None;
     }
-    let (library, loaded) = best_of(libraries, context)?;
-    let name = Some(*name).filter(|_| namesakes().next().is_none());
-    let register = || registering(library, name, report, context.settings);
-    let (severity, detail, remedy) = match (&loaded.outcome, would_give(&loaded)) {
-        (_, Some(devices)) => (Severity::Fault, devices, register()),
-        (Ok(_) | Err(Rejection::NoPlatforms), None) => {
-            (Severity::Note, "it has no devices here".to_owned(), register())
+    let Tried { library, loaded, is_plain } = best_of(libraries, context)?;
+    let mut devices: Vec<_> = loaded.devices().map(|device| device.name.as_str()).collect();
+    devices.dedup();
+    let remedy = || {
+        if is_plain {
+            let advice = "it is no ICD, so make it the only driver";
+            return Remedy::new(advice, os::set_variable("CLMUX_BACKEND", library));
         }
-        (Err(refusal), None) => match as_plain_library(library, refusal, context) {
-            Some((devices, remedy)) => (Severity::Fault, devices, remedy),
-            None => (Severity::Note, refusal.to_string(), Remedy::new(refusal.remedy(), None)),
-        },
+        let name = Some(*name).filter(|_| namesakes().next().is_none());
+        registering(library, name, report, context.settings)
     };
+    let (detail, remedy) = match &loaded.outcome {
+        _ if !devices.is_empty() => (format!("it would give {}", devices.join(", ")), remedy()),
+        // As the back end, it would take the place of the drivers that work.
+        Ok(_) | Err(Rejection::NoPlatforms) if is_plain => (
+            "it has no devices here".into(),
+            Remedy::new("it is no ICD either, so no vendor file would help", None),
+        ),
+        Ok(_) | Err(Rejection::NoPlatforms) => ("it has no devices here".into(), remedy()),
+        Err(refusal) => (refusal.to_string(), Remedy::new(refusal.remedy(), None)),
+    };
+    let severity = Severity::fault_if(!devices.is_empty());
     let cause = format!("{} is a driver, but no vendor file names it; {detail}", library.display());
     Some(severity.finding("no_vendor_file", cause, remedy).about(known.name))
 }
 
-/// The first that has a device, or else the first.
-fn best_of<'a>(
-    libraries: &'a [PathBuf],
-    context: &DoctorContext<'_>,
-) -> Option<(&'a Path, Loaded)> {
+struct Tried<'a> {
+    library: &'a Path,
+    loaded: Loaded,
+    /// Some boards' libraries are no ICDs, so no vendor file can name them.
+    is_plain: bool,
+}
+
+/// The first that has a device, or else the first that may have OpenCL. Some have only OpenGL ES.
+fn best_of<'a>(libraries: &'a [PathBuf], context: &DoctorContext<'_>) -> Option<Tried<'a>> {
+    let has_no_entry = |loaded: &Loaded| matches!(loaded.outcome, Err(Rejection::NoEntry(_)));
     let mut first = None;
     for library in libraries {
         let _progress = Progress::with(library.display());
-        let loaded = context.trials.load(library, &Source::Filenames);
-        if loaded.devices().next().is_some() {
-            return Some((library, loaded));
+        let as_icd = context.trials.load(library, &Source::Filenames);
+        let is_plain = has_no_entry(&as_icd);
+        let loaded = if is_plain { context.trials.load(library, &Source::Backend) } else { as_icd };
+        let tried = Tried { library, loaded, is_plain };
+        if tried.loaded.devices().next().is_some() {
+            return Some(tried);
         }
-        first.get_or_insert((library.as_path(), loaded));
+        if !has_no_entry(&tried.loaded) {
+            first.get_or_insert(tried);
+        }
     }
     first
-}
-
-fn would_give(loaded: &Loaded) -> Option<String> {
-    let mut names: Vec<_> = loaded.devices().map(|device| device.name.as_str()).collect();
-    names.dedup();
-    (!names.is_empty()).then(|| format!("it would give {}", names.join(", ")))
-}
-
-/// Some boards' libraries are no ICDs, so no vendor file can name them.
-fn as_plain_library(
-    library: &Path,
-    refusal: &Rejection,
-    context: &DoctorContext<'_>,
-) -> Option<(String, Remedy)> {
-    if !matches!(refusal, Rejection::NoEntry(_)) {
-        return None;
-    }
-    let devices = would_give(&context.trials.load(library, &Source::Backend))?;
-    let advice = "it is no ICD, so make it the only driver";
-    Some((devices, Remedy::new(advice, os::set_variable("CLMUX_BACKEND", library))))
 }
 
 /// Registers the library where the loader in use will look, in this environment.

@@ -19,8 +19,8 @@ pub(super) fn of(report: &Report, context: &DoctorContext<'_>) -> Option<Finding
     let (is_confined, cause, remedy) = match Packaging::of(executable, words)? {
         Packaging::Snap { name, is_classic: false } => (
             true,
-            "a snap, which sees neither clmux nor this machine's vendor files: it has only the \
-             drivers that it brings, and NVIDIA's if snapd passes that in"
+            "a snap, which sees neither clmux nor this machine's drivers: it has only those \
+             that it brings, and NVIDIA's if snapd passes that in"
                 .to_owned(),
             Remedy::new(
                 "for these drivers, use a build that is no snap; for its own, see that its `opengl` \

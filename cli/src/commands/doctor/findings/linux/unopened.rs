@@ -57,10 +57,19 @@ pub(super) fn cure(
     let logs = os::entries(logs.path(), |_| true).into_iter().filter_map(|it| fs::read(it).ok());
     let all: Vec<_> =
         logs.flat_map(|log| os::unopened_in(&String::from_utf8_lossy(&log))).collect();
-    // A library that is there and broken tells more than one that is absent.
-    let broken = all.iter().find(|it| !matches!(it.obstacle, Obstacle::Absent));
+    // One that it needs comes first. Of others, only one that is there and broken tells anything.
+    let is_essential = |it: &Unopened| machine::is_essential(&it.library);
+    let is_broken = |it: &Unopened| !matches!(it.obstacle, Obstacle::Absent);
+    let telling = all.iter().filter(|it| is_essential(it) || is_broken(it));
     let Unopened { library, obstacle } =
-        broken.or_else(|| all.iter().find(|it| machine::is_essential(&it.library)))?;
+        telling.min_by_key(|it| (!is_essential(it), !is_broken(it)))?;
+    let unproven = |advice: &str, line| {
+        let doubt = "it may not need that, so update the driver if this does not help: ";
+        Remedy::new(
+            [if machine::is_essential(library) { "" } else { doubt }, advice].concat(),
+            line,
+        )
+    };
 
     let (detail, missing) = match obstacle {
         Obstacle::Absent => ("which is missing".into(), library.as_path()),
@@ -69,14 +78,13 @@ pub(super) fn cure(
         }
         Obstacle::Error(message) => {
             let line = os::package_of(library).and_then(|package| machine::update(&package));
-            let remedy =
-                Remedy::new("get a build of it that suits the driver and this system", line);
+            let remedy = unproven("get a build of it that suits the driver and this system", line);
             return Some((format!("it could not open {}: {message}", library.display()), remedy));
         }
     };
     let remedy = from_beside(driver, missing, trials, works).unwrap_or_else(|| {
         let name = missing.file_name().unwrap_or_default().to_string_lossy();
-        Remedy::new("install the package that has that library", machine::find_package(&name))
+        unproven("install the package that has that library", machine::find_package(&name))
     });
     Some((format!("it could not open {}, {detail}", library.display()), remedy))
 }

@@ -25,16 +25,16 @@ pub(super) static BOARDS: [Board; 4] = [
         device_files: &["/dev/mali0"],
         driver: "mali",
         aliases: &[],
-        // There is a build for each model and window system.
+        // There is a build for each model and window system. `libmaliit` is a keyboard's.
         places: &[
             "libMaliOpenCL.so.1",
             "libmali.so.1",
             "libmali.so",
-            "/usr/lib*/lib[mM]ali*.so*",
-            "/usr/lib/*-linux-*/lib[mM]ali*.so*",
-            "/usr/lib/*-linux-*/*mali*/lib[mM]ali*.so*",
-            "/usr/lib*/*mali*/lib[mM]ali*.so*",
-            "/usr/local/lib/lib[mM]ali*.so*",
+            "/usr/lib*/lib[mM]ali[!a-z]*so*",
+            "/usr/lib/*-linux-*/lib[mM]ali[!a-z]*so*",
+            "/usr/lib/*-linux-*/*mali*/lib[mM]ali[!a-z]*so*",
+            "/usr/lib*/*mali*/lib[mM]ali[!a-z]*so*",
+            "/usr/local/lib/lib[mM]ali[!a-z]*so*",
         ],
     },
     Board {
