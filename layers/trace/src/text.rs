@@ -29,9 +29,12 @@ pub(crate) fn push_duration(text: &mut String, nanoseconds: u64) {
 
 /// Appends what `{:#x}` gives, for the same reason.
 pub(crate) fn push_hex(text: &mut String, number: u64) {
+    let digits = number.max(1).ilog2() / 4 + 1;
+    let mut rest = number << (64 - 4 * digits);
     text.push_str("0x");
-    for place in (0..=number.max(1).ilog2() / 4).rev() {
-        text.push(char::from(b"0123456789abcdef"[(number >> (4 * place)) as usize % 16] & 0x7F));
+    for _ in 0..digits {
+        rest = rest.rotate_left(4);
+        text.push(char::from(b"0123456789abcdef"[rest as usize % 16] & 0x7F));
     }
 }
 

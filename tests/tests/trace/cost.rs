@@ -41,5 +41,5 @@ fn a_launch_does_not_unwind_the_stack_again() {
     };
     let count = (total(2 * LAUNCHES) - total(LAUNCHES)) / LAUNCHES;
     eprintln!("{count}");
-    assert!((500..=3_500).contains(&count), "{count}");
+    assert!((500..=3_300).contains(&count), "{count}");
 }

@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::ptr;
 
 /// Where a function on the stack will return to.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ReturnAddress {
     pub(crate) address: usize,
     /// Where on the stack it lies, if that is known.

@@ -1,10 +1,5 @@
 //! Taking the calling thread's stack, cheaply enough to do so for each launch.
-//!
-//! The system's unwinder takes microseconds. But the same return address in the same slot of the
-//! stack has its caller's in the same slot as last time. So each step is learnt from the unwinder
-//! once, and a known stack costs a read and a lookup for each frame.
 
-use std::ops::ControlFlow::Continue;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
@@ -14,18 +9,17 @@ use clmux_dispatch::sync::AtomicRef;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Resolver};
+use super::code::Resolver;
 use super::frame::{Frame, Place};
 use super::site::{Site, lead_of};
+use super::steps::Steps;
 use super::symbols::ModuleFile;
 use super::trail::Trail;
+use crate::os;
 use crate::os::python::{self, Interpreter};
-use crate::os::{self, CallersFrames, ReturnAddress};
 
 /// Beyond so many, as under a branching recursion, a new stack ends with the user's line.
 const MOST_STACKS: usize = 1 << 14;
-/// Beyond so many, all are forgotten and learnt again.
-const MOST_STEPS: usize = 1 << 16;
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
@@ -74,19 +68,10 @@ struct Cache {
 
 #[derive(Default)]
 struct Known {
-    /// How far above its anchor a walk finds its first return address.
-    first_step: Option<usize>,
-    steps: FxHashMap<ReturnAddress, Step>,
+    steps: Steps,
     /// By their fingerprints.
     script_frames: FxHashMap<u64, Frame>,
     sites: FxHashMap<&'static [Frame], Site>,
-}
-
-#[derive(Clone, Copy)]
-struct Step {
-    code: &'static Code,
-    /// The slot of the next return address, if there is one.
-    next: Option<usize>,
 }
 
 impl Cache {
@@ -106,7 +91,7 @@ impl Cache {
         let anchor = 0_usize;
         let anchor = std::hint::black_box(ptr::from_ref(&anchor)).addr();
         let mut trail = Trail::new(is_scripted);
-        if self.known.lock().retrace(anchor, &mut trail).is_none() {
+        if self.known.lock().steps.retrace(anchor, &mut trail).is_none() {
             trail = Trail::new(is_scripted);
             self.unwind(anchor, &mut trail);
         }
@@ -118,41 +103,19 @@ impl Cache {
         let mut found = os::return_addresses();
         // Those below the anchor are gone by the next time.
         found.retain(|it| it.slot.is_none_or(|slot| slot > anchor));
-        let mut steps = Vec::new();
-        for (index, &here) in found.iter().enumerate() {
+        let mut codes = Vec::new();
+        for here in &found {
             let code = self.resolver.code_at(here.address);
-            steps.push((here, Step { code, next: found.get(index + 1).and_then(|it| it.slot) }));
+            codes.push(code);
             if trail.add_native(code).is_break() {
                 break;
             }
         }
-        if found.iter().all(|it| it.slot.is_some()) {
-            let mut known = self.known.lock();
-            if known.steps.len() >= MOST_STEPS {
-                known.steps.clear();
-            }
-            known.steps.extend(steps);
-            known.first_step = found.first().and_then(|first| Some(first.slot? - anchor));
-        }
+        self.known.lock().steps.learn(anchor, &found, &codes);
     }
 }
 
 impl Known {
-    /// `None` at a step that has not been learnt.
-    #[inline]
-    fn retrace(&self, anchor: usize, trail: &mut Trail) -> Option<()> {
-        let mut slot = anchor + self.first_step?;
-        let stack = CallersFrames::above(anchor)?;
-        loop {
-            let here = ReturnAddress { address: stack.word_at(slot)?, slot: Some(slot) };
-            let step = self.steps.get(&here)?;
-            match (trail.add_native(step.code), step.next) {
-                (Continue(()), Some(next)) if next > slot => slot = next,
-                _ => return Some(()),
-            }
-        }
-    }
-
     fn script_frame(&mut self, resolver: &Resolver, position: &python::Position<'_>) -> Frame {
         *self.script_frames.entry(position.fingerprint()).or_insert_with(|| {
             resolver.script_frame(position.function(), position.file(), position.line())

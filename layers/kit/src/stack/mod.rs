@@ -7,5 +7,6 @@ mod code;
 pub(crate) mod frame;
 mod libraries;
 pub(crate) mod site;
+mod steps;
 pub(crate) mod symbols;
 mod trail;

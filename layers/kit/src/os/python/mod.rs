@@ -97,18 +97,20 @@ impl Interpreter {
     }
 
     /// A member of one of this thread's structures.
+    #[inline(always)]
     fn read<const N: usize>(&self, structure: usize, offset: usize) -> Option<[u8; N]> {
         if structure < 4096 || !structure.is_multiple_of(size_of::<usize>()) {
             return None;
         }
-        let (address, mut bytes) = (structure.checked_add(offset)?, [0; N]);
+        let address = structure.checked_add(offset)?;
         if !self.is_proven.load(Relaxed) {
-            return copy_if_readable(address, &mut bytes).then_some(bytes);
+            return read_checked(address);
         }
         // SAFETY: the layout is right, and the running frames keep alive all that they lead to.
         Some(unsafe { ptr::with_exposed_provenance::<[u8; N]>(address).read() })
     }
 
+    #[inline(always)]
     fn word(&self, structure: usize, offset: usize) -> Option<usize> {
         self.read(structure, offset).map(usize::from_ne_bytes)
     }
@@ -144,6 +146,12 @@ impl Interpreter {
         let bytes = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(start), length) };
         Some(Text { width: width.into(), bytes })
     }
+}
+
+#[cold]
+fn read_checked<const N: usize>(address: usize) -> Option<[u8; N]> {
+    let mut bytes = [0; N];
+    copy_if_readable(address, &mut bytes).then_some(bytes)
 }
 
 impl<'a> Frame<'a> {
