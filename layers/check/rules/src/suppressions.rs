@@ -7,7 +7,7 @@ use std::path::Path;
 
 use wildmatch::WildMatch;
 
-use crate::{Rule, RuleSet};
+use crate::rule::{Rule, RuleSet};
 
 /// One line of such a file.
 #[derive(Clone, Debug, PartialEq)]
