@@ -34,11 +34,21 @@ pub(crate) struct Command {
     pub(super) is_doubtful: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Clock {
     pub(super) streams: SmallVec<[(Stream, Ranges); 2]>,
     /// It lacks commands that it should have, until the flag says that those have ended.
     doubt: Option<Arc<AtomicBool>>,
+}
+
+impl Clone for Clock {
+    /// A derived one takes several times as long for the usual single stream.
+    #[inline]
+    fn clone(&self) -> Self {
+        let mut streams = SmallVec::new();
+        self.streams.iter().for_each(|entry| streams.push(entry.clone()));
+        Self { streams, doubt: self.doubt.clone() }
+    }
 }
 
 impl Clock {

@@ -8,8 +8,25 @@ use smallvec::SmallVec;
 const MOST: usize = 32;
 
 /// Sorted ranges with gaps between them. When there are too many, the lowest gap is filled.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Ranges(SmallVec<[Range<u64>; 1]>);
+
+impl Clone for Ranges {
+    /// Each command copies some, and nearly all have one range.
+    #[inline]
+    fn clone(&self) -> Self {
+        match &self.0[..] {
+            [only] => Self::from(only.clone()),
+            _ => Self(self.0.clone()),
+        }
+    }
+}
+
+impl From<Range<u64>> for Ranges {
+    fn from(only: Range<u64>) -> Self {
+        Self(SmallVec::from_buf([only]))
+    }
+}
 
 impl Ranges {
     pub(super) fn iter(&self) -> impl Iterator<Item = Range<u64>> {
@@ -17,6 +34,12 @@ impl Ranges {
     }
 
     pub(super) fn insert(&mut self, mut new: Range<u64>) {
+        if let Some(last) = self.0.last_mut()
+            && (last.start..=last.end).contains(&new.start)
+        {
+            last.end = last.end.max(new.end);
+            return;
+        }
         let first = self.0.partition_point(|range| range.end < new.start);
         let end = self.0.partition_point(|range| range.start <= new.end);
         for range in self.0.drain(first..end) {

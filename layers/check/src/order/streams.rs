@@ -35,7 +35,7 @@ struct State {
     flushed: u64,
     ended: Ranges,
     /// What each new command comes after.
-    barrier: Clock,
+    barrier: Option<Arc<Command>>,
     all: Clock,
     is_retired: bool,
 }
@@ -84,7 +84,11 @@ impl Order {
     pub(crate) fn enqueue(&mut self, stream: Stream, waits: &Dependencies) -> Option<Arc<Command>> {
         let state = self.streams.get(&stream)?;
         let stamp = Stamp { stream, index: state.count };
-        let mut clock = if waits.for_all { state.all.clone() } else { state.barrier.clone() };
+        let mut clock = match &state.barrier {
+            _ if waits.for_all => state.all.clone(),
+            Some(barrier) => barrier.clock.clone(),
+            None => Clock::default(),
+        };
         for command in &waits.commands {
             clock.join(&command.clock);
             self.trim(&mut clock);
@@ -102,23 +106,22 @@ impl Order {
         }
         // Trimming may have forgotten the stream's own commands.
         all.streams.retain(|entry| entry.0 != stream);
-        let mut own = Ranges::default();
-        own.insert(0..stamp.index + 1);
-        all.streams.push((stream, own));
+        all.streams.push((stream, Ranges::from(0..stamp.index + 1)));
 
         let state = self.streams.get_mut(&stream)?;
         (state.count, state.all) = (state.count + 1, all);
-        if waits.is_barrier {
-            state.barrier = clock.clone();
-        }
         self.count += 1;
-        Some(Arc::new(Command {
+        let command = Arc::new(Command {
             stamp,
             serial: self.count,
             runs_in_caller: waits.runs_in_caller,
             is_doubtful: clock.is_doubtful(),
             clock,
-        }))
+        });
+        if waits.is_barrier {
+            state.barrier = Some(command.clone());
+        }
+        Some(command)
     }
 
     /// What will have ended when a `clFinish` that begins now returns.

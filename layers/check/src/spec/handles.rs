@@ -2,7 +2,7 @@
 
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
-use clmux_kit::{Array, Element, Function, Handle, Kind, Length, Meaning, Role, Value};
+use clmux_kit::{Array, Element, Function, Handle, Kind, Length, Meaning, Param, Role, Value};
 use clmux_state::{is_adopted, records_command};
 
 use super::context::{Given, RuleContext};
@@ -13,21 +13,20 @@ use crate::model::Tracked;
 /// Looks at each handle among the arguments, and keeps its object for the other rules.
 pub(super) fn check_all(cx: &mut RuleContext<'_>, unseen: &UnseenObjects) {
     let function = cx.call.function();
-    for &(parameter, meaning) in function.params() {
-        match (meaning, cx.call.number(parameter)) {
-            (Meaning::Handle(kind), Some(word)) => {
-                let Some(Value::Handle(_, handle)) = cx.call.value(parameter, None) else {
-                    continue;
-                };
-                if word != 0 || !may_be_null(function, kind) {
+    let keys = function.param_names();
+    for (&(parameter, meaning), &key) in function.params().iter().zip(keys) {
+        match meaning {
+            Meaning::Handle(kind) => {
+                let Some(Value::Handle(_, handle)) = cx.call.value(key, None) else { continue };
+                if !handle.is_null() || !may_be_null(function, kind) {
                     let object =
                         check(cx, unseen, &|| parameter.into(), kind, handle, status_for(kind))
                             .ok();
                     cx.given.push(Given { parameter, kind, handle, object });
                 }
             }
-            (Meaning::In(Element::Handle(kind), Length::Param(count)), _) => {
-                check_list(cx, unseen, parameter, function.params()[count].0, kind);
+            Meaning::In(Element::Handle(kind), Length::Param(count)) => {
+                check_list(cx, unseen, key, keys[count], kind);
             }
             _ => {}
         }
@@ -58,21 +57,24 @@ fn may_be_null(function: Function, kind: Kind) -> bool {
 fn check_list(
     cx: &mut RuleContext<'_>,
     unseen: &UnseenObjects,
-    parameter: &'static str,
-    count_name: &str,
+    key: Param,
+    count_name: Param,
     kind: Kind,
 ) {
     let count = cx.call.number(count_name).unwrap_or(0);
+    if count == 0 && cx.call.number(key) == Some(0) {
+        return;
+    }
+    let parameter = key.name();
     let status =
-        if parameter == "event_wait_list" { CL_INVALID_EVENT_WAIT_LIST } else { status_for(kind) };
-    let Some(Value::In(Array::Handles(_, list))) = cx.call.value(parameter, None) else {
-        let message = || format!("{parameter} is NULL, but {count_name} is {count}");
-        match (count, parameter) {
-            (0, _) => {}
+        if key == Param::event_wait_list { CL_INVALID_EVENT_WAIT_LIST } else { status_for(kind) };
+    let Some(Value::In(Array::Handles(_, list))) = cx.call.value(key, None) else {
+        let message = format!("{parameter} is NULL, but {count_name} is {count}");
+        match key {
             // Every driver checks this one.
-            (_, "event_wait_list") => _ = cx.flag(Rule::BadPointer, message()),
-            _ => _ = cx.refuse(Rule::BadPointer, CL_INVALID_VALUE, message()),
-        }
+            Param::event_wait_list => cx.flag(Rule::BadPointer, message),
+            _ => cx.refuse(Rule::BadPointer, CL_INVALID_VALUE, message),
+        };
         return;
     };
     if count == 0 {
@@ -83,7 +85,7 @@ fn check_list(
     } else if let Some(handles) = list.to_vec() {
         for (index, handle) in handles.into_iter().enumerate() {
             // A native kernel gets a NULL pointer for it.
-            if handle.is_null() && parameter == "mem_list" {
+            if handle.is_null() && key == Param::mem_list {
                 continue;
             }
             let object =

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use clmux_kit::Address;
 use clmux_kit::cl::*;
 use clmux_state::{Memory, Operand, Passing, Region, Value};
-use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Launch, Mapping, Model, Tracked};
 use crate::order::Effect;
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    pub(crate) touches: SmallVec<[Touch; 4]>,
+    pub(crate) touches: Vec<Touch>,
     pub(crate) host: Option<HostUse>,
     pub(crate) launch: Option<Arc<Launch>>,
     /// The kernel may write memory beyond its touches, wait for the host, or tell it how far the
@@ -57,7 +56,7 @@ impl Part {
 
 impl Plan {
     pub(super) fn launch(model: &Model, launch: Launch) -> Self {
-        let mut touches = SmallVec::new();
+        let mut touches = Vec::new();
         let mut reaches_host = launch.kernel.data.kernel().is_some_and(|it| it.has_exec_info())
             || launch.arguments.iter().any(|value| matches!(value, Value::Pointer));
         let is_empty = launch.global_size.contains(&0);
@@ -87,7 +86,7 @@ impl Plan {
     }
 
     pub(super) fn copy(source: Part, target: Part) -> Self {
-        let touches = smallvec![source.touch(Effect::Reads), target.touch(Effect::Writes)];
+        let touches = vec![source.touch(Effect::Reads), target.touch(Effect::Writes)];
         Self { touches, ..Self::default() }
     }
 
@@ -110,7 +109,7 @@ impl Plan {
     }
 
     fn single(touch: Touch, host: Option<HostUse>) -> Self {
-        Self { touches: smallvec![touch], host, ..Self::default() }
+        Self { touches: vec![touch], host, ..Self::default() }
     }
 }
 
