@@ -31,8 +31,7 @@ pub(crate) fn note_fork() {
 /// The site of the call that this thread is making.
 pub(crate) fn current_site() -> Site {
     let cache = Cache::current();
-    let mut script =
-        cache.python.get_or_init(Interpreter::find).as_ref().and_then(Interpreter::top);
+    let mut script = cache.python().and_then(Interpreter::top);
     let mut trail = cache.native_trail(script.is_some());
     let mut known = cache.known.lock();
     while let Some(frame) = script.filter(|_| !trail.is_full()) {
@@ -83,6 +82,14 @@ impl Cache {
                 (stale, forks) => _ = CURRENT.offer(stale, Self { forks, ..Self::default() }),
             }
         }
+    }
+
+    fn python(&self) -> Option<&Interpreter> {
+        // The search takes the dynamic linker's lock, so no thread that holds that may wait for it.
+        if self.python.get().is_none() {
+            _ = self.python.set(Interpreter::find());
+        }
+        self.python.get()?.as_ref()
     }
 
     /// It has a frame of its own, so that its anchor always lies as far from its return address.
