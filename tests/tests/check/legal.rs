@@ -55,7 +55,26 @@ fn a_refusal_that_no_rule_explains_is_a_warning() {
         )
     };
     gets("refusing", &build("-D A=1 -Ihere -cl-strict-aliasing"), &["warning[call-refused]"]);
+    gets("refusing", &build(r#"-I \"my folder\" -DA=\"1 + 2\""#), &["warning[call-refused]"]);
     gets("refusing", &build("-D A=1 -O9"), &["error[build-options]"]);
+    gets("refusing", &build(r#"-I \"my folder\" -O9"#), &["error[build-options]"]);
+    // That is how the specification spells it for the linker.
+    let link = r#"program = program_from(SOURCE), clCompileProgram(program, 0, NULL, "", 0, NULL, NULL, NULL, NULL);
+        clLinkProgram(context, 0, NULL, "-cl-no-signed-zeroes", 1, &program, NULL, NULL, NULL)"#;
+    gets("", link, &["warning[call-refused]"]);
+}
+
+#[test]
+fn a_program_that_has_waited_is_not_blamed_for_a_late_status() {
+    let with = |wait| {
+        format!(
+            r#"queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
+            fill(queue, a, 0, 4, 0, NULL, &event), {wait}(queue);
+            SAY("%d", clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, 8, numbers, NULL)), clFinish(queue)"#
+        )
+    };
+    gets("late", &with("clFinish"), &["warning[call-failed]"]);
+    gets("late", &with("clFlush"), &["error[profiling]"]);
 }
 
 #[test]

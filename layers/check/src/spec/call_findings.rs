@@ -77,7 +77,7 @@ impl CallFindings {
                     .min_by_key(|it| !it.is_error())
                     .map(Finding::unfolded)
                     .or_else(fault)
-                    .or_else(|| refusals::explain(cx, outcome))
+                    .or_else(|| refusals::explain(cx, outcome, is_past))
             }
         };
         if let Some(finding) = finding {

@@ -58,6 +58,16 @@ static cl_mem make_image(cl_context context, cl_ulong flags, void *format, void 
     return *status = CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, NULL;
 }
 
+/* With "late", an event's status lags behind the waits. */
+static cl_int event_info(cl_event event, QUERY) {
+    if (query == CL_EVENT_COMMAND_EXECUTION_STATUS && HAS("late")) return GIVE((cl_int){CL_RUNNING});
+    return BENEATH(clGetEventInfo)(event, query, size, value, size_ret);
+}
+
+static cl_int times(cl_event event, QUERY) {
+    return HAS("late") ? CL_PROFILING_INFO_NOT_AVAILABLE : BENEATH(clGetEventProfilingInfo)(event, query, size, value, size_ret);
+}
+
 /* Whatever it is asked, it answers with the context of the latest queue. */
 static cl_int give_context(void *object, QUERY) { return GIVE(owner); }
 static void *make_semaphore(cl_context context, void *properties, cl_int *status) { return *status = CL_SUCCESS, calloc(8, 1); }
@@ -80,6 +90,8 @@ EXPORT cl_int clInitLayer(cl_uint count, void *const *beneath, cl_uint *slots, v
     table[SLOT_clEnqueueWriteBuffer] = write_to;
     table[SLOT_clSVMAlloc] = allocate;
     table[SLOT_clCreateImage] = make_image;
+    table[SLOT_clGetEventInfo] = event_info;
+    table[SLOT_clGetEventProfilingInfo] = times;
     table[SLOT_clGetExtensionFunctionAddressForPlatform] = find;
     target = beneath, *slots = SLOTS, *own = table;
     return CL_SUCCESS;

@@ -12,13 +12,14 @@ use crate::spec::context::{RuleContext, finding_about};
 /// A list of kernels is cut after this many.
 const MOST_NAMES: usize = 20;
 
-const STANDARD_OPTIONS: [&str; 22] = [
+const STANDARD_OPTIONS: [&str; 24] = [
     "-cl-denorms-are-zero",
     "-cl-fast-relaxed-math",
     "-cl-finite-math-only",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
+    "-cl-no-signed-zeroes",
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
@@ -32,6 +33,7 @@ const STANDARD_OPTIONS: [&str; 22] = [
     "-cl-uniform-work-group-size",
     "-cl-unsafe-math-optimizations",
     "-create-library",
+    "-enable-link-options",
     "-g",
     "-w",
     "-Werror",
@@ -228,8 +230,13 @@ fn first_log(driver: Driver, program: Program) -> Option<(String, String)> {
 
 /// Whether each option is one of the specification's, some of which drivers refuse all the same.
 fn are_standard(options: &str) -> bool {
-    let options = options.replace(['"', '\''], "");
-    let mut words = options.split_whitespace();
+    let mut is_quoted = false;
+    let ends_word = |it: char| {
+        is_quoted ^= it == '"';
+        it.is_whitespace() && !is_quoted
+    };
+    let words = options.split(ends_word).filter(|word| !word.is_empty());
+    let mut words = words.map(|word| word.trim_matches(['"', '\'']));
     while let Some(word) = words.next() {
         let is_standard = match word {
             "-D" | "-I" => words.next().is_some(),

@@ -47,11 +47,16 @@ pub(in crate::spec) fn check_answer(
         && let Ok(status) = cx.call.driver().event_status(args.event)
         && status > CL_COMPLETE
         && let Some(event) = cx.object(args.event)
-        && event.data.own.command().is_some_and(|command| !is_past(command))
+        && !is_awaited(&event, is_past)
     {
         return Some(without_times(&event, status));
     }
     None
+}
+
+/// Whether the program knows that its command has ended, or may know.
+fn is_awaited(event: &Tracked, is_past: impl Fn(&Command) -> bool) -> bool {
+    event.data.own.command().is_none_or(|command| is_past(command))
 }
 
 fn without_times(event: &Tracked, status: cl_int) -> Finding {
@@ -76,14 +81,22 @@ fn too_small(call: &Call, needed: usize) -> Option<Finding> {
 }
 
 /// Why the driver has refused a query.
-pub(super) fn explain(cx: &RuleContext<'_>, status: cl_int) -> Option<Finding> {
+pub(super) fn explain(
+    cx: &RuleContext<'_>,
+    status: cl_int,
+    is_past: impl Fn(&Command) -> bool,
+) -> Option<Finding> {
     let call = cx.call;
     let (prefix, number) = (prefix(call.function())?, call.number(Param::param_name)?);
     let name = names::enumerant(number).to_string();
     Some(match (status, call.args()) {
         (CL_PROFILING_INFO_NOT_AVAILABLE, Args::GetEventProfilingInfo(args)) => {
-            let status = call.driver().event_status(args.event).ok()?;
-            without_times(&cx.object(args.event)?, status)
+            let event = cx.object(args.event)?;
+            match call.driver().event_status(args.event).ok()? {
+                // The driver's wait has returned before it set the status.
+                1.. if is_awaited(&event, is_past) => without_times(&event, CL_COMPLETE),
+                status => without_times(&event, status),
+            }
         }
         (CL_KERNEL_ARG_INFO_NOT_AVAILABLE, _) => {
             let message =

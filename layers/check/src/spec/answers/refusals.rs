@@ -8,13 +8,18 @@ use clmux_state::{Passing, records_command};
 
 use super::{builds, lacks, queries};
 use crate::model::Tracked;
+use crate::order::Command;
 use crate::report::Finding;
 use crate::spec::context::{RuleContext, finding_about};
 use crate::spec::handles;
 use crate::spec::kernels::trials;
 
 /// There is no finding where the failure is only an answer.
-pub(in crate::spec) fn explain(cx: &RuleContext<'_>, outcome: &Outcome) -> Option<Finding> {
+pub(in crate::spec) fn explain(
+    cx: &RuleContext<'_>,
+    outcome: &Outcome,
+    is_past: impl Fn(&Command) -> bool,
+) -> Option<Finding> {
     let status = outcome.status;
     // That is how NVIDIA's driver says that it has no such device.
     let lacks_type = status == CL_INVALID_DEVICE_TYPE
@@ -22,7 +27,7 @@ pub(in crate::spec) fn explain(cx: &RuleContext<'_>, outcome: &Outcome) -> Optio
     if matches!(status, CL_DEVICE_NOT_FOUND | CL_PLATFORM_NOT_FOUND_KHR) || lacks_type {
         return None;
     }
-    let explained = queries::explain(cx, status)
+    let explained = queries::explain(cx, status, is_past)
         .or_else(|| builds::explain(cx, outcome))
         .or_else(|| lacks::explain(cx, status))
         .or_else(|| explain_by_status(cx, status))
