@@ -77,7 +77,7 @@ impl Layer for Checker {
         use Function::*;
         let Self { model, buffers, .. } = self;
         let changed = match call.function() {
-            clSetEventCallback => self.waits.relay_callback(call, model),
+            clSetEventCallback => self.waits.relay_callback(call, model, self.faults.callbacks),
             _ => guards::intercept(call, model, buffers, self.waits.inspector),
         };
         changed.unwrap_or_else(|| call.forward())

@@ -2,13 +2,16 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use clmux_check_rules::{Note, Rule};
 use clmux_kit::args::{Args, Finish, Flush, WaitForEvents};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Function, Journal, Kind, Outcome, Queue, names};
+use clmux_kit::{Call, Driver, Event, Function, Journal, Kind, Mem, Outcome, Queue, names};
 use clmux_state::{Suspects, Unfinished, is_in_order};
 
+use crate::callbacks::Callbacks;
 use crate::model::{Launch, Model, Tracked};
 use crate::order::Command;
 use crate::report::{Caller, Finding, Reporter};
@@ -20,6 +23,7 @@ pub(crate) struct Faults {
     journal: &'static Journal,
     unfinished: Unfinished,
     pub(crate) is_sync: bool,
+    pub(crate) callbacks: &'static Callbacks,
     has_user_events: AtomicBool,
     /// Commands then fail through no fault of a kernel's.
     has_failed_user_event: AtomicBool,
@@ -40,6 +44,7 @@ impl Faults {
             journal,
             unfinished,
             is_sync,
+            callbacks: Box::leak(Box::default()),
             has_user_events,
             has_failed_user_event,
             is_told,
@@ -66,6 +71,10 @@ impl Faults {
             Function::clBuildProgram | Function::clCompileProgram | Function::clLinkProgram => {
                 call.keep_site_in(self.journal)
             }
+            Function::clSetEventCallback => self.callbacks.note_use(),
+            Function::clSetMemObjectDestructorCallback => {
+                self.beside_destructor(call, Callbacks::leave)
+            }
             _ if self.is_sync && Unfinished::ticket_of(call).is_some() => call.request_event(),
             _ => {}
         }
@@ -76,12 +85,24 @@ impl Faults {
         if call.function() == Function::clCreateUserEvent && !changed.is_empty() {
             self.has_user_events.store(true, Relaxed);
         }
+        if call.function() == Function::clSetMemObjectDestructorCallback {
+            self.beside_destructor(call, Callbacks::enter);
+        }
         let is_wait = || {
             matches!(call.function(), Function::clFinish | Function::clWaitForEvents)
                 || call.is_blocking()
         };
         if self.is_told.load(Relaxed) && !outcome.failed() && is_wait() {
             self.is_told.store(false, Relaxed);
+        }
+    }
+
+    /// Destructors run in reverse order, so one that is set before the program's comes after it.
+    fn beside_destructor(&self, call: &Call, work: fn(&Callbacks)) {
+        let callbacks = self.callbacks;
+        if let Some(memory) = call.first::<Mem>().filter(|_| self.is_sync) {
+            callbacks.note_use();
+            _ = call.driver().on_destroy(memory, move || work(callbacks));
         }
     }
 
@@ -120,6 +141,12 @@ impl Faults {
         };
         let Some(command) = command else { return self.reporter.note(Note::NotSynchronized) };
         flush_earlier_queues(cx, command);
+        if self.callbacks.are_used()
+            && let Some(event) = outcome.event()
+            && !self.poll(cx.call.driver(), &queue, event)
+        {
+            return self.reporter.note(Note::NotSynchronized);
+        }
         match self.wait(cx, outcome, &queue) {
             Ok(()) => {
                 self.unfinished.end(ticket);
@@ -136,10 +163,24 @@ impl Faults {
         }
     }
 
+    /// A wait that can be given up, for a callback's sake. It says whether the launch has ended.
+    fn poll(&self, driver: Driver, queue: &Tracked, event: Event) -> bool {
+        driver.call(Flush { command_queue: queue.handle.cast() });
+        let start = Instant::now();
+        while driver.event_status(event).is_ok_and(|status| status > CL_COMPLETE) {
+            if self.callbacks.may_be_stuck() {
+                return false;
+            }
+            thread::sleep((start.elapsed() / 8).min(Duration::from_millis(10)));
+        }
+        true
+    }
+
     fn wait(&self, cx: &RuleContext<'_>, outcome: &Outcome, queue: &Tracked) -> Result<(), cl_int> {
         let driver = cx.call.driver();
-        // Some drivers tell of a fault only there. But it could wait for a command that is held.
-        if is_in_order(queue) && !self.has_user_events.load(Relaxed) {
+        // Some drivers tell of a fault only there. But it could wait for a command that is held,
+        // or for a callback.
+        if is_in_order(queue) && !self.has_user_events.load(Relaxed) && !self.callbacks.are_used() {
             driver.call(Finish { command_queue: queue.handle.cast() }).result()?;
         }
         let Some(event) = outcome.event() else { return Ok(()) };

@@ -11,6 +11,7 @@
 //! | `schedule` | races, mapped memory, and memory that was never written |
 //! | `argument_names` | a build of the layer's own, which describes kernels' arguments |
 //! | `guards` | the one way in which calls are changed, and its hiding |
+//! | `callbacks` | which of the program's callbacks are running |
 //! | `waits` | what the program has learnt |
 //! | `faults` | which kernel a failed wait is due to |
 //! | `checker` | the hooks |
@@ -18,6 +19,7 @@
 #![forbid(unsafe_code)]
 
 mod argument_names;
+mod callbacks;
 mod checker;
 mod faults;
 mod guards;

@@ -1,9 +1,11 @@
 //! The ways in which a program learns that commands have ended.
 
-use clmux_kit::args::Args;
+use clmux_kit::Function::*;
+use clmux_kit::args::{GetEventInfo, SetMemObjectDestructorCallback};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Event, Kind, Outcome};
 
+use crate::callbacks::Callbacks;
 use crate::guards::Inspector;
 use crate::model::Model;
 use crate::order::{Clock, Command};
@@ -30,40 +32,42 @@ impl Waits {
         let commands = || {
             events().map(|event| event.object.as_ref().and_then(|event| event.data.own.command()))
         };
-        let has_waited = match call.args() {
+        let has_waited = match call.function() {
             // A command has failed, and there is no telling which others went with it.
             _ if outcome.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
                 return self.note_ended(None);
             }
             _ if outcome.failed() => false,
-            Args::Finish(_) => {
+            clFinish => {
                 self.note_ended(awaited);
                 true
             }
-            Args::WaitForEvents(_) => {
+            clWaitForEvents => {
                 commands()
                     .for_each(|command| self.note_ended(command.map(|command| &command.clock)));
                 true
             }
-            Args::GetEventInfo(args) if args.param_name == CL_EVENT_COMMAND_EXECUTION_STATUS => {
+            _ if let Some(args) = call.get::<GetEventInfo<'_>>()
+                && args.param_name == CL_EVENT_COMMAND_EXECUTION_STATUS =>
+            {
                 let status = args.param_value.take(size_of::<cl_int>()).value();
                 status.inspect(|&status| {
                     commands().for_each(|command| self.note_status(command.map(|it| &**it), status))
                 });
                 false
             }
-            Args::GetEventProfilingInfo(_) => {
+            clGetEventProfilingInfo => {
                 commands()
                     .for_each(|command| self.note_ended(command.map(|command| &command.clock)));
                 false
             }
             // It tells the program that the commands on that memory have ended. Destructors run in
             // reverse order, so this one comes before the program's.
-            Args::SetMemObjectDestructorCallback(args) => {
+            _ if let Some(args) = call.get::<SetMemObjectDestructorCallback>() => {
                 _ = call.driver().on_destroy(args.memobj, move || self.note_ended(None));
                 false
             }
-            Args::MemBlockingFreeINTEL(_) => {
+            clMemBlockingFreeINTEL => {
                 self.note_ended(None);
                 false
             }
@@ -77,12 +81,19 @@ impl Waits {
     }
 
     /// Has the layer learn of an event's status just before the program's callback does.
-    pub(crate) fn relay_callback(self, call: &Call, model: &Model) -> Option<Outcome> {
+    pub(crate) fn relay_callback(
+        self,
+        call: &Call,
+        model: &Model,
+        callbacks: &'static Callbacks,
+    ) -> Option<Outcome> {
         let command =
             model.get(call.first::<Event>()?).and_then(|event| event.data.own.command().cloned());
         Some(call.forward_with_relay(move |callback| {
             self.note_status(command.as_deref(), callback.status());
+            callbacks.enter();
             callback.run();
+            callbacks.leave();
         }))
     }
 

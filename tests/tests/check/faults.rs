@@ -104,6 +104,47 @@ fn sync_hides_no_race_and_does_not_wait_for_what_waits_for_the_host() {
 }
 
 #[test]
+fn sync_does_not_wait_for_what_a_callback_holds_up() {
+    // Behind the gate, each callback runs on the driver's thread.
+    let definitions = "static atomic_int has_begun, may_end;
+        static void go_on(void) { launch(queue, poke, 1, NO_EVENTS), clFlush(queue), has_begun = 1; }
+        static void hold(void) { for (has_begun = 1; !may_end;) usleep(100); }
+        static void until_begun(void) { for (clSetUserEventStatus(gate, CL_COMPLETE), clFlush(queue); !has_begun;) usleep(100); }";
+    let after_fill = |callback| {
+        format!(
+            "fill(queue, b, 0, 4, 1, &gate, &event);
+            clSetEventCallback(event, CL_COMPLETE, (void *){callback}, NULL), until_begun()"
+        )
+    };
+    let in_destructor = "a = filled(0, 4), fill(queue, a, 0, 4, 1, &gate, NULL);
+        clSetMemObjectDestructorCallback(a, (void *)go_on, NULL), clReleaseMemObject(a), until_begun()";
+    let under_lock =
+        format!("{}, launch(queue, poke, 1, NO_EVENTS), may_end = 1", after_fill("hold"));
+    for body in [&after_fill("go_on"), in_destructor, &under_lock] {
+        let program = scene_with(definitions, &format!("{body}, clFinish(queue)"));
+        for driver in ["pocl", "rusticl"] {
+            Machine::with(driver).checked(&["--sync"], &program).ok().logs(&[CLEAN.trim_end()]);
+        }
+    }
+}
+
+#[test]
+fn sync_still_waits_in_a_program_that_has_callbacks() {
+    let program = scene_with(
+        "static void nothing(void) {}",
+        r#"clSetMemObjectDestructorCallback(b, (void *)nothing, NULL), clReleaseMemObject(b);
+        fill(queue, a, 0, 4, 0, NULL, &event), clSetEventCallback(event, CL_COMPLETE, (void *)nothing, NULL);
+        cl_int status;
+        launch(queue, poke, 1, 0, NULL, &event);
+        clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL), SAY("%d", status)"#,
+    );
+    for driver in ["pocl", "rusticl"] {
+        let outcome = Machine::with(driver).checked(&["--sync"], &program).prints(&["0"]);
+        assert!(!outcome.stderr.contains("--sync does not wait"), "{outcome}");
+    }
+}
+
+#[test]
 fn a_kernel_that_crashes_the_process_is_named_with_its_binary() {
     let from_binary = "static cl_kernel from_binary(void) {
         size_t size = 0;
