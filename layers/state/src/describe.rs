@@ -5,13 +5,13 @@ use std::sync::Arc;
 use clmux_kit::args::{Args, CreateCommandBufferKHR};
 use clmux_kit::{Call, Facts, Function, Kind, Mem};
 
-use crate::command_buffer::CommandBuffer;
-use crate::kernel::{Kernel, Signature};
+use crate::kinds::command_buffer::CommandBuffer;
+use crate::kinds::kernel::{Kernel, Signature};
+use crate::kinds::memory::{Image, Memory, Shape};
+use crate::kinds::program::Program;
+use crate::kinds::queue::{Context, Queue};
+use crate::kinds::request::{BufferRequest, ImageRequest, QueueRequest};
 use crate::known::{Role, Tracked};
-use crate::memory::{Image, Memory, Shape};
-use crate::program::Program;
-use crate::queue::{Context, Queue};
-use crate::request::{BufferRequest, ImageRequest, QueueRequest};
 use crate::table::State;
 
 impl<T: 'static> State<T> {

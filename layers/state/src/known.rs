@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::Object;
 
-use crate::command_buffer::CommandBuffer;
-use crate::kernel::Kernel;
-use crate::memory::Memory;
-use crate::program::Program;
-use crate::queue::{Context, Queue};
+use crate::kinds::command_buffer::CommandBuffer;
+use crate::kinds::kernel::Kernel;
+use crate::kinds::memory::Memory;
+use crate::kinds::program::Program;
+use crate::kinds::queue::{Context, Queue};
 
 /// One of the program's objects. `T` is the tool's own part of each.
 pub type Tracked<T> = Arc<Object<Known<T>>>;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use clmux_kit::{Function, Kind, Object};
 
-use crate::kernel::{Passing, Value};
+use crate::kinds::kernel::{Passing, Value};
+use crate::kinds::memory::Memory;
 use crate::known::{Known, Tracked};
-use crate::memory::Memory;
 
 /// It stays as it is when the kernel's arguments are set anew, or its objects are released.
 pub struct Launch<T> {

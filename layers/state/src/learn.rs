@@ -8,12 +8,12 @@ use clmux_kit::args::{Args, SetKernelArg};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, CommandBuffer, Facts, Kind, Objects, Outcome, Param, Setup};
 
-use crate::command_buffer::changes_command_buffer;
-use crate::kernel::{Passing, Value};
+use crate::kinds::command_buffer::changes_command_buffer;
+use crate::kinds::kernel::{Passing, Value};
+use crate::kinds::memory::{Memory, Shape};
+use crate::kinds::program::{Build, Program};
 use crate::known::{Known, Role, Tracked};
 use crate::loans::{SVM_FREES, is_query};
-use crate::memory::{Memory, Shape};
-use crate::program::{Build, Program};
 use crate::table::{State, Wanted};
 
 const BUILDS: [Function; 2] = [clBuildProgram, clCompileProgram];

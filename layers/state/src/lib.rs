@@ -19,33 +19,25 @@
 
 #![forbid(unsafe_code)]
 
-mod command_buffer;
 mod describe;
-mod device;
-mod kernel;
+mod kinds;
 mod known;
 mod launch;
 mod learn;
 mod loans;
-mod memory;
-mod program;
-mod queue;
-mod quirks;
-mod region;
-mod request;
 mod table;
 mod unfinished;
 
-pub use command_buffer::{CommandBuffer, records_command};
-pub use device::Limits;
-pub use kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};
+pub use kinds::command_buffer::{CommandBuffer, records_command};
+pub use kinds::device::Limits;
+pub use kinds::kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};
+pub use kinds::memory::{HOST_ACCESS, Image, KERNEL_ACCESS, Memory, Shape, widened};
+pub use kinds::program::{Build, Descriptions, Program, Source};
+pub use kinds::queue::{Context, Queue};
+pub use kinds::quirks::{Quirks, SubBuffers};
+pub use kinds::region::{Region, meet};
+pub use kinds::request::{BufferRequest, ImageRequest, QueueRequest};
 pub use known::{Known, Tracked, is_adopted, is_in_order};
 pub use launch::{KernelId, Launch, Operand, is_from_binary};
-pub use memory::{HOST_ACCESS, Image, KERNEL_ACCESS, Memory, Shape, widened};
-pub use program::{Build, Descriptions, Program, Source};
-pub use queue::{Context, Queue};
-pub use quirks::{Quirks, SubBuffers};
-pub use region::{Region, meet};
-pub use request::{BufferRequest, ImageRequest, QueueRequest};
 pub use table::{State, Wanted};
 pub use unfinished::{Suspect, Suspects, Ticket, Unfinished};

@@ -3,7 +3,7 @@
 use clmux_kit::cl::*;
 use clmux_kit::{Device, Driver, Platform};
 
-use crate::quirks::Quirks;
+use super::quirks::Quirks;
 
 /// A limit that the driver does not state is `u64::MAX`, so that nothing breaks it.
 pub struct Limits {

@@ -12,7 +12,7 @@ use clmux_kit::{Call, Device, Outcome};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::kernel::{Parameter, Signature};
+use super::kernel::{Parameter, Signature};
 
 /// As the program gave it.
 #[derive(Clone, Hash)]

@@ -3,7 +3,7 @@
 use clmux_kit::cl::*;
 use clmux_kit::{Address, ImageDesc, ImageFormat, Mem};
 
-use crate::region::Region;
+use super::region::Region;
 
 pub const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 pub const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;

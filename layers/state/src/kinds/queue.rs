@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use clmux_kit::cl::*;
 use clmux_kit::{Device, Driver};
 
-use crate::device::Limits;
-use crate::request::QueueRequest;
+use super::device::Limits;
+use super::request::QueueRequest;
 
 pub struct Context {
     pub devices: Vec<Arc<Limits>>,
