@@ -48,6 +48,9 @@ pub(crate) struct Args {
     /// Also print `query-unknown` and `kernel-limit`, which are otherwise only counted
     #[arg(long)]
     verbose: bool,
+    /// Name the first launch and line that store a NaN or an infinity
+    #[arg(long)]
+    nan: bool,
     /// List the rules, and run nothing
     #[arg(long, exclusive = true)]
     rules: bool,
@@ -109,6 +112,7 @@ impl Args {
             ("CLMUX_CHECK_SYNC", self.sync),
             ("CLMUX_CHECK_BREAK", self.breaks),
             ("CLMUX_CHECK_VERBOSE", self.verbose),
+            ("CLMUX_CHECK_NAN", self.nan),
         ];
         command.envs(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name, "1")));
         command.envs(NO_CACHES.into_iter().filter(|(name, _)| env::var_os(name).is_none()));

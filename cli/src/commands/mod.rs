@@ -23,6 +23,8 @@ use install::uninstall;
 use manual::{completions, man};
 
 use crate::child::{probe, serve};
+#[cfg(unix)]
+use crate::supervisor::rewriter;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,6 +65,9 @@ enum Command {
     Probe(probe::Args),
     #[command(hide = true)]
     Trial(serve::Args),
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Rewrite(rewriter::Args),
 }
 
 pub(crate) fn run() -> Result<ExitCode> {
@@ -86,6 +91,8 @@ pub(crate) fn run() -> Result<ExitCode> {
         Command::Man => man::run(public_interface()),
         Command::Probe(args) => probe::run(&args),
         Command::Trial(args) => serve::run(&args),
+        #[cfg(unix)]
+        Command::Rewrite(args) => rewriter::run(args),
     }
 }
 

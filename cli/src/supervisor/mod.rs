@@ -6,6 +6,8 @@ mod layer;
 mod mailbox;
 mod output;
 mod ranks;
+#[cfg(unix)]
+pub(crate) mod rewriter;
 mod run;
 
 pub(crate) use output::Format;

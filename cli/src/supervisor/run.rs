@@ -11,6 +11,8 @@ use clmux_os::mailbox::{self, Message};
 use super::layer;
 use super::mailbox::{Mail, Mailbox};
 use super::output::{Format, Output};
+#[cfg(unix)]
+use super::rewriter::Rewriter;
 use crate::prefix::Prefix;
 use crate::{os, text};
 
@@ -61,6 +63,10 @@ impl Tool {
     ) -> Result<ExitCode> {
         let (layer, mut mailbox) = (layer::find(prefix, self.name)?, Mailbox::open()?);
         self.equip(&mut command, &layer, &mailbox)?;
+        #[cfg(unix)]
+        let rewriter = (self.name == "check")
+            .then(|| Rewriter::open(mailbox.folder(), &mut command))
+            .flatten();
         let mut outputs = claim(&mut command, files, &mailbox)?;
         // SAFETY: the command has started no thread.
         let mut program = match unsafe { StandIn::start(&mut command, os::exec) } {
@@ -84,6 +90,10 @@ impl Tool {
         // The last reports go there, and a file may be named by its descriptor.
         program
             .leave_descriptors(&Vec::from_iter(outputs.iter().filter_map(|it| it.path.as_deref())));
+        #[cfg(unix)]
+        if let Some(rewriter) = rewriter {
+            rewriter.listen();
+        }
         let status = program.wait()?;
         report_on_the_dead(layer, &mailbox);
         let code = match (self.conclude(&mailbox.close(), last_word), self.error_code) {

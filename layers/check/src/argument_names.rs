@@ -22,6 +22,7 @@ pub(crate) fn learn(call: &Call, model: &Model, reporter: &Reporter) {
         && let Some(object) = model.get(args.program)
         && let Some(program) = object.data.program()
         && let Some(Source::Text(source)) = program.source()
+        && program.build().descriptions.get().is_none()
     {
         let build = program.build();
         match describe(call.driver(), &object, &source, &build, args) {

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use crate::argument_names;
 use crate::faults::Faults;
 use crate::guards::{self, Buffers, Inspector, Need, Submission};
+use crate::inside::{Inside, Prepared};
 use crate::model::Model;
 use crate::order::{Clock, Command};
 use crate::report::{self, Reporter};
@@ -38,6 +39,7 @@ struct Pending {
     plan: Option<Plan>,
     command: Option<Arc<Command>>,
     submission: Option<Submission>,
+    prepared: Option<Prepared>,
     /// What a `clFinish` waits for.
     awaited: Option<Clock>,
 }
@@ -78,6 +80,7 @@ impl Layer for Checker {
         let Self { model, buffers, .. } = self;
         let changed = match call.function() {
             clSetEventCallback => self.waits.relay_callback(call, model, self.faults.callbacks),
+            function if Inside::INTERCEPTED.contains(&function) => self.launch(call),
             _ => guards::intercept(call, model, buffers, self.waits.inspector),
         };
         changed.unwrap_or_else(|| call.forward())
@@ -94,6 +97,9 @@ impl Layer for Checker {
         self.faults.after(call, outcome, &self.model, &changed);
         for object in changed {
             schedule.follow(call, &object);
+            if let Some(inside) = self.waits.inside {
+                inside.follow_object(call, &object, &self.model);
+            }
             let is_new = object.references() > 0 && object.function == call.function();
             match object.kind {
                 Kind::Device => self.reporter.note_device(),
@@ -122,6 +128,9 @@ impl Layer for Checker {
         };
         if !outcome.failed() {
             self.book(call, outcome, &pending);
+        }
+        if let Some((inside, prepared)) = self.waits.inside.zip(pending.prepared.take()) {
+            inside.leave(prepared, outcome);
         }
         if let Some(submission) = pending.submission.take() {
             self.waits.inspector.leave(submission, outcome);
@@ -157,6 +166,10 @@ impl Checker {
         }
         let reporter = leak(reporter);
         let schedule = leak(Schedule::new(reporter));
+        let inside = Inside::new(setup.driver(), reporter, schedule).map(leak);
+        if inside.is_some() {
+            setup.intercept(Inside::INTERCEPTED);
+        }
         Self {
             model: Model::new(setup),
             unseen: UnseenObjects::default(),
@@ -166,13 +179,27 @@ impl Checker {
             waits: Waits {
                 schedule,
                 inspector: leak(Inspector::new(setup.driver(), reporter, schedule)),
+                inside,
             },
         }
     }
 
+    /// `None` leaves it to the driver, as it is.
+    fn launch(&self, call: &Call) -> Option<Outcome> {
+        let mut pending = call.take_note::<Box<Pending>>()?;
+        let events = pending.submission.as_ref().map(Submission::extra_waits).unwrap_or_default();
+        let outcome = match &mut pending.prepared {
+            Some(prepared) => Some(prepared.forward(call, &events)),
+            None if events.is_empty() => None,
+            None => guards::launch_with(call, None, &events),
+        };
+        call.leave_note(pending);
+        outcome
+    }
+
     /// Does what must come before the driver's turn, for a call that is going there.
     fn prepare(&self, cx: &RuleContext<'_>, pending: &mut Pending) {
-        let (call, Waits { schedule, inspector }) = (cx.call, self.waits);
+        let (call, Waits { schedule, inspector, inside }) = (cx.call, self.waits);
         let first = cx.given.first().and_then(|given| given.object.as_ref());
         match (call.function(), first) {
             (function, _) if function.name().starts_with("clEnqueue") => {
@@ -181,6 +208,7 @@ impl Checker {
             (Function::clFinish, Some(queue)) => {
                 pending.awaited = schedule.ask(|order| order.all_of(stream_of(queue)));
                 inspector.catch_up(queue);
+                inside.inspect(|inside| inside.catch_up(queue));
             }
             (Function::clSetUserEventStatus, Some(event)) if !pending.findings.has_error => {
                 if let Some(command) = event.data.own.command() {
@@ -196,7 +224,10 @@ impl Checker {
                 if matches!(function.role(), Role::Release(_, 0)) && object.references() == 0 =>
             {
                 match object.kind {
-                    Kind::Queue => inspector.close(object),
+                    Kind::Queue => {
+                        inspector.close(object);
+                        inside.inspect(|inside| inside.close(object));
+                    }
                     Kind::Mem => {
                         inspector.read_before_release(self.buffers, object.handle.cast());
                         if let Some(released) = self.buffers.release(object.handle.cast()) {
@@ -222,21 +253,23 @@ impl Checker {
     }
 
     fn prepare_command(&self, cx: &RuleContext<'_>, pending: &mut Pending) {
-        let (call, Waits { schedule, inspector }) = (cx.call, self.waits);
+        let (call, Waits { schedule, inspector, inside }) = (cx.call, self.waits);
         let queue = cx.first(Kind::Queue).or_else(|| cx.first(Kind::CommandBuffer)?.parent.clone());
         self.read_behind_events(cx, if call.is_blocking() { Need::Wait } else { Need::Glance });
         pending.command = schedule.enqueue(cx, queue.as_ref(), pending.plan.as_ref());
         let planned = pending.plan.as_ref().zip(pending.command.as_ref());
+        // First, since the next step takes the launch's buffers to be written.
+        if let Some((inside, queue)) = inside.zip(queue.as_ref()) {
+            let planned = planned.filter(|_| !pending.findings.has_error);
+            pending.prepared = inside.enter(call, queue, planned, &self.model);
+        }
         if let Some((plan, command)) = planned {
             schedule.check_use(cx, plan, command, pending.findings.has_error);
         }
+        // For the zones, a launch that is checked inside is like any that gets no readings.
+        let planned = planned.filter(|_| !pending.prepared.as_ref().is_some_and(|it| it.is_exact));
         pending.submission =
             queue.map(|queue| inspector.enter(call, &queue, self.buffers, planned));
-        if let Some(events) = pending.submission.as_ref().map(Submission::extra_waits)
-            && !events.is_empty()
-        {
-            call.leave_note(events);
-        }
         let runs_kernels =
             cx.given.iter().any(|given| matches!(given.kind, Kind::Kernel | Kind::CommandBuffer))
                 || call.function() == Function::clEnqueueNativeKernel;
@@ -253,6 +286,9 @@ impl Checker {
                 && cx.call.first() != Some(queue.handle.cast::<Queue>())
             {
                 self.waits.inspector.read_skipped(stream_of(queue), need);
+                if let Some(inside) = self.waits.inside.filter(|_| need == Need::Wait) {
+                    inside.catch_up(queue);
+                }
             }
         }
     }
@@ -261,7 +297,12 @@ impl Checker {
     fn book(&self, call: &Call, outcome: &Outcome, pending: &Pending) {
         if let Some((plan, command)) = pending.plan.as_ref().zip(pending.command.as_ref()) {
             self.waits.schedule.accepted(call, outcome, plan, command);
-        } else if call.function() == Function::clBuildProgram {
+            return;
+        }
+        if let Some(inside) = self.waits.inside {
+            inside.follow_call(call, outcome, &self.model);
+        }
+        if call.function() == Function::clBuildProgram {
             argument_names::learn(call, &self.model, self.reporter);
         }
     }

@@ -10,7 +10,8 @@
 //! | `spec` | the specification's conditions, and the plan of each command |
 //! | `schedule` | races, mapped memory, and memory that was never written |
 //! | `argument_names` | a build of the layer's own, which describes kernels' arguments |
-//! | `guards` | the one way in which calls are changed, and its hiding |
+//! | `guards` | the zones around buffers, and their hiding |
+//! | `inside` | checked twins of the program's kernels, which run in their stead |
 //! | `callbacks` | which of the program's callbacks are running |
 //! | `waits` | what the program has learnt |
 //! | `faults` | which kernel a failed wait is due to |
@@ -23,6 +24,7 @@ mod callbacks;
 mod checker;
 mod faults;
 mod guards;
+mod inside;
 mod model;
 mod order;
 mod report;

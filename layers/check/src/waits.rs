@@ -7,6 +7,7 @@ use clmux_kit::{Call, Event, Kind, Outcome};
 
 use crate::callbacks::Callbacks;
 use crate::guards::Inspector;
+use crate::inside::Inside;
 use crate::model::Model;
 use crate::order::{Clock, Command};
 use crate::schedule::Schedule;
@@ -16,6 +17,7 @@ use crate::spec::RuleContext;
 pub(crate) struct Waits {
     pub(crate) schedule: &'static Schedule,
     pub(crate) inspector: &'static Inspector,
+    pub(crate) inside: Option<&'static Inside>,
 }
 
 impl Waits {
@@ -78,6 +80,9 @@ impl Waits {
             _ => false,
         };
         self.inspector.settle(has_waited);
+        if let Some(inside) = self.inside.filter(|_| has_waited || events().next().is_some()) {
+            inside.settle(has_waited);
+        }
     }
 
     /// Has the layer learn of an event's status just before the program's callback does.

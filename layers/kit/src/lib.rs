@@ -30,6 +30,7 @@
 //! | read a call's arguments | [`Call::args`] and [`args`]; [`Call::values`] for any function alike |
 //! | refuse, change or answer a call | [`Verdict`], [`Layer::intercept`], [`Call::forward_with`], [`Call::answer`] |
 //! | call the driver | [`Driver`] |
+//! | run a kernel of its own with the program's arguments | [`Twin`] |
 //! | follow objects | [`Objects`] |
 //! | say where | [`Call::site`] |
 //! | write | [`Output`], [`JsonList`], [`names`], [`text`], [`complain`] |
@@ -96,7 +97,7 @@ pub use api::param::ParamName;
 #[doc(hidden)]
 pub use boundary::exports;
 pub use boundary::thunks::has_unseen_functions;
-pub use call::{Call, EventCallback};
+pub use call::{Call, EventCallback, Twin};
 /// OpenCL's constants and the names of its integer types.
 pub use clmux_dispatch::types as cl;
 pub use driver::outcome::Outcome;

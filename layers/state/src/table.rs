@@ -76,6 +76,11 @@ impl<T: 'static> State<T> {
     pub fn has_other_allocations(&self) -> bool {
         self.has_other_allocations.load(Relaxed)
     }
+
+    /// Whether there is any memory that a kernel can reach by its address alone.
+    pub fn has_allocations(&self) -> bool {
+        self.has_other_allocations() || !self.svm.lock().is_empty()
+    }
 }
 
 fn is_usable<T>(allocation: &Tracked<T>) -> bool {

@@ -5,6 +5,7 @@ mod command;
 mod faults;
 mod growth;
 mod harm;
+mod inside;
 mod judge;
 mod legal;
 mod lifetimes;

@@ -52,6 +52,7 @@ fn every_rule_has_a_case_on_pocl_or_on_a_fake() {
     let mut tested = each_case_is_judged_rightly(&machine, &FILES);
     tested.extend(each_case_is_judged_rightly(&machine, &["command_buffers.c"]));
     tested.extend(each_case_is_judged_rightly(&Machine::with_fake(), &["on_fakes.c"]));
+    tested.extend(crate::inside::rules_with_cases());
     let listed = machine.check(&["--rules"]).ok();
     assert_eq!(
         tested,

@@ -18,7 +18,7 @@ pub const JSON_HEAD: &str = r#"{"format":"clmux check","version":1,"findings":["
 /// Whether the checker's text can begin with this line.
 pub fn begins_text(line: &str) -> bool {
     let is_heading = |rule: Rule| {
-        let heading = format!("[{}]: cl", rule.name());
+        let heading = format!("[{}]: ", rule.name());
         line.split_once(&heading).is_some_and(|(start, _)| matches!(start, "error" | "warning"))
     };
     let is_last_word = line.starts_with("note: process ") && line.contains(" ended ")

@@ -14,6 +14,7 @@ notes! {
     FromBinary "a program comes from a binary, so its kernels are checked less; if that is from a cache, turn the cache off"
     NotSynchronized "--sync does not wait for a launch that may be waiting for the host"
     NoDebugger "--break has no debugger to stop in; run `clmux check --break -- gdb --args PROGRAM`"
+    NoClang "reads out of bounds, races and other mistakes inside kernels are missed; to find them, install clang"
     SeveralDevices "guard zones are off in a context that has queues on several devices"
     UnknownDriver "guard zones are off, since they are not known to be safe on this device"
     TooManyBuffers "4,096 buffers have guard zones, and further ones get none"

@@ -86,6 +86,15 @@ rules! {
     CallRefused "call-refused" Warning "The driver calls an argument invalid, and no other rule says why."
     CallFailed "call-failed" Warning "A call fails in another way, and no other rule says why."
 
+    KernelOutOfBounds "kernel-out-of-bounds" Error "A kernel reads or writes outside the object that its pointer came from."
+    KernelMisaligned "kernel-misaligned" Error "A kernel reads or writes at an address that is not aligned for the type."
+    KernelRace "kernel-race" Error "Two work-items use the same local memory with no barrier between, and one writes."
+    KernelBarrier "kernel-barrier" Error "Only some work-items of a group reach a barrier."
+    KernelUnsetVariable "kernel-unset-variable" Warning "A kernel uses a variable before it is set."
+    KernelUnsetSum "kernel-unset-sum" Warning "A kernel adds to a buffer that nothing has written."
+    KernelNanTest "kernel-nan-test" Warning "A kernel tests for NaN or infinity under an option that may drop the test."
+    KernelNan "kernel-nan" Warning "With `--nan`: a kernel stores a NaN or an infinity."
+
     BufferOverflow "buffer-overflow" Error "A kernel writes past an end of a buffer."
     UninitializedRead "uninitialized-read" Warning "Memory is read though nothing has written to it."
     DataRace "data-race" Error "Two transfers touch the same bytes in no order, and one writes."

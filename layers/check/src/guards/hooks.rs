@@ -2,7 +2,7 @@
 
 use clmux_kit::Function::{self, *};
 use clmux_kit::args::{Args, EnqueueNDRangeKernel, EnqueueTask};
-use clmux_kit::{Call, Event, Outcome};
+use clmux_kit::{Call, Event, Kernel, Outcome};
 
 use super::buffers::Buffers;
 use super::inspector::Inspector;
@@ -36,22 +36,23 @@ pub(crate) fn intercept(
         clCreateImage | clCreateImageWithProperties => buffers.create_image(call),
         clGetImageInfo => queries::answer_image_query(buffers, call),
         clGetMemObjectInfo => queries::answer_query(buffers, call),
-        clEnqueueNDRangeKernel | clEnqueueTask => launch_after(call, call.take_note()?),
         _ => None,
     }
 }
 
-/// Makes a launch that also waits for `events`.
-fn launch_after(call: &Call, mut events: Vec<Event>) -> Option<Outcome> {
-    events.extend(call.wait_list()?);
+/// Makes a launch, of `twin` if there is one, that also waits for `events`.
+pub(crate) fn launch_with(call: &Call, twin: Option<Kernel>, events: &[Event]) -> Option<Outcome> {
+    let events = [events, &call.wait_list()?].concat();
     let (num_events_in_wait_list, event_wait_list) = (events.len() as u32, events[..].into());
     match call.args() {
         Args::EnqueueNDRangeKernel(args) => Some(call.forward_with(EnqueueNDRangeKernel {
+            kernel: twin.unwrap_or(args.kernel),
             num_events_in_wait_list,
             event_wait_list,
             ..args
         })),
         Args::EnqueueTask(args) => Some(call.forward_with(EnqueueTask {
+            kernel: twin.unwrap_or(args.kernel),
             num_events_in_wait_list,
             event_wait_list,
             ..args

@@ -18,6 +18,6 @@ mod slots;
 mod zones;
 
 pub(crate) use buffers::Buffers;
-pub(crate) use hooks::{INTERCEPTED, intercept};
+pub(crate) use hooks::{INTERCEPTED, intercept, launch_with};
 pub(crate) use inspector::{Inspector, Submission};
-pub(crate) use slots::Need;
+pub(crate) use slots::{Need, Slot, Slots};

@@ -1,4 +1,4 @@
-//! The host memory that guard zones are read into. All queues together have a bounded amount.
+//! The host memory that guard zones and kernels' logs are read into. All queues together have a bounded amount.
 
 use std::sync::Arc;
 
@@ -30,14 +30,14 @@ pub(crate) enum Need {
 }
 
 /// The memory for one reading.
-pub(super) struct Slot {
-    pub(super) staging: Arc<Staging>,
-    pub(super) at: usize,
+pub(crate) struct Slot {
+    pub(crate) staging: Arc<Staging>,
+    pub(crate) at: usize,
     /// The queue that maps it, if it is pinned.
     owner: Option<Stream>,
 }
 
-pub(super) struct Slots {
+pub(crate) struct Slots {
     driver: Driver,
     /// Dropping a pinned slot calls the driver, so none is dropped under this lock.
     state: Mutex<State>,
@@ -58,11 +58,11 @@ struct Pinned {
 }
 
 impl Slots {
-    pub(super) fn new(driver: Driver) -> Self {
+    pub(crate) fn new(driver: Driver) -> Self {
         Self { driver, state: Mutex::default() }
     }
 
-    pub(super) fn are_scarce(&self, need: Need) -> bool {
+    pub(crate) fn are_scarce(&self, need: Need) -> bool {
         let most = match need {
             Need::Launch => MOST / 2,
             Need::Glance => MOST / 4 * 3,
@@ -72,7 +72,7 @@ impl Slots {
     }
 
     /// `None` if all are in use.
-    pub(super) fn take(&self, queue: &Tracked) -> Option<Slot> {
+    pub(crate) fn take(&self, queue: &Tracked) -> Option<Slot> {
         let (stream, mut state) = (stream_of(queue), self.state.lock());
         if state.in_use >= MOST {
             return None;
@@ -105,13 +105,13 @@ impl Slots {
     }
 
     /// For one that no read is writing to.
-    pub(super) fn give_back(&self, slot: Slot) {
+    pub(crate) fn give_back(&self, slot: Slot) {
         self.state.lock().in_use -= 1;
         self.shelve(slot);
     }
 
     /// The program is releasing this queue, which its pinned memory would keep alive.
-    pub(super) fn close(&self, stream: Stream) {
+    pub(crate) fn close(&self, stream: Stream) {
         let mut state = self.state.lock();
         let pinned = state.pinned.remove(&stream).unwrap_or_default();
         state.pinned_blocks -= pinned.blocks;

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use clmux_check_protocol::Location;
 use clmux_check_rules::{Rule, Severity};
 use clmux_kit::cl::cl_int;
 use clmux_kit::text::{escaped, push_block};
@@ -27,6 +28,8 @@ pub(crate) struct Finding {
     pub(super) message: String,
     /// A line that belongs to the place.
     pub(super) detail: Option<String>,
+    /// Places in a kernel's source, each with the words that lead to it.
+    pub(super) in_kernel: Vec<(String, Location)>,
     /// Other places that matter, each with what happened there.
     pub(super) notes: Vec<(String, Site)>,
     /// A compiler's output, after its title.
@@ -47,6 +50,7 @@ impl Finding {
             rule,
             message: message.into(),
             detail: None,
+            in_kernel: Vec::new(),
             notes: Vec::new(),
             log: None,
             kernel: None,
@@ -82,6 +86,11 @@ impl Finding {
         self.detail = Some(line);
     }
 
+    pub(crate) fn in_kernel(&mut self, words: String, location: &Location) -> &mut Self {
+        self.in_kernel.push((words, location.clone()));
+        self
+    }
+
     pub(crate) fn only_if_refused(&mut self, statuses: &'static [cl_int]) {
         self.refusals = statuses;
     }
@@ -93,7 +102,6 @@ impl Finding {
 
     /// Makes it another finding than those of its rule, call and kernel that have another `key`,
     /// such as a line within the kernel.
-    #[allow(dead_code, reason = "no rule looks inside a kernel")]
     pub(crate) fn keyed_by(&mut self, key: u64) -> &mut Self {
         self.key = key;
         self
@@ -114,14 +122,28 @@ impl Finding {
         format!("{}[{}]", self.rule.severity().name(), self.rule.name())
     }
 
+    fn kernel_lines(&self) -> String {
+        let mut text = String::new();
+        for (words, Location { file, line, excerpt }) in &self.in_kernel {
+            let file = file.as_ref().map_or("the kernel's source".into(), escaped);
+            _ = writeln!(text, "  {words} line {line} of {file}:");
+            for line in excerpt {
+                _ = writeln!(text, "      {line}");
+            }
+        }
+        text
+    }
+
     pub(super) fn text(&self, Caller { function, site }: Caller) -> String {
-        let mut text = format!(
-            "{}: {}: {}\n  at {site}\n{}",
-            self.heading(),
-            function.name(),
-            escaped(&self.message),
-            site.callers("    ")
-        );
+        let (heading, message) = (self.heading(), escaped(&self.message));
+        let mut text = match self.in_kernel[..] {
+            [] => format!("{heading}: {}: {message}\n  at", function.name()),
+            _ => {
+                let verb = if function.is_command() { "launched" } else { "built" };
+                format!("{heading}: {message}\n{}  {verb} at", self.kernel_lines())
+            }
+        };
+        _ = write!(text, " {site}\n{}", site.callers("    "));
         self.detail.iter().for_each(|line| _ = writeln!(text, "  {}", escaped(line)));
         for (what, site) in &self.notes {
             _ = write!(text, "  {} at {site}\n{}", escaped(what), site.callers("    "));

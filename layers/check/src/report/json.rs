@@ -20,6 +20,10 @@ pub(super) fn add(list: &JsonList, caller: Caller, finding: &Finding) -> Option<
     let kernel = finding.kernel.as_ref().map(|kernel| {
         json!({ "name": &*kernel.name, "source": kernel.source.map(|hash| format!("{hash:016x}")) })
     });
+    let in_kernel = finding.in_kernel.iter().map(|(words, location)| {
+        let (file, line, excerpt) = (&location.file, location.line, location.excerpt.join("\n"));
+        json!({ "message": words, "file": file, "line": line, "excerpt": excerpt })
+    });
     let object = json!({
         "rule": finding.rule.name(),
         "severity": finding.rule.severity().name(),
@@ -29,6 +33,7 @@ pub(super) fn add(list: &JsonList, caller: Caller, finding: &Finding) -> Option<
         "place": place(caller.site.frame()),
         "stack": stack(caller.site),
         "kernel": kernel,
+        "in_kernel": Vec::from_iter(in_kernel),
         "notes": Vec::from_iter(notes),
         "log": finding.log.as_ref().map(|(_, log)| log),
         "process": std::process::id(),

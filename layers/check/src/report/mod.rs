@@ -10,3 +10,4 @@ mod tally;
 pub(crate) use ending::post_mortem;
 pub(crate) use finding::{Caller, Finding};
 pub(crate) use reporter::{Reporter, Written};
+pub(crate) use tally::Counter;

@@ -87,6 +87,10 @@ impl Reporter {
         !self.settings.disabled.contains(rule)
     }
 
+    pub(crate) fn seeks_nan(&self) -> bool {
+        self.settings.seeks_nan
+    }
+
     /// A new count for the closing lines, with the words that follow a 1 and any other number.
     pub(crate) fn counter(&self, one: &str, many: &str) -> Counter {
         Counter::new(self.journal, one, many)

@@ -13,6 +13,7 @@ pub(super) struct Settings {
     /// Whether findings that are usually folded are written.
     pub(super) is_verbose: bool,
     pub(super) breaks: bool,
+    pub(super) seeks_nan: bool,
     /// `None` with no `clmux check` above the process.
     pub(super) shares_stderr: Option<bool>,
 }
@@ -31,6 +32,7 @@ impl Settings {
             suppressions,
             is_verbose: switch("CLMUX_CHECK_VERBOSE")?,
             breaks: switch("CLMUX_CHECK_BREAK")?,
+            seeks_nan: switch("CLMUX_CHECK_NAN")?,
             shares_stderr: supervisor::shares_stderr(),
         })
     }

@@ -5,7 +5,9 @@ mod forward;
 mod inspect;
 mod relay;
 mod state;
+mod twin;
 
 pub use relay::EventCallback;
 pub use state::Call;
 pub(crate) use state::Stage;
+pub use twin::Twin;

@@ -47,6 +47,9 @@ pub struct Build {
 }
 
 impl Source {
+    /// How a source of a tool's own begins, which the tools beneath it are to leave alone.
+    pub const MARK: &[u8] = b"/* Made by clmux. */\n";
+
     /// That of the program which `call` makes, if it has one that can be read.
     pub fn of(call: &Call) -> Option<Self> {
         match call.args() {

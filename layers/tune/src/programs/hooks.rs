@@ -75,7 +75,8 @@ impl Programs {
     }
 
     fn take_source(&self, call: &Call) -> Option<Outcome> {
-        let saved = self.kernels.as_ref()?.save(&Source::of(call)?, &self.notices)?;
+        let source = Source::of(call).filter(|it| !it.bytes().starts_with(Source::MARK))?;
+        let saved = self.kernels.as_ref()?.save(&source, &self.notices)?;
         call.leave_note(Origin::Saved(saved.options_file()));
         Some(call.forward_with_source(saved.edited.as_deref()?))
     }

@@ -1,0 +1,17 @@
+//! Checks inside kernels.
+//!
+//! Beside each program lies a copy of the layer's own, built from a rewritten source, and beside each
+//! kernel a twin from that copy. A launch runs the twin. All else that the program does, it does with
+//! its own objects, so there is nothing to hide.
+
+mod counts;
+mod findings;
+mod hooks;
+mod kernels;
+mod launch;
+mod logs;
+mod programs;
+mod rewriter;
+
+pub(crate) use hooks::Inside;
+pub(crate) use launch::Prepared;

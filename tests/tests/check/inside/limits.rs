@@ -1,0 +1,61 @@
+//! A kernel that cannot be checked inside runs as it is, and the closing lines say why.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use clmux_tests::Run;
+
+use super::{Kernels, PARAMETERS};
+use crate::support::Machine;
+
+const OVERFLOW: &str = "f[id + bad] = 0.5f;";
+
+fn assert_guarded(kernels: Kernels, change: impl Fn(Run) -> Run, reason: &str) -> String {
+    assert_eq!(change(kernels.check(&[], 0)).ok().stdout, kernels.plain().stdout);
+    let checked = change(kernels.check(&[], 1)).ok();
+    checked.logs(&["6 launches were not checked inside, since", reason]);
+    assert_eq!(kernels.rules(), ["buffer-overflow"], "{checked}");
+    checked.stderr
+}
+
+#[test]
+fn without_clang_one_note_says_what_to_install() {
+    let machine = Machine::with("pocl");
+    let kernels = Kernels::with_body(&machine, OVERFLOW);
+    let said =
+        assert_guarded(kernels, |run| run.env("CLMUX_CLANG", "absent"), "clang is not installed");
+    assert_eq!(said.matches("install clang").count(), 1, "{said}");
+}
+
+#[test]
+fn a_source_that_is_too_much_for_clang_is_left() {
+    let machine = Machine::with("pocl");
+    // It ends as the limits would end it, if they are those that the manual states.
+    let script =
+        "#!/bin/sh\ntest \"$(ulimit -t) $(ulimit -d)\" = '10 2097152' && kill -KILL $$\nexit 1\n";
+    let clang = machine.sandbox.write("greedy", script);
+    fs::set_permissions(&clang, fs::Permissions::from_mode(0o755)).unwrap();
+    let kernels = Kernels::with_body(&machine, OVERFLOW);
+    assert_guarded(kernels, |run| run.env("CLMUX_CLANG", &clang), "over 10 seconds or 2 GB");
+}
+
+#[test]
+fn so_is_one_whose_results_the_checks_could_change() {
+    let machine = Machine::with("pocl");
+    let kernels = Kernels::with_body(&machine, OVERFLOW);
+    assert_guarded(Kernels { options: "-cl-fast-relaxed-math", ..kernels }, |run| run, "fast-math");
+    assert_guarded(Kernels { options: "-DTEXT=\"a\"", ..kernels }, |run| run, "build options");
+    let source = format!(
+        "#if __has_builtin(__builtin_trap)\n#endif\nkernel void k{PARAMETERS} {{ size_t id = get_global_id(0); {OVERFLOW} }}"
+    );
+    assert_guarded(Kernels::new(&machine, &source), |run| run, "the driver's preprocessor");
+}
+
+#[test]
+fn a_pointer_that_cannot_be_followed_is_left_to_the_guard_zones() {
+    let machine = Machine::with("pocl");
+    let kernels = Kernels::with_body(&machine, "*(global int *)((size_t)a + 4 * (id + bad)) = 1;");
+    kernels.assert_unchanged();
+    kernels.check(&[], 1).ok();
+    assert_eq!(kernels.rules(), ["buffer-overflow"]);
+}
