@@ -37,6 +37,8 @@ pub struct Checks {
     pub nan: bool,
     /// The device takes a scalar at any address, so such an access is reported and then made.
     pub takes_misaligned: bool,
+    /// The device's compiler needs the test of a loop around a barrier to be short.
+    pub needs_plain_loops: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +73,7 @@ pub enum Reason {
     TooLarge,
     Variables,
     Construct,
+    Loop,
     NotBuilt,
     Argument,
     Refused,
@@ -96,6 +99,7 @@ impl Reason {
             }
             Self::Variables => "the program has global variables",
             Self::Construct => "the source has a construct that cannot be rewritten",
+            Self::Loop => "this driver may miscompile a checked loop around a barrier",
             Self::NotBuilt => "the driver cannot build the checked source",
             Self::Argument => "an argument is an object that the checker does not know",
             Self::Refused => "the driver cannot launch the checked kernel",

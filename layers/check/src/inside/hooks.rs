@@ -56,6 +56,7 @@ impl Inside {
             barriers: reporter.wants(Rule::KernelBarrier),
             nan: reporter.wants(Rule::KernelNan) && reporter.seeks_nan(),
             takes_misaligned: false,
+            needs_plain_loops: false,
         };
         (checks.nan || RULES.into_iter().any(|rule| reporter.wants(rule))).then(|| Self {
             reporter,

@@ -153,7 +153,11 @@ impl Programs {
             source,
             options: Options::parse(own.options.to_str().map_err(|_| Reason::Options)?)?,
             folder: env::current_dir().unwrap_or("/".into()).into(),
-            checks: Checks { takes_misaligned: limits.quirks.is_host, ..self.checks },
+            checks: Checks {
+                takes_misaligned: limits.quirks.is_host,
+                needs_plain_loops: limits.quirks.needs_plain_loops,
+                ..self.checks
+            },
             macros: Default::default(),
             is_thorough: !builds,
         };

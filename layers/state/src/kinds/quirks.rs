@@ -19,6 +19,8 @@ pub struct Quirks {
     pub sub_buffers: SubBuffers,
     /// The device works directly in the host's memory.
     pub is_host: bool,
+    /// It may be PoCL, whose compiler can get a loop around a barrier wrong if its test is long.
+    pub needs_plain_loops: bool,
 }
 
 /// How far a sub-buffer can stand in for a buffer.
@@ -52,6 +54,7 @@ impl Quirks {
             .and_then(|platform| driver.info_text(platform, CL_PLATFORM_NAME))
             .unwrap_or_default();
         let mut quirks = Self { is_host, ..Self::by_name(&name) };
+        quirks.needs_plain_loops = is_host && name != INTEL_CPU && name != "rusticl";
         // Older drivers for Intel's GPUs have that name too.
         if name == INTEL_CPU && is_host {
             quirks.sub_buffers = SubBuffers::Sound;

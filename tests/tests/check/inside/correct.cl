@@ -86,6 +86,19 @@ kernel void neighbours(PARAMETERS) {
     SYNC;
     a[ID] = l[0] + bytes[15 - ME];
 }
+kernel void rounds(PARAMETERS) {
+    int window[3] = {1, 2, 3}, oldest = 0, sum = 0;
+    for (int k = 0; k < a[0]; k++) sum += a[k];
+    l[ME] = sum;
+    SYNC;
+    for (int round = 0; round < a[get_group_id(0)]; round++) {
+        if (ME > 0 && ID < 60) f[ID] += l[ME - 1];
+        SYNC;
+        l[ME] += a[(ID + round) % 64] - window[oldest];
+        window[oldest] = round, oldest = oldest < 2 ? oldest + 1 : 0;
+        SYNC;
+    }
+}
 void wait_if(int condition) {
     if (condition) SYNC;
 }

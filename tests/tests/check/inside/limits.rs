@@ -49,6 +49,9 @@ fn so_is_one_whose_results_the_checks_could_change() {
         "#if __has_builtin(__builtin_trap)\n#endif\nkernel void k{PARAMETERS} {{ size_t id = get_global_id(0); {OVERFLOW} }}"
     );
     assert_guarded(Kernels::new(&machine, &source), |run| run, "the driver's preprocessor");
+    let endless =
+        format!("for (int i = 0;; i++) {{ if (a[i] == 7) break; barrier(1); }} {OVERFLOW}");
+    assert_guarded(Kernels::with_body(&machine, &endless), |run| run, "may miscompile");
 }
 
 #[test]

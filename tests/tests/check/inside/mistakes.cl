@@ -102,3 +102,9 @@ kernel void some_leave(PARAMETERS) {
     barrier(CLK_LOCAL_MEM_FENCE); // some_leave kernel-barrier: in the group of work-item (
     a[ID] = 1;
 }
+kernel void some_go_on(PARAMETERS) {
+    for (int i = ME; i < 32 + bad; i += 16) {
+        barrier(CLK_LOCAL_MEM_FENCE); // some_go_on kernel-barrier: only some work-items
+        a[ID] += i;
+    }
+}

@@ -1,8 +1,8 @@
 //! The functions of OpenCL C that reach memory, or that a whole group calls.
 
-use clmux_check_protocol::log::MOST_BARRIERS;
 use clmux_check_protocol::{Action, Reason};
 
+use super::barriers::is_like_barrier;
 use super::body::{Body, Root};
 use super::edits::Opening;
 use super::expressions::How;
@@ -156,30 +156,6 @@ impl<'a> Body<'_, 'a> {
         Ok((root, site))
     }
 
-    fn barrier(&mut self, call: &'a Node, name: &str) -> Result<(), Reason> {
-        let opening = self.edits.open(&self.whole.span(call)?);
-        self.visit_all(&call.inner[1..])?;
-        let count = if is_like_barrier(name) { None } else { self.count_arrivals(call, false)? };
-        let count = count.map(|count| format!("{count}true), ")).unwrap_or_default();
-        self.edits.wrap(opening, &format!("({count}clmux->barriers++, "), ")");
-        Ok(())
-    }
-
-    /// The start of a call that counts the work-items which reach `barrier`.
-    pub(super) fn count_arrivals(
-        &mut self,
-        barrier: &Node,
-        is_once: bool,
-    ) -> Result<Option<String>, Reason> {
-        if !self.whole.checks.barriers || self.whole.barriers == MOST_BARRIERS {
-            return Ok(None);
-        }
-        let site = self.whole.add_site(Action::Barrier, self.whole.span(barrier)?)?;
-        self.whole.barriers += 1;
-        let function = if is_once { "clmux_decides" } else { "clmux_arrives" };
-        Ok(Some(format!("{function}(clmux, {}, {site}, ", self.whole.barriers - 1)))
-    }
-
     /// For a `value` that is stored, if it has a floating type.
     pub(super) fn check_finite(&mut self, opening: Opening, value: &Node, site: usize) {
         if self.whole.checks.nan
@@ -194,11 +170,6 @@ impl<'a> Body<'_, 'a> {
             );
         }
     }
-}
-
-/// Drivers make a barrier of these, so accesses on either side are not called a race.
-fn is_like_barrier(name: &str) -> bool {
-    name == "wait_group_events" || name.starts_with("work_group_") && name != "work_group_barrier"
 }
 
 #[cfg(test)]

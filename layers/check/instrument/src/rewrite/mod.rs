@@ -3,11 +3,13 @@
 //! Beside each variable or parameter that is a pointer lies a `clmux_range`, which says what object
 //! it was made from. Each access is wrapped in a macro of the prelude, and held against that range.
 
+mod barriers;
 mod body;
 mod builtins;
 mod edits;
 mod expressions;
 mod headers;
+mod loops;
 mod pointers;
 mod statements;
 mod whole;

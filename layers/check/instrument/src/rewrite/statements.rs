@@ -1,9 +1,9 @@
-//! Declarations, returns, and the conditions of branches and loops.
+//! Declarations, returns, and the other statements.
 
 use clmux_check_protocol::Reason;
 
 use super::body::Body;
-use crate::tree::{Callee, Function, Kind, Node, Space, Syntax, Traits};
+use crate::tree::{Kind, Node, Space, Syntax};
 
 impl<'a> Body<'_, 'a> {
     /// For any node that is no access, and leads to no object.
@@ -24,17 +24,24 @@ impl<'a> Body<'_, 'a> {
                 self.visit_all(branches)
             }
             (Kind::WhileStmt, [condition, body]) => {
-                self.loop_condition(node, condition, body)?;
+                self.loop_condition(node, condition)?;
                 self.visit_all([body])
             }
             (Kind::DoStmt, [body, condition]) => {
                 self.visit(body)?;
-                self.loop_condition(node, condition, body)
+                self.loop_condition(node, condition)
             }
             (Kind::ForStmt, [first, _, condition, step, body]) => {
                 self.visit(first)?;
-                self.loop_condition(node, condition, body)?;
-                self.visit_all([step, body])
+                self.loop_condition(node, condition)?;
+                self.visit(step)?;
+                self.count_next_round(condition, step, body)?;
+                self.visit_all([body])
+            }
+            (Kind::GotoStmt, _)
+                if self.whole.checks.needs_plain_loops && self.function.traits.is_collective =>
+            {
+                Err(Reason::Loop)
             }
             (Kind::AttributedStmt, [.., statement]) => self.visit_all([statement]),
             (kind, _) => {
@@ -89,112 +96,4 @@ impl<'a> Body<'_, 'a> {
             value => self.visit_all(value),
         }
     }
-
-    fn branch(
-        &mut self,
-        node: &'a Node,
-        condition: &'a Node,
-        branches: &'a [Node],
-    ) -> Result<(), Reason> {
-        let first =
-            |index| branches.get(index).and_then(|it| self.first_barrier(statements_of(it)));
-        match (first(0), first(1).or_else(|| self.barrier_after_exit(node, branches))) {
-            (Some(barrier), _) => self.deciding(node, condition, barrier, ""),
-            (None, Some(barrier)) => self.deciding(node, condition, barrier, "!"),
-            (None, None) => self.visit_all([condition]),
-        }
-    }
-
-    /// For a condition that, with `negation` before it, surely leads to `barrier`.
-    fn deciding(
-        &mut self,
-        node: &Node,
-        condition: &'a Node,
-        barrier: &Node,
-        negation: &str,
-    ) -> Result<(), Reason> {
-        let opening = self.edits.open(&self.whole.span(condition)?);
-        self.visit(condition)?;
-        let Function { body, is_kernel, is_called, .. } = *self.function;
-        let is_once = node.is(Kind::IfStmt)
-            && is_kernel
-            && !is_called
-            && body.inner.iter().any(|statement| statement.id == node.id)
-            && !body.descendants().any(|node| node.is(Kind::GotoStmt));
-        if let Some(count) = self.count_arrivals(barrier, is_once)? {
-            self.edits.wrap(opening, &format!("{negation}{count}{negation}("), "))");
-        }
-        Ok(())
-    }
-
-    /// The barrier that a work-item which begins these statements cannot miss.
-    fn first_barrier(&self, statements: &'a [Node]) -> Option<&'a Node> {
-        let jumps = |node: &Node| {
-            matches!(
-                node.form(),
-                Kind::ReturnStmt | Kind::BreakStmt | Kind::ContinueStmt | Kind::GotoStmt
-            )
-        };
-        let is_barrier = |node: &&Node| matches!(self.whole.program.callee(node), Some(Callee::Builtin(name)) if Traits::of_builtin(name).has_barrier);
-        statements
-            .iter()
-            .take_while(|statement| !statement.descendants().any(jumps))
-            .find(is_barrier)
-    }
-
-    /// The barrier that is missed by the `return` of an `if` in a kernel's outermost block.
-    fn barrier_after_exit(&self, node: &Node, branches: &'a [Node]) -> Option<&'a Node> {
-        let [branch] = branches else { return None };
-        statements_of(branch)
-            .last()
-            .filter(|last| last.is(Kind::ReturnStmt) && self.function.is_kernel)?;
-        let statements = &self.function.body.inner;
-        let index = statements.iter().position(|statement| statement.id == node.id)?;
-        self.first_barrier(&statements[index + 1..])
-    }
-
-    fn loop_condition(
-        &mut self,
-        node: &'a Node,
-        condition: &'a Node,
-        body: &'a Node,
-    ) -> Result<(), Reason> {
-        let span = condition.span(self.whole.text);
-        if self.whole.program.traits_of(node).is_collective {
-            return match self.first_barrier(statements_of(body)).filter(|_| span.is_some()) {
-                Some(barrier) => self.deciding(node, condition, barrier, ""),
-                None => self.visit_all([condition]),
-            };
-        }
-        // A loop that only counts ends by itself, and can be unrolled as it is.
-        let reads = |node: &Node| node.descendants().any(is_indirect);
-        let is_search =
-            if node.is(Kind::ForStmt) && span.is_some() { reads(condition) } else { reads(node) };
-        match span {
-            _ if !is_search || condition.integer() == Some(0) => self.visit_all([condition]),
-            Some(span) => {
-                let opening = self.edits.open(&span);
-                self.visit(condition)?;
-                self.edits.wrap(opening, "!!(", ") & CLMUX_GOES_ON");
-                Ok(())
-            }
-            None if node.is(Kind::ForStmt) && condition.is(Kind::Null) => {
-                let start = self.whole.span(node)?.start;
-                let semicolon = self.whole.text.tokens_from(start).find(|token| token.0 == ";");
-                self.edits.insert(semicolon.ok_or(Reason::Construct)?.1.end, "CLMUX_GOES_ON");
-                Ok(())
-            }
-            None => self.visit_all([condition]),
-        }
-    }
-}
-
-fn statements_of(node: &Node) -> &[Node] {
-    if node.is(Kind::CompoundStmt) { &node.inner } else { std::slice::from_ref(node) }
-}
-
-fn is_indirect(node: &Node) -> bool {
-    node.is(Kind::ArraySubscriptExpr)
-        || node.is(Kind::UnaryOperator) && node.operator() == "*"
-        || node.kind.is_arrow
 }

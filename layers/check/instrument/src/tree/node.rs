@@ -71,6 +71,7 @@ pub(crate) trait Syntax {
     fn is_lvalue(&self) -> bool;
     /// That of a unary or a binary expression, or the kind of a cast.
     fn operator(&self) -> &str;
+    fn changes_operand(&self) -> bool;
     fn children(&self) -> impl Iterator<Item = &Node>;
     /// Itself and all beneath it, each before its children.
     fn descendants(&self) -> impl Iterator<Item = &Node>;
@@ -105,6 +106,10 @@ impl Syntax for Node {
 
     fn operator(&self) -> &str {
         if self.kind.opcode.is_empty() { &self.kind.cast_kind } else { &self.kind.opcode }
+    }
+
+    fn changes_operand(&self) -> bool {
+        self.is(Kind::CompoundAssignOperator) || matches!(self.operator(), "=" | "++" | "--")
     }
 
     fn children(&self) -> impl Iterator<Item = &Node> {
