@@ -11,12 +11,14 @@ CLMUX_INLINE bool clmux_stops(clmux_self self, size_t address, size_t bytes, siz
     ulong power = (alignment > 1) + (alignment > 2) + (alignment > 4) + (alignment > 8)
         + (alignment > 16) + (alignment > 32) + (alignment > 64);
     ulong what = CLMUX_WHAT(site, bytes, range.tag) | power << 60 | (ulong)is_outside << 63;
-    bool is_first = (is_outside | is_misaligned) & (self->what == 0);
+    bool is_first = (is_outside | is_misaligned) & !self->has_failed;
+    self->has_failed |= is_outside | is_misaligned;
     self->what = is_first ? what : self->what;
     self->offset = is_first ? offset : self->offset;
 
     /* Kernels use the part of such a read that lies inside, and are otherwise right. */
-    bool straddles = is_read & (offset + (bytes - 1) < range.size + (bytes - 1));
+    bool straddles = is_read & ((bytes > alignment) | (bytes > 4))
+        & (offset + (bytes - 1) < range.size + (bytes - 1));
     bool stops = (is_outside & !straddles) | (is_misaligned & (alignment > CLMUX_TAKEN));
     self->stopped += stops;
     return stops;

@@ -4,7 +4,7 @@ CLMUX_INLINE void clmux_enter(clmux_self self, __global clmux_log *log, ulong se
                               __private uchar *private_sink, __local uchar *local_sink) {
     self->log = log, self->serial = serial;
     self->what = self->nan = self->race = self->rival = 0;
-    self->offset = 0, self->stopped = 0;
+    self->has_failed = false, self->offset = 0, self->stopped = 0;
     self->private_sink = private_sink, self->local_sink = local_sink;
 #if CLMUX_BUFFERS
     self->is_alone = is_alone;
@@ -18,7 +18,7 @@ CLMUX_INLINE void clmux_enter(clmux_self self, __global clmux_log *log, ulong se
 }
 
 CLMUX_INLINE void clmux_leave(clmux_self self) {
-    if (self->what)
+    if (self->has_failed)
         clmux_report(self, self->what, (long)(ptrdiff_t)self->offset, 0, 0);
     if (self->nan)
         clmux_report(self, self->nan, 0, 3, 0);

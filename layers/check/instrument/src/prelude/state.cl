@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     __global clmux_log *log;
     ulong serial;
+    bool has_failed;
     ulong what, nan;
     size_t offset;
     uint stopped;

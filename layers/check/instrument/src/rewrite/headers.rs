@@ -173,6 +173,10 @@ fn declare(
     let header = Header::of(whole, node)?;
     let block = (node.id == function.node.id).then(|| whole.span(function.body)).transpose()?;
     if !function.is_kernel {
+        // Its checks would keep it from being inlined, and a work-item's state from the registers.
+        if !text.code[header.span.start..header.name.start].contains("noinline") {
+            edits.insert(header.span.start, " __attribute__((always_inline)) ");
+        }
         let hidden = helper_parameters(function);
         edits.replace(header.parameters.clone(), header.parameters_with(text, function, &hidden));
         if let Some(block) = block {
