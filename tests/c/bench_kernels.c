@@ -40,11 +40,11 @@ static const char *sources[][2] = {
 
 static cl_command_queue queue;
 static cl_kernel kernel;
-static cl_mem a, b, c;
+static cl_mem a, b, c, scratch;
 static int side;
 static size_t items;
 static int (*gemm)(int, int, int, size_t, size_t, size_t, float, cl_mem, size_t, size_t, cl_mem, size_t, size_t, float,
-                   cl_mem, size_t, size_t, cl_command_queue *, cl_event *);
+                   cl_mem, size_t, size_t, cl_command_queue *, cl_event *, cl_mem);
 
 static double now(void) {
     struct timespec time;
@@ -56,7 +56,7 @@ static double seconds_for(int launches) {
     double start = now();
     for (int launch = 0; launch < launches; launch++) {
         enum { ROW_MAJOR = 101, AS_IT_IS = 111 };
-        REQUIRE(0 == (gemm ? gemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, side, side, side, 1, a, 0, side, b, 0, side, 0, c, 0, side, &queue, NULL)
+        REQUIRE(0 == (gemm ? gemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, side, side, side, 1, a, 0, side, b, 0, side, 0, c, 0, side, &queue, NULL, scratch)
                            : clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &(size_t){64}, 0, NULL, NULL)));
     }
     REQUIRE(clFinish(queue) == CL_SUCCESS);
@@ -79,10 +79,12 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < items; i++) ones[i] = 1;
     cl_mem *buffers[] = {&a, &b, &c};
     for (int i = 0; i < 3; i++) *buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 4 * items, ones, NULL);
+    /* Or else CLBlast would make and release it in each call. */
+    scratch = clCreateBuffer(context, 0, 3 * 4 * (size_t)(side + 128) * (side + 128), NULL, NULL);
     built(context, "kernel void starts_the_compiler(int unused) {}");
 
     double start = now();
-    if (strcmp(argv[1], "gemm") == 0) REQUIRE(gemm = dlsym(dlopen("libclblast.so.1", RTLD_NOW), "CLBlastSgemm"));
+    if (strcmp(argv[1], "gemm") == 0) REQUIRE(gemm = dlsym(dlopen("libclblast.so.1", RTLD_NOW), "CLBlastSgemmWithTempBuffer"));
     for (size_t kind = 0; kind < LENGTH(sources); kind++) {
         if (strcmp(argv[1], sources[kind][0]) != 0) continue;
         kernel = clCreateKernel(built(context, sources[kind][1]), "work", NULL);
