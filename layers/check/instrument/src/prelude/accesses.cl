@@ -2,7 +2,7 @@
 
 /* Says whether it must not happen. */
 CLMUX_INLINE bool clmux_stops(clmux_self self, size_t address, size_t bytes, size_t alignment,
-                              clmux_range range, uint site, bool is_read) {
+                              clmux_range range, uint site, bool may_straddle) {
     size_t offset = address - range.start, mask = alignment - 1;
     bool is_outside = CLMUX_BOUNDS & ((range.size < bytes) | (offset > range.size - bytes));
     /* Where the object itself lies is not the kernel's doing. */
@@ -16,8 +16,8 @@ CLMUX_INLINE bool clmux_stops(clmux_self self, size_t address, size_t bytes, siz
     self->what = is_first ? what : self->what;
     self->offset = is_first ? offset : self->offset;
 
-    /* Kernels use the part of such a read that lies inside, and are otherwise right. */
-    bool straddles = is_read & ((bytes > alignment) | (bytes > 4))
+    /* Kernels use the part of such an access that lies inside, and are otherwise right. */
+    bool straddles = may_straddle & ((bytes > alignment) | (bytes > 4))
         & (offset + (bytes - 1) < range.size + (bytes - 1));
     bool stops = (is_outside & !straddles) | (is_misaligned & (alignment > CLMUX_TAKEN));
     self->stopped += stops;
@@ -48,39 +48,40 @@ CLMUX_INLINE clmux_range clmux_origin(clmux_self self, size_t address, size_t by
     return range;
 }
 
-/* A stopped access goes to a sink, or to the object's start if it only reads or is too large. */
-#define CLMUX_SPACE(space, address_of_p, is_global, is_shared, sink, sink_size, zeros) \
-    CLMUX_OVERLOADED size_t clmux_address(const volatile space void *p) { return address_of_p; } \
+/* A stopped access goes to a sink, or to the object's start if it only reads or is too large. The
+ * type of `rank` lets the last of these differ from the private one, and lose to it. */
+#define CLMUX_SPACE(space, may_pass, rank, is_global, is_shared, sink, sink_size, zeros) \
+    CLMUX_OVERLOADED size_t clmux_address(const volatile space void *p, rank unused) { \
+        return (size_t)(CLMUX_WIDEST(space, may_pass))p; \
+    } \
     CLMUX_OVERLOADED space void *clmux_bind(const volatile space void *p, clmux_range range, \
-                                            __private clmux_range *to) { \
+                                            __private clmux_range *to, rank unused) { \
         *to = range; \
         return (space void *)p; \
     } \
     CLMUX_OVERLOADED space void *clmux_reach(clmux_self self, const volatile space void *p, \
-            size_t bytes, size_t alignment, clmux_range range, uint site, uint how) { \
-        size_t address = address_of_p; \
+            size_t bytes, size_t alignment, clmux_range range, rank site, uint how) { \
+        size_t address = clmux_address(p, 0); \
         bool is_read = (how & 7) == CLMUX_READ; \
         if (is_global) \
             range = clmux_origin(self, address, bytes, range); \
-        bool stops = clmux_stops(self, address, bytes, alignment, range, site, is_read); \
+        bool stops = clmux_stops(self, address, bytes, alignment, range, site, is_read | is_global); \
         if (is_shared) \
             clmux_watch(self, address, bytes, range, site, how, stops); \
         space uchar *own = (space uchar *)p, *other = is_read ? zeros : sink; \
-        if (bytes <= sink_size && (!is_read || sink_size == 4096)) \
+        if (bytes <= sink_size && (is_global || !is_read)) \
             return stops ? other : own; \
         size_t back = range.tag ? address - range.start : address & (alignment - 1); \
         return own - (stops ? back : 0); \
     }
 
-CLMUX_SPACE(__global, CLMUX_NUMBER(p), 1, 0, self->log->sink, 4096, self->log->zeros)
-CLMUX_SPACE(__local, CLMUX_NUMBER(p), 0, 1, self->local_sink, 128, own)
-CLMUX_SPACE(__private, CLMUX_NUMBER(p), 0, 0, self->private_sink, 128, own)
-CLMUX_SPACE(__constant, (size_t)p, 0, 0, own, 0, own)
-#if CLMUX_GENERIC
-CLMUX_SPACE(, (size_t)p, 0, 1, self->log->sink, 4096, self->log->zeros)
-#endif
+CLMUX_SPACE(__global, CLMUX_GENERIC, int, 1, 0, self->log->sink, 4096, self->log->zeros)
+CLMUX_SPACE(__local, CLMUX_GENERIC, int, 0, 1, self->local_sink, 128, own)
+CLMUX_SPACE(__constant, 0, int, 0, 0, own, 0, own)
+CLMUX_SPACE(__private, 1, int, 0, 0, self->private_sink, 128, own)
+CLMUX_SPACE(, 0, long, 0, CLMUX_GENERIC, (uchar *)self->private_sink, 128, own)
 
-#define CLMUX_VARIABLE(name, number) clmux_range_of(clmux_address(&name), 0, sizeof name, \
+#define CLMUX_VARIABLE(name, number) clmux_range_of(clmux_address(&name, 0), 0, sizeof name, \
     (uint)(sizeof name < 0xfffff ? sizeof name : 0xfffff) << 12 | number)
 
 CLMUX_INLINE clmux_range clmux_parameter(size_t address, ulong before, ulong size, uint number) {
@@ -88,7 +89,7 @@ CLMUX_INLINE clmux_range clmux_parameter(size_t address, ulong before, ulong siz
 }
 
 /* Each `like` is an expression of the right type, and is not evaluated. */
-#define CLMUX_BIND(like, range, to, p) ((__typeof__(like))clmux_bind(p, range, to))
+#define CLMUX_BIND(like, range, to, p) ((__typeof__(like))clmux_bind(p, range, to, 0))
 #define CLMUX_BIND_NULL(like, range, to, p) (*to = range, (__typeof__(like))0)
 
 #define CLMUX_AT(site, how, is_aligned, like, range, place) (*(__typeof__(&like))clmux_reach( \
@@ -112,9 +113,9 @@ CLMUX_INLINE clmux_range clmux_parameter(size_t address, ulong before, ulong siz
     __typeof__(&*(from)) clmux_from = (from); \
     size_t clmux_count = (count), clmux_step = (step), clmux_size = sizeof *clmux_to; \
     if (clmux_count != 0 && \
-        clmux_stops(clmux, clmux_address(clmux_to), ((clmux_count - 1) * to_step + 1) * clmux_size, \
+        clmux_stops(clmux, clmux_address(clmux_to, 0), ((clmux_count - 1) * to_step + 1) * clmux_size, \
                     clmux_size, to_range, to_site, false) | \
-        clmux_stops(clmux, clmux_address(clmux_from), ((clmux_count - 1) * from_step + 1) * clmux_size, \
+        clmux_stops(clmux, clmux_address(clmux_from, 0), ((clmux_count - 1) * from_step + 1) * clmux_size, \
                     clmux_size, from_range, from_site, true)) \
         clmux_count = 0; \
     copy; })

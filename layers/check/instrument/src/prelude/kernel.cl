@@ -38,5 +38,5 @@ CLMUX_INLINE void clmux_leave(clmux_self self) {
     clmux_enter(clmux, clmux_reports, clmux_launch.serial, clmux_launch.is_alone, clmux_private_sink, \
                 local_sink);
 
-#define CLMUX_PARAMETER(name, index) clmux_parameter(clmux_address(name), \
+#define CLMUX_PARAMETER(name, index) clmux_parameter(clmux_address(name, 0), \
     clmux_launch.extents[2 * index], clmux_launch.extents[2 * index + 1], index + 1)

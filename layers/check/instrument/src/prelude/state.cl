@@ -9,14 +9,11 @@
 #define CLMUX_OVERLOADED CLMUX_INLINE __attribute__((overloadable))
 #define CLMUX_APART CLMUX_STATIC __attribute__((noinline))
 
-/* A pointer may pass from one space to the generic one, so addresses are compared there. */
-#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)
-#define CLMUX_GENERIC 1
-#define CLMUX_NUMBER(p) (size_t)(const volatile void *)(p)
-#else
-#define CLMUX_GENERIC 0
-#define CLMUX_NUMBER(p) (size_t)(p)
-#endif
+/* A pointer may pass from its space to the generic one, so addresses are compared there. No macro
+ * says whether a driver has that space: NVIDIA's has it in any version of the language. */
+#define CLMUX_WIDEST(space, may_pass) __typeof__(__builtin_choose_expr( \
+    may_pass && !__builtin_types_compatible_p(int *, __private int *), \
+    (const volatile char *)0, (const volatile space char *)0))
 
 /* The object that a pointer was made from. */
 typedef struct {

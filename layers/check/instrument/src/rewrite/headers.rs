@@ -51,13 +51,9 @@ pub(crate) fn program(
     let bodies = bodies.collect::<Result<Vec<_>, _>>()?;
     let searches = whole.has_loose_pointers && pointers::are_all_its_own(program, text);
     // Only an access through a global pointer searches.
-    let has_generic = program.functions.iter().flat_map(|it| it.node.descendants()).any(|it| {
-        matches!(it.form(), Kind::VarDecl | Kind::ParmVarDecl)
-            && it.of_type().target_space() == Some(Space::Generic)
-    });
     whole.table.is_exact = request.checks.bounds
         && !whole.has_unseen_accesses
-        && (!whole.has_loose_pointers || searches && !has_generic);
+        && (!whole.has_loose_pointers || searches && !whole.has_generic);
     whole.table.searches = searches;
 
     let mut edits = Edits::default();
@@ -102,6 +98,7 @@ fn settings(whole: &Whole, searches: bool) -> String {
     for (name, value) in [
         ("BOUNDS", checks.bounds.into()),
         ("ALIGNMENT", checks.alignment.into()),
+        ("GENERIC", whole.has_generic.into()),
         ("RACES", checks.races.into()),
         ("TAKEN", if checks.takes_misaligned { 8 } else { 1 }),
         ("BARRIERS", whole.barriers),

@@ -7,7 +7,7 @@ use clmux_check_protocol::log::{FIRST_VARIABLE, LAST_VARIABLE, MOST_SITES};
 use clmux_check_protocol::{Action, Checks, Reason, Site, Table};
 
 use crate::text::{Locator, Span, Text};
-use crate::tree::{Kind, Node, Program, Syntax};
+use crate::tree::{Kind, Node, Program, Space, Syntax};
 
 pub(super) struct Whole<'a> {
     pub(super) text: &'a Text,
@@ -22,6 +22,8 @@ pub(super) struct Whole<'a> {
     pub(super) packs_members: bool,
     /// A structure may then be larger than its type.
     pub(super) has_open_members: bool,
+    /// A pointer may lead into any space.
+    pub(super) has_generic: bool,
     /// A pointer whose origin is not known may lead into a buffer.
     pub(super) has_loose_pointers: bool,
     /// Something reaches memory in a way that is not checked.
@@ -31,6 +33,11 @@ pub(super) struct Whole<'a> {
 impl<'a> Whole<'a> {
     pub(super) fn new(text: &'a Text, program: &'a Program<'a>, checks: Checks) -> Self {
         let is_open = |node: &Node| node.is(Kind::FieldDecl) && node.of_type().is_open_array();
+        // clang may declare a built-in function with such pointers in any version of the language.
+        let is_generic = |node: &Node| {
+            let is_implicit = matches!(node.form(), Kind::ImplicitCastExpr | Kind::DeclRefExpr);
+            !is_implicit && node.of_type().target_space() == Some(Space::Generic)
+        };
         Self {
             text,
             program,
@@ -42,6 +49,11 @@ impl<'a> Whole<'a> {
             packs_members: text.code.contains("pragma pack")
                 || text.words().any(|word| word.trim_matches('_') == "packed"),
             has_open_members: program.root.descendants().any(is_open),
+            has_generic: program
+                .functions
+                .iter()
+                .flat_map(|it| it.node.descendants())
+                .any(is_generic),
             has_loose_pointers: false,
             has_unseen_accesses: false,
         }
