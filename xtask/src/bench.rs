@@ -5,7 +5,9 @@ use std::path::{self, PathBuf};
 use anyhow::Result;
 
 use crate::dist;
-use crate::packages::{self, HEADERS, INTEL, MESA, OCL_ICD, POCL, STRACE, VALGRIND};
+use crate::packages::{
+    self, CLANG, CLBLAST, HEADERS, INTEL, MESA, OCL_ICD, OCLGRIND, POCL, STRACE, VALGRIND,
+};
 use crate::shell::{Run, cargo};
 
 #[derive(clap::Args)]
@@ -15,7 +17,9 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    packages::ensure(&[HEADERS, INTEL, MESA, OCL_ICD, POCL, STRACE, VALGRIND])?;
+    packages::ensure(&[
+        CLANG, CLBLAST, HEADERS, INTEL, MESA, OCL_ICD, OCLGRIND, POCL, STRACE, VALGRIND,
+    ])?;
     let prefix = dist::run(&dist::Options::default())?;
     let loaders = options.loaders.iter().map(path::absolute).collect::<Result<Vec<_>, _>>()?;
     cargo("run --quiet --locked --package clmux-tests --bin bench --")

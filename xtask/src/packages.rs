@@ -18,6 +18,9 @@ pub(crate) const fn need(package: &'static str, present: &'static str) -> Need {
 }
 
 pub(crate) const CLINFO: Need = need("clinfo", "command -v clinfo");
+pub(crate) const CLANG: Need = need("clang", "command -v clang");
+pub(crate) const OCLGRIND: Need = need("oclgrind", "command -v oclgrind");
+pub(crate) const CLBLAST: Need = need("clblast-tests", "command -v clblast_test_xaxpy");
 pub(crate) const POCL: Need = need("pocl-opencl-icd", "test -e /etc/OpenCL/vendors/pocl.icd");
 pub(crate) const HEADERS: Need = need("opencl-c-headers", "test -e /usr/include/CL/cl_icd.h");
 pub(crate) const VALGRIND: Need = need("valgrind", "command -v valgrind");

@@ -10,13 +10,15 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::packages::{
-    self, CLINFO, DPKG_DEV, HEADERS, INTEL, MESA, Need, OCL_ICD, POCL, STRACE, VALGRIND, need,
+    self, CLANG, CLINFO, DPKG_DEV, HEADERS, INTEL, MESA, Need, OCL_ICD, OCLGRIND, POCL, STRACE,
+    VALGRIND, need,
 };
 use crate::shell::{Run, cargo, root};
 use crate::{codegen, dist};
 
 /// A test that needs more than these is marked `#[ignore]`.
 const NEEDS: &[Need] = &[
+    CLANG,
     CLINFO,
     HEADERS,
     MESA,
@@ -41,7 +43,7 @@ const FURTHER_NEEDS: &[Need] = &[
     need("libc6-i386", "test -e /lib/ld-linux.so.2"),
     need("make", "command -v make"),
     need("mpich", "command -v mpirun.mpich"),
-    need("oclgrind", "command -v oclgrind"),
+    OCLGRIND,
     need("openmpi-bin", "command -v mpirun.openmpi"),
     need("pkgconf", "command -v pkg-config"),
 ];

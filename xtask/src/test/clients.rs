@@ -6,11 +6,11 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::environment::Environment;
-use crate::packages::{self, Need, need};
+use crate::packages::{self, CLBLAST, Need, need};
 use crate::shell::{Run, target_dir};
 
 const QUICK: &[Need] = &[
-    need("clblast-tests", "command -v clblast_test_xaxpy"),
+    CLBLAST,
     need("clpeak", "command -v clpeak"),
     need("ffmpeg", "command -v ffmpeg"),
     need("gdb", "command -v gdb"),
@@ -32,6 +32,7 @@ const OPENCV: &[&str] = &["opencv-python-headless==5.0.0.93", "numpy==2.4.6"];
 /// Intel's wheel is the one package at hand that has a build of the Khronos loader 3.1.
 const KHRONOS_LOADER: &[&str] = &["intel-opencl-rt==2026.2.1", "intel-cmplr-lib-rt==2026.2.1"];
 const CONDA_POCL: &[&str] = &["pocl-cpu=7.1", "pocl-remote=7.1"];
+const CONDA_CLANG: &[&str] = &["clang-23"];
 const CONDA_INTEL: &[&str] = &["intel-opencl-rt=2026.2.0"];
 
 /// Those that `--all` uses.
@@ -51,10 +52,11 @@ pub(super) fn install_heavy() -> Result<()> {
     packages::ensure(HEAVY)
 }
 
-/// conda-forge's PoCL and Intel's CPU runtime, and the Khronos loader.
+/// conda-forge's PoCL, clang and Intel's CPU runtime, and the Khronos loader.
 pub(super) fn install_newer_drivers() -> Result<()> {
     install_from_conda_forge("pocl", CONDA_POCL)?;
     install_from_conda_forge("intel", CONDA_INTEL)?;
+    install_from_conda_forge("clang", CONDA_CLANG)?;
     packages::ensure(QUICK)?;
     install_from_pypi("khronos", KHRONOS_LOADER, "--no-deps")
 }

@@ -19,6 +19,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use clmux_check_instrument::Clang;
 use clmux_discovery::layers;
 use clmux_discovery::search::Search;
 use context::{DoctorContext, Progress};
@@ -95,12 +96,21 @@ fn examine(context: &DoctorContext<'_>, program: Option<ProgramRun>) -> Report {
         layers,
         order: examined.order,
         offline_compiler: Compiler::from(trials.compiler()),
+        clang: Compiler::from(clang()),
         findings: Vec::new(),
     };
     report.ok = report.working_devices() > 0;
     report.findings = findings::all(&report, context, examined.warnings);
     report.ok &= report.program.as_ref().is_none_or(ProgramRun::got_a_platform);
     report
+}
+
+fn clang() -> Result<String, String> {
+    match Clang::find() {
+        _ if !cfg!(unix) => Err("`clmux check` does not look inside kernels on this system".into()),
+        Some(clang) => Ok(format!("{}, for the checks inside kernels", clang.path().display())),
+        None => Err("none; install clang for `clmux check` to look inside kernels".into()),
+    }
 }
 
 /// Each layer is tried on top of those before it that work.

@@ -33,6 +33,8 @@ pub(crate) struct Report {
     /// The platforms that programs see, once the drivers that bring them down are disabled.
     pub(super) order: Vec<Shown>,
     pub(super) offline_compiler: Compiler,
+    /// The one with which `clmux check` reads kernels.
+    pub(super) clang: Compiler,
     /// What happened in the program that was named after `--`.
     pub(super) program: Option<ProgramRun>,
     pub(super) findings: Vec<Finding>,

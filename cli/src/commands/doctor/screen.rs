@@ -36,6 +36,7 @@ pub(super) fn of(report: &Report) -> String {
         section("Layers", report.layers.iter().map(layer)),
         section("Order", order(report)),
         section("Compiler", wrapped(&report.offline_compiler.description)),
+        section("Clang", wrapped(&report.clang.description)),
     ];
     let program = report.program.iter().map(|run| section("Program", program(run)));
     let sections: String = sections.into_iter().chain(program).collect();

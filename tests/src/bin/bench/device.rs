@@ -29,3 +29,12 @@ impl Work {
         self.program.clone().args([wait, &self.rounds, "500"])
     }
 }
+
+pub(crate) fn is_gpu(sandbox: &Sandbox) -> bool {
+    let ask = r#"int main(void) {
+        cl_device_type type = 0;
+        clGetDeviceInfo(first_device(platform_at(0)), CL_DEVICE_TYPE, sizeof type, &type, NULL);
+        SAY("%d", (type & CL_DEVICE_TYPE_GPU) != 0);
+    }"#;
+    run(sandbox, &program(ask)).ok().lines() == ["1"]
+}

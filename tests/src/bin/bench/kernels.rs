@@ -16,11 +16,16 @@ const WORK: [(&str, [&str; 3]); 4] = [
     ("filter", ["1024", "8192", "256"]),
 ];
 
-pub(crate) fn measure(sandbox: &Sandbox, is_gpu: bool) {
+pub(crate) fn measure(sandbox: &Sandbox) {
+    let is_gpu = device::is_gpu(sandbox);
     let work = device::run(sandbox, &program(r#"#include "bench_kernels.c""#));
     let work = work.within(Duration::from_secs(600));
     let checked = |run: Run| {
-        let run = run.under([sandbox.path("prefix/bin/clmux").as_os_str(), "check".as_ref(), "--".as_ref()]);
+        let run = run.under([
+            sandbox.path("prefix/bin/clmux").as_os_str(),
+            "check".as_ref(),
+            "--".as_ref(),
+        ]);
         let outcome = run.clone().ok();
         assert!(!outcome.logs(&["checked inside"]).stderr.contains("not checked"), "{outcome}");
         ("clmux check".to_owned(), run)
@@ -28,7 +33,8 @@ pub(crate) fn measure(sandbox: &Sandbox, is_gpu: bool) {
     for (kind, [on_cpu, on_gpu, small]) in WORK {
         let side = if is_gpu { on_gpu } else { on_cpu };
         let large = work.clone().args([kind, side, "20"]);
-        let [launch, build, first] = alternate(&[("unchecked".into(), large.clone()), checked(large)], RUNS);
+        let [launch, build, first] =
+            alternate(&[("unchecked".into(), large.clone()), checked(large)], RUNS);
         launch.print(&format!("Microseconds for a launch: {kind}, {side} by {side}"), 0);
         // CLBlast builds within its first call, and the driver has that source in its cache.
         if kind != "gemm" {

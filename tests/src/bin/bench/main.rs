@@ -4,6 +4,7 @@
 
 mod checking;
 mod device;
+mod kernels;
 mod samples;
 mod tracing;
 mod waiting;
@@ -52,6 +53,7 @@ fn main() {
     tracing::measure(&one, loaders.ours(), &copies.path("prefix/lib/libclmux_trace.so"));
     waiting::measure(&copies);
     checking::measure(&copies);
+    kernels::measure(&copies);
 }
 
 /// The floor for any loader: it checks nothing, and knows one driver.

@@ -25,6 +25,10 @@ fn without_clang_one_note_says_what_to_install() {
     let said =
         assert_guarded(kernels, |run| run.env("CLMUX_CLANG", "absent"), "clang is not installed");
     assert_eq!(said.matches("install clang").count(), 1, "{said}");
+
+    let doctor = machine.plain(machine.sandbox.path("prefix/bin/clmux")).arg("doctor");
+    assert!(doctor.clone().env("CLMUX_CLANG", "absent").ok().stdout.contains("install clang"));
+    assert!(doctor.env("CLMUX_CLANG", "clang").ok().stdout.contains("/clang, for the checks"));
 }
 
 #[test]
