@@ -8,10 +8,11 @@ mod body;
 mod builtins;
 mod edits;
 mod expressions;
-mod headers;
+mod functions;
 mod loops;
 mod pointers;
+mod source;
 mod statements;
 mod whole;
 
-pub(crate) use headers::program;
+pub(crate) use source::program;
