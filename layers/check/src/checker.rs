@@ -208,7 +208,7 @@ impl Checker {
             (Function::clFinish, Some(queue)) => {
                 pending.awaited = schedule.ask(|order| order.all_of(stream_of(queue)));
                 inspector.catch_up(queue);
-                inside.inspect(|inside| inside.catch_up(queue));
+                inside.inspect(|inside| inside.catch_up(queue, Need::Wait));
             }
             (Function::clSetUserEventStatus, Some(event)) if !pending.findings.has_error => {
                 if let Some(command) = event.data.own.command() {
@@ -286,8 +286,8 @@ impl Checker {
                 && cx.call.first() != Some(queue.handle.cast::<Queue>())
             {
                 self.waits.inspector.read_skipped(stream_of(queue), need);
-                if let Some(inside) = self.waits.inside.filter(|_| need == Need::Wait) {
-                    inside.catch_up(queue);
+                if let Some(inside) = self.waits.inside {
+                    inside.catch_up(queue, need);
                 }
             }
         }

@@ -63,7 +63,9 @@ def test_fill():
         .arg(python)
         .args(["-m", "pytest", "test_it.py"])
         .finish();
-    outcome.logs(&["error[buffer-overflow]"]).logs(&["  at test_fill (test_it.py:5)"]);
+    outcome
+        .logs(&["error[kernel-out-of-bounds]"])
+        .logs(&["  launched at test_fill (test_it.py:5)"]);
     assert!(outcome.status.code() == Some(9) && outcome.stdout.contains("1 passed"), "{outcome}");
 }
 

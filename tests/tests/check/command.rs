@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use clmux_tests::machine::root;
 use serde_json::Value;
 
-use crate::support::{CLEAN, Machine, scene};
+use crate::support::{CLEAN, Machine, ZONES_ONLY, scene};
 
 const WRONG_SIZE: &str = "set(scale, 2, 1L)";
 const UNWRITTEN: &str = "read_all(queue, clCreateBuffer(context, 0, BYTES, NULL, NULL), NO_EVENTS)";
@@ -54,7 +54,7 @@ fn the_json_has_each_member_of_the_stored_sample() {
         r#"clBuildProgram(program_from("kernel void \"\x1b[2J"), 0, NULL, NULL, NULL, NULL);
         set(poke, 2, BYTES + 1), launch(queue, poke, 1, NO_EVENTS), clFinish(queue)"#,
     );
-    machine.checked(&["-o", "out", "--json=out.json"], &program).ok();
+    machine.checked(&["-o", "out", "--json=out.json", ZONES_ONLY], &program).ok();
     let sample = std::fs::read(root().join("tests/data/check-1.json")).unwrap();
     let [new, old] = [machine.text("out.json").as_bytes(), &sample]
         .map(|it| serde_json::from_slice::<Value>(it).unwrap());

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use clmux_tests::{Build, Outcome, library};
 
-use crate::support::{CLEAN, Machine, scene, scene_with};
+use crate::support::{CLEAN, Machine, ZONES_ONLY, scene, scene_with};
 
 /// After a launch of 13 work-items, it fails each wait as NVIDIA's driver does after a fault.
 fn faulting() -> Machine {
@@ -160,9 +160,12 @@ fn a_kernel_that_crashes_the_process_is_named_with_its_binary() {
         launch(queue, wild, 1, NO_EVENTS), clFinish(queue), pause()",
     );
     let machine = Machine::with("pocl");
-    for tool in
-        [&["check"][..], &["check", "--sync"], &["trace", "--errors"], &["trace", "--summary"]]
-    {
+    for tool in [
+        &["check", ZONES_ONLY][..],
+        &["check", "--sync", ZONES_ONLY],
+        &["trace", "--errors"],
+        &["trace", "--summary"],
+    ] {
         let outcome = run(&machine, tool, &program);
         assert_eq!(
             outcome.logs(&["ended with 1 launch not seen to end"]).status.signal(),
@@ -210,5 +213,11 @@ fn of_very_many_launches_the_latest_are_listed_and_all_are_counted() {
     let outcome = machine.checked(&[], &program).env("DIE", "1").ok();
     outcome.logs(&["1000 launches not seen to end, of which 16 are listed"]);
     assert!(launches(&outcome)[15].contains("[1019]"), "{outcome}");
-    assert!(machine.checked(&[], &program).ok().stderr.ends_with(&format!("lack them\n{CLEAN}")));
+    assert!(
+        machine
+            .checked(&[ZONES_ONLY], &program)
+            .ok()
+            .stderr
+            .ends_with(&format!("lack them\n{CLEAN}"))
+    );
 }

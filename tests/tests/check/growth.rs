@@ -1,6 +1,6 @@
 //! Memory and time in long runs, on a driver whose own share of both is small.
 
-use crate::support::{Machine, scene};
+use crate::support::{Machine, ZONES_ONLY, scene};
 
 #[test]
 fn memory_is_bounded_over_ten_million_calls() {
@@ -145,7 +145,7 @@ fn memory_is_bounded_with_a_new_buffer_for_each_launch_in_flight() {
 
 #[test]
 fn an_overflow_deep_in_a_backlog_is_found_by_the_wait() {
-    let found = |flags: &str, target: &str, wait: &str| {
+    let found = |option: &str, flags: &str, target: &str, wait: &str| {
         let program = scene(&format!(
             r#"cl_command_queue on = clCreateCommandQueue(context, device, {flags}, NULL);
             cl_mem own = filled(0, BYTES);
@@ -158,7 +158,7 @@ fn an_overflow_deep_in_a_backlog_is_found_by_the_wait() {
             _exit(0)"#
         ));
         let machine = Machine::with("pocl");
-        machine.checked(&["--json=out.json"], &program).ok();
+        machine.checked(&["--json=out.json", option], &program).ok();
         let [finding] = &machine.findings("out.json")[..] else { panic!("{wait}") };
         finding.to_string()
     };
@@ -171,9 +171,10 @@ fn an_overflow_deep_in_a_backlog_is_found_by_the_wait() {
         "clReleaseMemObject(own), clFinish(on)",
         "for (int status = 1; status;) clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL); clFinish(second)",
     ] {
-        assert!(found("0", "own", wait).contains(alone), "{wait}");
+        assert!(found(ZONES_ONLY, "0", "own", wait).contains(alone), "{wait}");
+        assert!(found("--disable=", "0", "own", wait).contains("poke writes 1 byte"), "{wait}");
     }
-    let shared = found("CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", "a", "clFinish(on)");
+    let shared = found(ZONES_ONLY, "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", "a", "clFinish(on)");
     let words =
         ["a kernel wrote up to 2 bytes past", "<scale> was launched", "<poke> was launched"];
     assert!(words.iter().all(|words| shared.contains(words)), "{shared}");

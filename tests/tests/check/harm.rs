@@ -2,7 +2,7 @@
 
 use clmux_tests::{Build, Outcome, library};
 
-use crate::support::{CLEAN, Machine, c_program, fake, scene};
+use crate::support::{CLEAN, Machine, ZONES_ONLY, c_program, fake, scene};
 
 const OVERFLOW: &str =
     "set(poke, 2, BYTES + 1), launch(queue, poke, 1, NO_EVENTS), clFinish(queue)";
@@ -70,7 +70,9 @@ fn pocl_under_another_name_does_the_same_and_still_has_guard_zones() {
     behind(machine.checked(&["--error-exitcode=9"], &correct)).prints(&plain.lines());
 
     let wrong = scene(&format!(r#"SAY("%s", platform_name(platform_at(0))), {OVERFLOW}"#));
-    behind(machine.checked(&[], &wrong)).prints(&["Front"]).logs(&["error[buffer-overflow]"]);
+    behind(machine.checked(&[ZONES_ONLY], &wrong))
+        .prints(&["Front"])
+        .logs(&["error[buffer-overflow]"]);
 }
 
 #[test]
@@ -106,7 +108,9 @@ fn a_context_ends_though_all_was_released_while_a_kernel_ran() {
             SAY("%d", has_ended);
         }"#,
     );
-    assert_eq!(Machine::with("pocl").checked(&[], &program).prints(&["1", "1"]).stderr, CLEAN);
+    let machine = Machine::with("pocl");
+    assert_eq!(machine.checked(&[ZONES_ONLY], &program).prints(&["1", "1"]).stderr, CLEAN);
+    machine.checked(&[], &program).prints(&["1", "1"]).logs(&["4000 launches were checked inside"]);
 }
 
 #[test]

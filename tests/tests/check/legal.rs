@@ -2,7 +2,7 @@
 
 use clmux_tests::{Outcome, Run, library};
 
-use crate::support::{Machine, scene};
+use crate::support::{Machine, ZONES_ONLY, scene};
 
 /// Runs `body` on PoCL, with the `features` of `c/pretend.c` if there are any. It must print the
 /// same as it does unchecked, and get exactly the `findings`.
@@ -10,7 +10,9 @@ use crate::support::{Machine, scene};
 fn gets(features: &str, body: &str, findings: &[&str]) -> Outcome {
     let (machine, program) = (Machine::with("pocl"), scene(body));
     let plain = pretending(machine.plain(program.path()), features).ok();
-    let checked = pretending(machine.checked(&[], &program), features).prints(&plain.lines());
+    // The checks inside kernels would know the source of a binary that this process has built.
+    let options = if body.contains(RELOAD) { &[ZONES_ONLY][..] } else { &[] };
+    let checked = pretending(machine.checked(options, &program), features).prints(&plain.lines());
     assert_eq!(headings(&checked), findings, "{checked}");
     checked
 }

@@ -1,6 +1,6 @@
 //! Objects that the program gets early, gets back from a query, or releases from two threads.
 
-use crate::support::{Machine, scene};
+use crate::support::{Machine, ZONES_ONLY, scene};
 
 #[test]
 fn a_links_callback_may_retain_its_program() {
@@ -56,7 +56,9 @@ fn a_kernel_of_a_program_or_a_context_that_a_query_gave_back_is_checked() {
             poke = clCreateKernel(program, "poke", NULL);
             set(poke, 0, a), set(poke, 1, BYTES), set(poke, 2, BYTES + 1), launch(queue, poke, 1, NO_EVENTS), clFinish(queue)"#
         ));
-        let outcome = Machine::with("pocl").checked(&[], &program).ok();
+        let machine = Machine::with("pocl");
+        machine.checked(&[], &program).ok().logs(&["1 error and 0 warnings"]);
+        let outcome = machine.checked(&[ZONES_ONLY], &program).ok();
         outcome.logs(&["buffer-overflow", "`global char *bytes`"]);
         assert!(!outcome.stderr.contains("note: "), "{outcome}");
     }

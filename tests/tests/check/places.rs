@@ -105,6 +105,9 @@ queue.finish()";
         let mut told = Vec::from_iter(machine.findings("out.json").iter().map(told));
         told.retain(|it| !it.starts_with("query-unknown"));
         told.sort();
-        assert_eq!(told, ["buffer-overflow 4", "buffer-overflow 4", "uninitialized-read 8"]);
+        assert_eq!(
+            told,
+            ["kernel-out-of-bounds 4", "kernel-out-of-bounds 4", "uninitialized-read 8"]
+        );
     }
 }

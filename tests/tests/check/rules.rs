@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clmux_tests::Build;
 
 use crate::judge::cases_in;
-use crate::support::{Machine, c_program};
+use crate::support::{Machine, ZONES_ONLY, c_program};
 
 const FILES: [&str; 6] =
     ["lifetimes.c", "objects.c", "commands.c", "memory.c", "shared_memory.c", "order.c"];
@@ -23,7 +23,7 @@ fn each_case_is_judged_rightly(machine: &Machine, files: &[&str]) -> BTreeSet<St
         let mut first = 0;
         loop {
             let wrong = machine
-                .checked(&["--verbose"], &program)
+                .checked(&["--verbose", ZONES_ONLY], &program)
                 .args(["wrong", &first.to_string()])
                 .finish();
             let cases = cases_in(&wrong.stderr);

@@ -123,3 +123,7 @@ impl Machine {
         file["findings"].as_array().unwrap().clone()
     }
 }
+
+/// The option under which no kernel is checked inside, so that guard zones are all there is.
+pub(crate) const ZONES_ONLY: &str = "--disable=kernel-out-of-bounds,kernel-misaligned,kernel-race,\
+    kernel-barrier,kernel-unset-variable,kernel-unset-sum,kernel-nan-test";

@@ -2,7 +2,7 @@
 
 use clmux_tests::machine::ocl_icd;
 
-use crate::support::{CLEAN, Machine, scene};
+use crate::support::{Machine, scene};
 
 const OVERFLOW: &str =
     "set(poke, 2, BYTES + 1), launch(queue, poke, 1, NO_EVENTS), clFinish(queue)";
@@ -29,20 +29,22 @@ fn it_works_with_the_controls_and_around_the_tracer() {
     let run =
         machine.check(&controls).arg(clmux).args(["trace", "--summary", "--"]).arg(program.path());
     let outcome = run.finish();
-    outcome.logs(&FOUND).logs(&["1 error and 0 warnings"]).logs(&["  poke"]);
+    outcome
+        .logs(&["error[kernel-out-of-bounds]", "`bytes`"])
+        .logs(&["1 error and 0 warnings"])
+        .logs(&["  poke"]);
     assert_eq!((outcome.status.code(), outcome.lines()), (Some(9), vec!["4"]));
 }
 
-/// The manual gives this line for what guard zones cannot see.
 #[test]
 #[ignore = "needs Oclgrind; run by `cargo xtask test --all`"]
-fn oclgrind_shows_a_read_past_the_end_beside_the_checker() {
+fn oclgrind_agrees_on_a_read_past_the_end() {
     let machine = Machine::with("pocl");
 
     let program = scene(
         "set(scale, 0, filled(0, 2 * BYTES)), launch(queue, scale, ITEMS + 1, NO_EVENTS), clFinish(queue)",
     );
-    assert_eq!(machine.checked(&[], &program).ok().stderr, CLEAN);
+    machine.checked(&[], &program).ok().logs(&["scale reads 4 bytes just past the end of `from`"]);
     machine
         .plain("oclgrind")
         .arg(program.with("UNLINKED").path())

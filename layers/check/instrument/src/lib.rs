@@ -77,6 +77,9 @@ fn prepare(clang: &Clang, request: &Request) -> Result<Prepared, Box<Reply>> {
     if output.has_failed {
         return Err(refused(Reason::Unparsed));
     }
+    if macros::quotes_a_macro(&output.text, &files) {
+        return Err(refused(Reason::Macros));
+    }
     let guard = tested.guard(&request.macros).map_err(refused)?;
     Ok(Prepared { expanded: macros::restore(&output.text).map_err(refused)?, files, guard })
 }

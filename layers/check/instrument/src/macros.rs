@@ -3,7 +3,7 @@
 //! Asking the driver takes a build, so only likely names are asked about at first. The checked
 //! source has the driver confirm that it lacks the others.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use clmux_check_protocol::{Macro, Macros, Options, Probe, Question, Reason};
 
@@ -78,6 +78,8 @@ impl Tested {
             let is_likely = LIKELY.iter().any(|start| name.starts_with(start))
                 && !self.own.contains(name)
                 && !self.given.contains(name);
+            // OpenCL C's preprocessor knows it, though it need be no macro.
+            let is_likely = is_likely || name == "true" && is_valued;
             let wants_value = match known.get(name) {
                 Some(Macro::Defined) if is_valued => true,
                 None if is_likely => is_valued,
@@ -130,6 +132,18 @@ pub(crate) fn restore(expanded: &str) -> Result<String, Reason> {
         return Err(Reason::Macros);
     }
     Ok(restored.replace(" clmux_restored ", " "))
+}
+
+/// Whether `#` may have made a string of the name of a driver's macro, in place of its value.
+pub(crate) fn quotes_a_macro(expanded: &str, files: &Files) -> bool {
+    let is_macro = |word: &str| {
+        let is_constant = word.contains('_') && !word.contains(char::is_lowercase);
+        is_name(word) && (is_constant || LIKELY.iter().any(|start| word.starts_with(start)))
+    };
+    let written = HashSet::<&str>::from_iter(files.texts().into_iter().flat_map(words::all));
+    let code = expanded.lines().filter(|line| !line.starts_with('#')).flat_map(words::all);
+    let mut made = code.filter(|word| word.starts_with('"') && !written.contains(word));
+    made.any(|string| words::all(string.trim_matches('"')).into_iter().any(is_macro))
 }
 
 fn joined_lines(text: &str) -> String {

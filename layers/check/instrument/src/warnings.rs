@@ -3,7 +3,7 @@
 use clmux_check_protocol::{Options, Warning, WarningKind};
 
 use crate::text::{MAIN, Span, Text};
-use crate::tree::{Callee, Kind, Node, Program, Syntax};
+use crate::tree::{Callee, Kind, Node, Program, Space, Syntax};
 
 const TESTS: [&str; 5] = ["isnan", "isinf", "isfinite", "isordered", "isunordered"];
 
@@ -15,7 +15,7 @@ pub(crate) fn all(
     options: &Options,
 ) -> Vec<Warning> {
     let mut found =
-        Vec::from_iter(diagnostics.lines().filter_map(|line| unset_variable(text, line)));
+        Vec::from_iter(diagnostics.lines().filter_map(|line| unset_variable(text, program, line)));
     if let Some(option) = options.assuming_finite() {
         let nodes = program.functions.iter().flat_map(|function| function.body.descendants());
         for node in nodes.filter(|node| tests_for_nan(text, program, node)) {
@@ -37,12 +37,23 @@ pub(crate) fn all(
 }
 
 /// `<stdin>:4:17: warning: variable 'k' is uninitialized when used here [-Wuninitialized]`
-fn unset_variable(text: &Text, line: &str) -> Option<(WarningKind, String, Span)> {
+fn unset_variable(
+    text: &Text,
+    program: &Program,
+    line: &str,
+) -> Option<(WarningKind, String, Span)> {
     let (place, warning) = line.strip_prefix(MAIN)?.split_once(": warning: variable '")?;
     let (line, column) = place.strip_prefix(':')?.split_once(':')?;
     let (name, rest) = warning.split_once('\'')?;
     let (_, span) =
         text.tokens_from(text.offset_at(line.parse().ok()?, column.parse().ok()?)?).next()?;
+    // Another work-item may set it.
+    let is_shared =
+        |node: &Node| node.kind.name == name && node.of_type().space() == Some(Space::Local);
+    let has_it = |body: &&Node| body.span(text).is_some_and(|it| it.contains(&span.start));
+    if program.functions.iter().map(|it| it.body).find(has_it)?.descendants().any(is_shared) {
+        return None;
+    }
     let condition = rest.split_once(" whenever ").and_then(|(_, rest)| rest.split(" [-W").next());
     let message = match condition {
         Some(condition) => format!("uses `{name}` uninitialized whenever this {condition}"),

@@ -41,7 +41,8 @@ impl Probe {
             let mut names = vec![format!("clmux_{part:06}_")];
             for (index, (name, test)) in conditions.iter().enumerate() {
                 let bit = format!("CLMUX_{part}_{index}");
-                _ = writeln!(source, "#if defined({name}) && ({test})\n#define {bit} 1");
+                let exists = if *name == "true" { "1".into() } else { format!("defined({name})") };
+                _ = writeln!(source, "#if {exists} && ({test})\n#define {bit} 1");
                 _ = writeln!(source, "#else\n#define {bit} 0\n#endif");
                 names.push(bit);
             }

@@ -104,7 +104,7 @@ impl Reason {
             Self::Argument => "an argument is an object that the checker does not know",
             Self::Refused => "the driver cannot launch the checked kernel",
             Self::Indirect => "the kernel runs from a command buffer",
-            Self::TooManyInFlight => "too many launches were in flight",
+            Self::TooManyInFlight => "too many launches or queues were in use at once",
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct Kernel {
     pub parameters: u32,
     /// The index and the name of each parameter that is a pointer. The first is the object 1.
     pub pointers: Vec<(u32, String)>,
+    /// How many it has once all calls are inlined.
+    pub barriers: u32,
     /// Without any, the program's own kernel does as well.
     pub has_checks: bool,
     /// The name of a slower form, which also watches a few work-groups for races and barriers. Its

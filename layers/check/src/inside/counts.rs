@@ -25,7 +25,7 @@ impl Counts {
     pub(super) fn note_checked(&self, is_watched: bool) {
         self.checked.get_or_init(|| self.counter("checked inside")).add(1);
         if is_watched {
-            let words = "also watched for races and barriers, in up to 3 work-groups";
+            let words = "also watched for races or barriers, in up to 3 work-groups";
             self.watched.get_or_init(|| self.counter(words)).add(1);
         }
     }

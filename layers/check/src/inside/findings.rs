@@ -220,7 +220,7 @@ impl Launched {
 pub(super) fn of_sum(launch: &Launch, name: &str, site: &Site, memory: &Tracked) -> Finding {
     let kernel = launch.kernel.label.as_deref().unwrap_or_default();
     let message =
-        format!("{kernel} adds to what is in `{name}`, but nothing has written to {memory}");
+        format!("{kernel} may add to what is in `{name}`, but nothing has written to {memory}");
     let mut finding = Finding::new(Rule::KernelUnsetSum, message);
     finding
         .in_kernel("at".into(), &site.location)

@@ -142,9 +142,9 @@ impl Inside {
         }
     }
 
-    /// Comes before a wait for what is on `queue`.
-    pub(crate) fn catch_up(&self, queue: &Tracked) {
-        self.logs.catch_up(queue, Need::Wait);
+    /// Comes before the program may learn of the end of what is on `queue`.
+    pub(crate) fn catch_up(&self, queue: &Tracked, need: Need) {
+        self.logs.catch_up(queue, need);
     }
 
     /// Comes before the last release of a queue.

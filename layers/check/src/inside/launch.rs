@@ -22,6 +22,9 @@ use crate::report::Caller;
 const EXTRA_LOCAL_MEMORY: u64 = 256;
 /// The shadow of more would take too long to make.
 const MOST_WATCHED_BYTES: u64 = 1 << 18;
+/// PoCL keeps a work-item's state at each barrier on the stack of one thread, which has 8 MiB.
+const KEPT_AT_BARRIER: u64 = 128;
+const MOST_STACK: u64 = 2 << 20;
 /// For another thread's launch of the same kernel, which a driver may run within the call.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -143,7 +146,7 @@ impl Prepared {
 
     fn launch(&self, call: &Call, twin: &Twin, watches: bool, events: &[Event]) -> Option<Outcome> {
         let first = self.twins.kernel().parameters;
-        twin.set_buffer(first, **self.ticket.as_ref()?.log).ok()?;
+        twin.set_buffer(first, *self.ticket.as_ref()?.log.buffer).ok()?;
         twin.set_numbers(first + 1, &self.words).ok()?;
         let mut _shadow = None;
         if let Some(bytes) = self.watched.filter(|_| watches) {
@@ -174,6 +177,14 @@ fn fits(launch: &Launch, device: &Limits, twins: &Twins, form: usize) -> bool {
     let (own, form) = (own.map_or(0, |own| own.most_items), &twins.used().forms[form]);
     let items =
         launch.local_size.as_ref().map_or(own, |sizes| sizes.iter().product::<usize>() as u64);
+    let kept = match u64::from(twins.kernel().barriers) {
+        0 => 0,
+        barriers => KEPT_AT_BARRIER * (barriers + 2),
+    };
+    let most = launch.global_size.iter().fold(1_u64, |all, &size| all.saturating_mul(size as u64));
+    if device.quirks.needs_plain_loops && items.min(most).saturating_mul(kept) > MOST_STACK {
+        return false;
+    }
     // NVIDIA's driver runs larger groups than it states.
     items.min(own) <= form.most_items && !form.is_refused.load(Relaxed)
 }

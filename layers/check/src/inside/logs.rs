@@ -30,7 +30,8 @@ use crate::schedule::{Schedule, stream_of};
 const MOST_SHARING: usize = 8;
 /// Or so many, while readings are scarce.
 const MOST_UNREAD: usize = 4096;
-const MOST_LOGS: usize = 256;
+/// They take 16 MiB of the device's memory.
+const MOST_LOGS: usize = 1024;
 /// For a reading whose launch has ended. Another thread's command may have got in between.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -40,15 +41,22 @@ pub(super) struct Logs {
     judge: Judge,
     slots: Slots,
     serials: AtomicU64,
+    /// Each log has a share.
+    living: Arc<()>,
     /// Nothing that calls the driver when it is dropped may be dropped under this lock.
     queues: Mutex<FxHashMap<Stream, QueueLogs>>,
     /// Whether any queue may have a reading, or a launch that needs one.
     has_work: AtomicBool,
 }
 
+pub(super) struct Log {
+    pub(super) buffer: Retained<Mem>,
+    _share: Arc<()>,
+}
+
 struct QueueLogs {
     queue: Tracked,
-    logs: Vec<Arc<Retained<Mem>>>,
+    logs: Vec<Arc<Log>>,
     unread: Vec<(u64, Arc<Launched>)>,
     /// The latest command, if it is one of those launches.
     last: Option<Arc<Command>>,
@@ -62,25 +70,26 @@ struct Reading {
     follows: Option<Arc<Command>>,
     read: StagedRead,
     slot: Slot,
-    _log: Arc<Retained<Mem>>,
+    _log: Arc<Log>,
 }
 
 /// A launch's place in a log. Like launches that share a reading share the serial number too.
 pub(super) struct Ticket {
-    pub(super) log: Arc<Retained<Mem>>,
+    pub(super) log: Arc<Log>,
     pub(super) serial: u64,
     launched: Arc<Launched>,
 }
 
 impl Logs {
     pub(super) fn new(driver: Driver, schedule: &'static Schedule, judge: Judge) -> Self {
-        let (queues, has_work) = Default::default();
+        let (queues, has_work, living) = Default::default();
         Self {
             driver,
             schedule,
             judge,
             slots: Slots::new(driver),
             serials: 1.into(),
+            living,
             queues,
             has_work,
         }
@@ -105,7 +114,7 @@ impl Logs {
         let like = like.cloned();
         let log = own.logs.iter().find(|log| in_order || Arc::strong_count(log) == 1).cloned();
         let is_full = like.is_none() && own.unread.len() >= MOST_UNREAD
-            || log.is_none() && own.logs.len() >= MOST_LOGS
+            || log.is_none() && Arc::strong_count(&self.living) > MOST_LOGS
             || !in_order && self.slots.are_scarce(Need::Launch);
         drop(queues);
         if is_full {
@@ -123,9 +132,10 @@ impl Logs {
         Ok(Ticket { log, serial, launched })
     }
 
-    fn add_log(&self, queue: &Tracked) -> Option<Arc<Retained<Mem>>> {
+    fn add_log(&self, queue: &Tracked) -> Option<Arc<Log>> {
         let context = queue.parent.as_ref()?.handle.cast();
-        let log = Arc::new(self.driver.buffer_with(context, CL_MEM_READ_WRITE, &[0; SIZE]).ok()?);
+        let buffer = self.driver.buffer_with(context, CL_MEM_READ_WRITE, &[0; SIZE]).ok()?;
+        let log = Arc::new(Log { buffer, _share: self.living.clone() });
         let mut queues = self.queues.lock();
         let logs = &mut queues.get_mut(&stream_of(queue))?.logs;
         logs.push(log.clone());
@@ -188,13 +198,13 @@ impl Logs {
     fn read(
         &self,
         queue: &Tracked,
-        log: Arc<Retained<Mem>>,
+        log: Arc<Log>,
         launches: Vec<(u64, Arc<Launched>)>,
         follows: Option<Arc<Command>>,
         event: Option<Event>,
     ) {
         let Some(slot) = self.slots.take(queue) else { return };
-        let records = (**log, 0, RECORDS * RECORD_SIZE);
+        let records = (*log.buffer, 0, RECORDS * RECORD_SIZE);
         let read = match slot.staging.read(slot.at, queue.handle.cast(), records, event.as_slice())
         {
             Ok(read) => read,

@@ -20,6 +20,9 @@ kernel void macros(PARAMETERS) {
 #if __OPENCL_VERSION__ >= 300 && defined(__ENDIAN_LITTLE__)
     a[ID] = __OPENCL_VERSION__ + sizeof(__OPENCL_VERSION__);
 #endif
+#if true
+    a[ID] += 7;
+#endif
 #ifdef cl_khr_fp64
     a[ID] += 1000;
 #endif
@@ -98,6 +101,16 @@ kernel void rounds(PARAMETERS) {
         window[oldest] = round, oldest = oldest < 2 ? oldest + 1 : 0;
         SYNC;
     }
+}
+kernel void shares(PARAMETERS) {
+    local int first, four[4] __attribute__((aligned(16)));
+    if (ME == 0) first = a[ID];
+    if (ME % 2) vstore2((int2){7, 7}, 0, four);
+    else four[1] = 7;
+    event_t event = async_work_group_copy(l, a + ID - ME, 16, 0);
+    wait_group_events(1, &event);
+    SYNC;
+    f[ID] = first + four[1] + l[15 - ME];
 }
 void wait_if(int condition) {
     if (condition) SYNC;

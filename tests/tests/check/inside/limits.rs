@@ -53,6 +53,11 @@ fn so_is_one_whose_results_the_checks_could_change() {
         "#if __has_builtin(__builtin_trap)\n#endif\nkernel void k{PARAMETERS} {{ size_t id = get_global_id(0); {OVERFLOW} }}"
     );
     assert_guarded(Kernels::new(&machine, &source), |run| run, "the driver's preprocessor");
+    let quoted =
+        format!("\n#define S(x) #x\n#define X(x) S(x)\n a[id] = sizeof X(INT_MAX); {OVERFLOW}");
+    assert_guarded(Kernels::with_body(&machine, &quoted), |run| run, "the driver's preprocessor");
+    let in_test = format!("for (int i = 0; barrier(1), i < 3; i++) a[id]++; {OVERFLOW}");
+    assert_guarded(Kernels::with_body(&machine, &in_test), |run| run, "may miscompile");
     let endless =
         format!("for (int i = 0;; i++) {{ if (a[i] == 7) break; barrier(1); }} {OVERFLOW}");
     assert_guarded(Kernels::with_body(&machine, &endless), |run| run, "may miscompile");
@@ -65,4 +70,17 @@ fn a_pointer_that_cannot_be_followed_is_left_to_the_guard_zones() {
     kernels.assert_unchanged();
     kernels.check(&[], 1).ok();
     assert_eq!(kernels.rules(), ["buffer-overflow"]);
+}
+
+#[test]
+fn so_is_a_launch_whose_checks_could_overflow_pocls_stack() {
+    let turns = "turn(l, a); ".repeat(24);
+    let program = crate::support::scene(&format!(
+        r#"program = program_from("void turn(local int *l, global int *a) {{ l[get_local_id(0)] = a[0]; barrier(1); l[get_local_id(0)]++; barrier(1); }}"
+            "kernel void k(global int *a) {{ local int l[4096]; {turns} if (!get_local_id(0)) a[1] = l[5]; }}");
+        clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
+        cl_kernel kernel = clCreateKernel(program, "k", NULL);
+        set(kernel, 0, a), clEnqueueNDRangeKernel(queue, kernel, 1, NULL, SIZES(4096), SIZES(4096), NO_EVENTS), clFinish(queue)"#
+    ));
+    Machine::with("pocl").checked(&[], &program).ok().logs(&["1 launch was not checked inside"]);
 }

@@ -21,6 +21,10 @@ kernel void member(PARAMETERS) {
     global Pair *pair = (global Pair *)f + ID / 2 + bad;
     a[ID] = pair->value; // member kernel-out-of-bounds: reads 4 bytes at 4 bytes past the end of `f`
 }
+kernel void component(PARAMETERS) {
+    global float4 *vector = (global float4 *)f + ID / 4 + bad;
+    if (ID % 4 == 0) vector->x = 1; // component kernel-out-of-bounds: writes 16 bytes just past the end of `f`
+}
 kernel void macro(PARAMETERS) {
     f[ID] = AT(a, ID); // macro kernel-out-of-bounds: as f[get_global_id(0)] = a[(get_global_id(0)) + bad];
 }

@@ -102,7 +102,7 @@ const WARNINGS: [(&str, &str, &str, &str); 4] = [
         "int sum; sum += a[id]; f[id] = sum;",
         "int sum = 0; sum += a[id]; f[id] = sum;",
     ),
-    ("kernel-unset-sum", "", "fresh[id] += a[id];", "a[id] += 1;"),
+    ("kernel-unset-sum", "", "fresh[id] += a[id];", "fresh[id] &= 0, a[id] += 1;"),
     ("kernel-nan-test", "-cl-finite-math-only", "a[id] = isnan(f[id]);", "a[id] = f[id] > 0;"),
     ("kernel-nan", "", "f[id] *= 1e8f;", "f[id] *= 2;"),
 ];

@@ -107,17 +107,25 @@ CLMUX_INLINE clmux_range clmux_parameter(size_t address, ulong before, ulong siz
     function(data, (size_t)0, CLMUX_ELEMENTS(site, CLMUX_BLIND, count, size, alignment, like, range, \
         (p) + (size_t)(offset) * step))
 
-/* A copy that would leave either object copies nothing. */
+/* A stopped copy goes to or from its object's start, and none is longer than either object. Intel's
+ * compiler crashes if the count depends on an address. */
+CLMUX_INLINE size_t clmux_fitting(size_t count, size_t step, size_t size, clmux_range range) {
+    size_t room = range.size / size, most = step == 0 ? count : room == 0 ? 0 : (room - 1) / step + 1;
+    return CLMUX_BOUNDS && most < count ? most : count;
+}
+
+#define CLMUX_COPY_END(p, site, range, step) ((__typeof__(p))((clmux_count != 0 && clmux_stops(clmux, \
+    clmux_address(p, 0), ((clmux_count - 1) * step + 1) * sizeof *p, sizeof *p, range, site, true) \
+    && range.tag) ? p - (ptrdiff_t)(clmux_address(p, 0) - range.start) / (ptrdiff_t)sizeof *p : p))
+
 #define CLMUX_COPY_IF(to_site, to_range, to_step, from_site, from_range, from_step, to, from, count, step, copy) ({ \
     __typeof__(&*(to)) clmux_to = (to); \
     __typeof__(&*(from)) clmux_from = (from); \
-    size_t clmux_count = (count), clmux_step = (step), clmux_size = sizeof *clmux_to; \
-    if (clmux_count != 0 && \
-        clmux_stops(clmux, clmux_address(clmux_to, 0), ((clmux_count - 1) * to_step + 1) * clmux_size, \
-                    clmux_size, to_range, to_site, false) | \
-        clmux_stops(clmux, clmux_address(clmux_from, 0), ((clmux_count - 1) * from_step + 1) * clmux_size, \
-                    clmux_size, from_range, from_site, true)) \
-        clmux_count = 0; \
+    size_t clmux_count = (count), clmux_step = (step); \
+    clmux_to = CLMUX_COPY_END(clmux_to, to_site, to_range, to_step); \
+    clmux_from = CLMUX_COPY_END(clmux_from, from_site, from_range, from_step); \
+    clmux_count = clmux_fitting(clmux_count, to_step, sizeof *clmux_to, to_range); \
+    clmux_count = clmux_fitting(clmux_count, from_step, sizeof *clmux_to, from_range); \
     copy; })
 
 #define CLMUX_COPY(to_site, to_range, from_site, from_range, function, to, from, count, event) \

@@ -13,6 +13,7 @@
 
 #define CLMUX_HEAD 1024
 #define CLMUX_SEVERAL (1u << 21)
+#define CLMUX_NO_VALUE (1u << 16) /* beside a writer's site */
 #define CLMUX_IS_NOW(entry) ((entry) >> 22 == mine >> 22)
 #define CLMUX_IS_OTHER(entry) (((entry) ^ mine) >> 8 != 0)
 #define CLMUX_RIVAL(entry, at) \
@@ -43,6 +44,7 @@ CLMUX_APART uint clmux_note_write(volatile __global uint *cell, uint bytes, uint
     uint rival = 0;
     for (uint byte = 0; byte < bytes; byte++, cell += 4, value >>= 8) {
         uint writer = cell[0], stored = mine | (uint)(value & 255);
+        at |= byte < 8 ? 0 : CLMUX_NO_VALUE;
         if (!CLMUX_IS_NOW(writer)) {
             atomic_xchg(&cell[1], at);
             writer = atomic_cmpxchg(&cell[0], writer, stored);
@@ -53,7 +55,7 @@ CLMUX_APART uint clmux_note_write(volatile __global uint *cell, uint bytes, uint
                 rival = CLMUX_RIVAL(reader, cell[3]);
         } else if (!CLMUX_IS_OTHER(writer)) {
             atomic_cmpxchg(&cell[0], writer, stored);
-        } else if (is_update || ((writer ^ stored) & 255)) {
+        } else if (is_update || (((writer ^ stored) & 255) && !((at | cell[1]) & CLMUX_NO_VALUE))) {
             rival = CLMUX_RIVAL(writer, cell[1]);
         } else {
             atomic_or(&cell[0], CLMUX_SEVERAL);
@@ -70,7 +72,8 @@ CLMUX_APART uint clmux_note(__global uint *group, uint spot, uint bytes, uint ba
     uint now = (barriers + 1) << 22;
     if (how == CLMUX_READ || how == CLMUX_ATOMIC)
         return clmux_note_read(cell, bytes, now | item << 8, now | site);
-    return clmux_note_write(cell, bytes, now | item << 8, now | site, value, how == CLMUX_UPDATE);
+    uint at = now | site | (how == CLMUX_BLIND ? CLMUX_NO_VALUE : 0);
+    return clmux_note_write(cell, bytes, now | item << 8, at, value, how == CLMUX_UPDATE);
 }
 
 /* For the bytes at `self->spot`. */

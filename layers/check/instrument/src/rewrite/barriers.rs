@@ -88,7 +88,7 @@ impl<'a> Body<'_, 'a> {
             )
         };
         let is_barrier = |node: &&Node| match self.whole.program.callee(node) {
-            Some(Callee::Builtin(name)) => Traits::of_builtin(name).has_barrier,
+            Some(Callee::Builtin(name)) => Traits::of_builtin(name).barriers > 0,
             _ => false,
         };
         statements

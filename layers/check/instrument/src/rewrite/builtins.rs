@@ -6,7 +6,7 @@ use super::barriers::is_like_barrier;
 use super::body::{Body, Root};
 use super::edits::Opening;
 use super::expressions::How;
-use crate::tree::{Node, Space, Syntax, Traits};
+use crate::tree::{Kind, Node, Space, Syntax, Traits};
 
 const SUMS: [&str; 4] = ["_add", "_sub", "_inc", "_dec"];
 
@@ -75,7 +75,7 @@ impl<'a> Body<'_, 'a> {
                 self.check_finite(opening, colour, site);
             }
             _ if name == "enqueue_kernel" => return Err(Reason::Construct),
-            _ if Traits::of_builtin(name).has_barrier || is_like_barrier(name) => {
+            _ if Traits::of_builtin(name).barriers > 0 || is_like_barrier(name) => {
                 self.barrier(call, name)?
             }
             _ => {
@@ -94,6 +94,11 @@ impl<'a> Body<'_, 'a> {
         let name = self.whole.span(&call.inner[0])?;
         let open = self.whole.text.next_if(name.end, "(").ok_or(Reason::Construct)?;
         self.edits.replace(open..open + 1, ", ");
+        // Braces do not keep a comma from parting a macro's arguments.
+        for span in call.inner[1..].iter().filter_map(|argument| argument.span(self.whole.text)) {
+            self.edits.insert(span.start, "(");
+            self.edits.insert(span.end, ")");
+        }
         Ok(opening)
     }
 
@@ -136,8 +141,8 @@ impl<'a> Body<'_, 'a> {
         Ok(())
     }
 
-    /// For the one element that `pointer` leads to. Gives its root and its site.
-    fn element(
+    /// For the one element that `pointer` leads to, in a call or in `pointer->x`. Gives its root and its site.
+    pub(super) fn element(
         &mut self,
         call: &Node,
         pointer: &'a Node,
@@ -148,8 +153,9 @@ impl<'a> Body<'_, 'a> {
         let site = self.whole.add_site(how.action(), self.whole.span(call)?)?;
         let (like, range) =
             (self.like(pointer)?, self.range(root, pointer.of_type().target_space()));
+        let part = if call.is(Kind::CallExpr) { "" } else { " | CLMUX_PART" };
         let before = format!(
-            "CLMUX_ELEMENTS({site}, {}, 1, sizeof *{like}, 1, {like}, {range}, (",
+            "CLMUX_ELEMENTS({site}, {}{part}, 1, sizeof *{like}, 1, {like}, {range}, (",
             how.constant()
         );
         self.edits.wrap(opening, &before, "))");

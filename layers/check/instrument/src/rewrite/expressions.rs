@@ -119,6 +119,11 @@ impl<'a> Body<'_, 'a> {
     fn access(&mut self, place: &'a Node, how: How) -> Result<Option<usize>, Reason> {
         let whole = place.without_parentheses();
         let place = without_components(whole);
+        if let (Kind::ExtVectorElementExpr, [pointer]) = (place.form(), &place.inner[..])
+            && pointer.of_type().is_pointer()
+        {
+            return self.element(whole, pointer, how).map(|(_, site)| Some(site));
+        }
         let space = place.of_type().space();
         if !is_addressable(place) || space != Some(Space::Local) && is_surely_inside(place) {
             return self.visit(place).map(|_| None);
@@ -165,6 +170,7 @@ impl<'a> Body<'_, 'a> {
         // Padding would make equal values differ.
         let is_compared = self.whole.checks.races
             && matches!(space, Some(Space::Local | Space::Generic))
+            && !whole.is(Kind::ExtVectorElementExpr)
             && std::ptr::eq(without_components(whole), whole)
             && place.of_type().is_number()
             && place.of_type().lanes() != 3;
@@ -180,6 +186,9 @@ impl<'a> Body<'_, 'a> {
         let [outer, inner] = [self.edits.open(&span), self.edits.open(&span)];
         let site = self.access(place, how)?;
         self.visit(value)?;
+        if how == How::Update && !matches!(node.operator(), "+=" | "-=") {
+            self.sums.retain(|_, (_, first)| *first != site);
+        }
         if let Some(site) = site {
             if how == How::Write {
                 self.edits.wrap(

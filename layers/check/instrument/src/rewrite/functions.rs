@@ -213,12 +213,13 @@ fn describe(whole: &Whole, index: usize, bodies: &[Checked]) -> Result<Kernel, R
         .descendants()
         .any(|it| matches!(whole.program.callee(it), Some(Callee::Own(_))));
     let traits = function.traits;
-    let watches = checks.barriers && traits.has_barrier
+    let watches = checks.barriers && traits.barriers > 0
         || checks.races && traits.uses_local_memory && !traits.orders_by_hand;
     let name = function.node.kind.name.clone();
     Ok(Kernel {
         parameters: function.parameters().count() as u32,
         pointers,
+        barriers: traits.barriers,
         has_checks: bodies[index].has_sites || calls,
         watching: (watches && !names_itself(whole.text)).then(|| format!("clmux_watching_{index}")),
         sums: bodies[index].sums.clone(),

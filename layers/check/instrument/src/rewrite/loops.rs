@@ -46,6 +46,7 @@ impl<'a> Body<'_, 'a> {
         }
         let needs_rewriting = |node: &Node| {
             matches!(self.whole.program.callee(node), Some(Callee::Own(_)))
+                || node.is(Kind::CallExpr) && self.whole.program.traits_of(node).is_collective
                 || node.changes_operand()
                     && (node.of_type().is_pointer() || is_indirect(&node.inner[0]))
         };

@@ -27,7 +27,8 @@ pub(crate) struct Function<'a> {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Traits {
     pub(crate) uses_local_memory: bool,
-    pub(crate) has_barrier: bool,
+    /// How many there are once all calls are inlined.
+    pub(crate) barriers: u32,
     /// It calls what all work-items of a group or a sub-group must call.
     pub(crate) is_collective: bool,
     /// It orders accesses by locks, by fences or by counting on work-items to run in step.
@@ -134,7 +135,7 @@ impl Traits {
             has(&["atomic_load", "atomic_store", "atomic_flag", "atomic_fetch", "exchange"]);
         Self {
             uses_local_memory: false,
-            has_barrier: matches!(name, "barrier" | "work_group_barrier"),
+            barriers: matches!(name, "barrier" | "work_group_barrier").into(),
             is_collective: has(&["barrier", "group_"]) && !name.starts_with("get_"),
             orders_by_hand: is_c11
                 || has(&["fence", "xchg", "__builtin_amdgcn", "__nvvm"])
@@ -151,7 +152,7 @@ impl Traits {
         let spaces = [node.of_type().space(), node.of_type().target_space()];
         Self {
             uses_local_memory: spaces.contains(&Some(Space::Local)),
-            has_barrier: false,
+            barriers: 0,
             is_collective: is_assembly,
             orders_by_hand: is_volatile_read || is_assembly,
         }
@@ -160,7 +161,7 @@ impl Traits {
     fn with(self, other: Self) -> Self {
         Self {
             uses_local_memory: self.uses_local_memory || other.uses_local_memory,
-            has_barrier: self.has_barrier || other.has_barrier,
+            barriers: self.barriers.saturating_add(other.barriers),
             is_collective: self.is_collective || other.is_collective,
             orders_by_hand: self.orders_by_hand || other.orders_by_hand,
         }
