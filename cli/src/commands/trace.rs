@@ -11,6 +11,9 @@ use crate::child::launch::RunOptions;
 use crate::prefix::Prefix;
 use crate::supervisor::{Format, LastWord, Tool};
 
+/// As the layer writes it.
+const JSON_HEAD: &str = r#"{"format":"clmux summary","version":1,"processes":["#;
+
 /// Show a program's OpenCL calls, failures, times and leaks
 #[derive(clap::Args)]
 #[command(
@@ -23,9 +26,12 @@ pub(crate) struct Args {
     /// Print the calls that fail, where they were made, and the log of a failed build
     #[arg(long)]
     errors: bool,
-    /// At the end, print counts and times for each function, kernel and transfer
+    /// At the end, print where the time went, and what could save some
     #[arg(long)]
     summary: bool,
+    /// Write the summary to this file as JSON too (implies --summary)
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
     /// At the end, print the objects that were never released, by where they were made
     #[arg(long)]
     leaks: bool,
@@ -51,7 +57,7 @@ impl Args {
         let modes = [
             ("calls", self.calls),
             ("errors", self.errors),
-            ("summary", self.summary),
+            ("summary", self.summary || self.json.is_some()),
             ("leaks", self.leaks),
             ("timeline", self.timeline.is_some()),
         ];
@@ -80,7 +86,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         is_edited: true,
         blank: String::new(),
     };
-    let outputs = vec![(text, args.output), (timeline, args.timeline)];
+    let json = Format {
+        variable: "CLMUX_TRACE_JSON",
+        noun: "a summary",
+        begins_with: |line| line.starts_with(JSON_HEAD),
+        is_edited: true,
+        blank: format!("{JSON_HEAD}\n]}}\n"),
+    };
+    let outputs = vec![(text, args.output), (timeline, args.timeline), (json, args.json)];
     let (name, participle, error_code) = ("trace", "traced", args.error_exitcode);
     Tool { name, participle, error_code }
         .run(&prefix, command, outputs, |_| LastWord::Text(String::new()))

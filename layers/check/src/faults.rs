@@ -69,7 +69,7 @@ impl Faults {
                 self.has_failed_user_event.fetch_or(fails, Relaxed);
             }
             Function::clBuildProgram | Function::clCompileProgram | Function::clLinkProgram => {
-                call.keep_site_in(self.journal)
+                call.keep_site_in(self.journal);
             }
             Function::clSetEventCallback => self.callbacks.note_use(),
             Function::clSetMemObjectDestructorCallback => {

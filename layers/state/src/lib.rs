@@ -40,4 +40,4 @@ pub use kinds::request::{BufferRequest, ImageRequest, QueueRequest};
 pub use known::{Known, Tracked, is_adopted, is_in_order};
 pub use launch::{KernelId, Launch, Operand, is_from_binary};
 pub use table::{State, Wanted};
-pub use unfinished::{Suspect, Suspects, Ticket, Unfinished};
+pub use unfinished::{Likeness, Suspect, Suspects, Ticket, Unfinished};

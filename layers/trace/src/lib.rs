@@ -8,6 +8,8 @@
 
 mod device;
 mod line;
+mod probe;
+mod profile;
 mod records;
 mod report;
 mod settings;

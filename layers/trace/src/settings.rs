@@ -36,9 +36,9 @@ impl Modes {
         self.summary || self.timeline
     }
 
-    /// Whether events are named and counted, which the summary alone can do without.
+    /// Whether events are named and counted, which costs more than all else in a launch.
     pub(crate) fn follow_events(self) -> bool {
-        self.calls || self.errors || self.leaks || self.timeline
+        self.calls || self.leaks || self.timeline
     }
 
     /// Whether any output shows a call that failed.
@@ -52,6 +52,8 @@ pub(crate) struct Settings {
     /// Where text goes, if not to stderr.
     pub(crate) file: Option<PathBuf>,
     pub(crate) timeline: Option<PathBuf>,
+    /// Where the summary goes as JSON.
+    pub(crate) json: Option<PathBuf>,
 }
 
 impl Settings {
@@ -62,8 +64,10 @@ impl Settings {
             return Err("the timeline needs a file: set CLMUX_TRACE_TIMELINE".into());
         }
         modes.timeline = timeline.is_some();
+        let json = path("CLMUX_TRACE_JSON");
+        modes.summary |= json.is_some();
         modes.calls |= modes == Modes::default();
-        Ok(Self { modes, file, timeline })
+        Ok(Self { modes, file, timeline, json })
     }
 }
 

@@ -1,6 +1,5 @@
 //! The way of a call through the tracer.
 
-use std::fmt::Write;
 use std::process;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,30 +7,32 @@ use std::sync::atomic::Ordering::Relaxed;
 use clmux_kit::cl::*;
 use clmux_kit::text::push_block;
 use clmux_kit::{
-    BuildOf, Call, Device, Driver, Follow, Function, Handle, Journal, Kind, Later, Layer, Outcome,
-    Output, Param, Program, Setup, Verdict, supervisor,
+    BuildOf, Call, Device, Follow, Function, Gives, Handle, Journal, JsonList, Kind, Later, Layer,
+    Outcome, Output, Program, Setup, Verdict, supervisor,
 };
 use clmux_state::{Unfinished, Wanted};
 
 use crate::device::Timer;
-use crate::line::{Line, Naming};
+use crate::line::{Line, Names};
+use crate::probe::is_probe;
+use crate::profile::Profile;
 use crate::records::layout::Totals;
-use crate::records::{Own, Records, State, Tracked, hash_of};
-use crate::report::report;
+use crate::records::{Own, Records, State, Tracked};
+use crate::report::{open_json, report};
 use crate::settings::{Modes, Settings};
 use crate::text;
 use crate::timeline::{Arrow, Detail, Span, Timeline};
-
-const BUILDS: [Function; 2] = [Function::clBuildProgram, Function::clCompileProgram];
 
 pub(crate) struct Tracer {
     modes: Modes,
     process: u32,
     output: Output,
     timeline: Option<&'static Timeline>,
+    json: Option<JsonList>,
     state: State,
     records: &'static Records,
     timer: Option<&'static Timer>,
+    profile: Option<Profile>,
     /// The calls that bear on unfinished launches, of which there can be none before the first kernel.
     launch_hooks: Later,
     has_kernel: AtomicBool,
@@ -40,15 +41,11 @@ pub(crate) struct Tracer {
 impl Layer for Tracer {
     fn start(setup: &mut Setup) -> Result<Self, String> {
         let mut start = || {
-            let Settings { modes, file, timeline } = Settings::read()?;
+            let Settings { modes, file, timeline, json } = Settings::read()?;
             let output = Output::open(file.as_deref())?;
-            Ok(Self::new(
-                setup,
-                modes,
-                output,
-                timeline.as_deref().map(Timeline::open).transpose()?,
-                None,
-            ))
+            let timeline = timeline.as_deref().map(Timeline::open).transpose()?;
+            let json = json.as_deref().map(open_json).transpose()?;
+            Ok(Self::new(setup, modes, output, timeline, json, None))
         };
         start().map_err(|reason: String| format!("not tracing: {reason}"))
     }
@@ -56,7 +53,8 @@ impl Layer for Tracer {
     /// A child answers for its own calls and objects only.
     fn restart(&self, setup: &mut Setup) -> Result<Self, String> {
         let timeline = self.timeline.map(Timeline::for_child).transpose()?;
-        Ok(Self::new(setup, self.modes, self.output.for_child()?, timeline, self.timer))
+        let json = self.json.as_ref().map(JsonList::for_child).transpose()?;
+        Ok(Self::new(setup, self.modes, self.output.for_child()?, timeline, json, self.timer))
     }
 
     fn concerns(&self, function: Function, object: Handle) -> bool {
@@ -68,11 +66,19 @@ impl Layer for Tracer {
 
     fn before(&self, call: &Call) -> Verdict {
         self.state.before(call);
-        if let Some(timer) = self.timer {
+        let launch = match self.has_kernel.load(Relaxed) {
+            true => self.records.unfinished.before(call, &self.state),
+            false => None,
+        };
+        let Some(timer) = self.timer else { return Verdict::Forward };
+        if let Some(launch) = &launch {
+            if let Some(tally) = timer.before_launch(call, launch)
+                && let Some(profile) = &self.profile
+            {
+                profile.before_launch(call, tally);
+            }
+        } else {
             timer.before(call, &self.state);
-        }
-        if self.has_kernel.load(Relaxed) {
-            self.records.unfinished.before(call, &self.state);
         }
         Verdict::Forward
     }
@@ -82,44 +88,20 @@ impl Layer for Tracer {
     }
 
     fn after(&self, call: &Call, outcome: &Outcome) {
-        let Self { modes, records, .. } = *self;
-        let changed = self.state.after(call, outcome, |facts, memory| {
-            Own::new(records, modes, call.driver(), facts, memory)
-        });
-        if let Some(memory) =
-            changed.iter().fold(None, |memory, object| Own::update(object).or(memory))
-            && let Some(timeline) = self.timeline
+        // Most launches are neither shown nor timed, and their events are only noted.
+        if Unfinished::ticket_of(call).is_some()
+            && !outcome.failed()
+            && !self.modes.follow_events()
+            && !call.has_notes()
         {
-            timeline.memory(call.time().end, memory);
+            self.records.unfinished.after(call, outcome, &self.state, &[]);
+        } else {
+            self.record(call, outcome);
         }
-        if !changed.is_empty() || self.has_kernel.load(Relaxed) {
-            self.follow_launches(call, outcome, &changed);
-        }
-        if outcome.failed() && modes.show_failures() {
-            supervisor::note_failure();
-        }
-        if modes.summary && BUILDS.contains(&call.function()) && !outcome.failed() {
-            self.count_build(call);
-        }
-        let names = Names {
-            state: &self.state,
-            driver: call.driver(),
-            changed: &changed,
-            shows_devices: modes.calls,
-        };
-        if modes.calls || modes.errors && outcome.failed() {
-            self.write_line(&names, call, outcome);
-        }
-        let Some(timer) = self.timer else { return };
-        let command = timer.watch(call, outcome, &self.state);
-        if let Some(timeline) = self.timeline {
-            draw_call(timeline, &Names { shows_devices: false, ..names }, call, outcome, command);
-        }
-        timer.after(call, outcome, &changed);
     }
 
     fn finish(&self) {
-        let report = report(self.records.journal, self.records.totals, false);
+        let report = report(self.records.journal, self.records.totals, false, self.json.as_ref());
         self.output.write(&report.text);
         if report.has_leaks {
             supervisor::note_failure();
@@ -128,7 +110,13 @@ impl Layer for Tracer {
 
     fn post_mortem(journal: &'static Journal) -> bool {
         let Some(totals) = Totals::all(journal).next() else { return false };
-        let report = report(journal, totals, true);
+        // The name has been expanded already.
+        let json = journal.text(totals.json.get()).and_then(|path| {
+            open_json(path.replace('%', "%%").as_ref())
+                .inspect_err(|it| clmux_kit::complain(it))
+                .ok()
+        });
+        let report = report(journal, totals, true, json.as_ref());
         if !report.text.is_empty() {
             match Output::open_exactly(journal.path(totals.output.get()).as_deref()) {
                 Ok(output) => output.write(&report.text),
@@ -145,6 +133,7 @@ impl Tracer {
         modes: Modes,
         output: Output,
         timeline: Option<Timeline>,
+        json: Option<JsonList>,
         parent: Option<&Timer>,
     ) -> Self {
         // Only the timer intercepts, and not every mode has one.
@@ -153,10 +142,10 @@ impl Tracer {
         if modes.calls || modes.timeline {
             setup.after(Function::all());
         }
-        if modes.summary {
-            setup.count_calls();
-            setup.after(BUILDS);
-        }
+        // The list of unfinished launches needs each new event, even where those are not followed.
+        let gives_event =
+            |it: &Function| it.is_command() || it.gives() == Gives::Object(Kind::Event);
+        setup.after_creation(Function::all().filter(gives_event));
         setup.screen([Function::clReleaseEvent]);
         setup.time_calls();
         let kinds = if modes.follow_events() { |_| true } else { |kind| kind != Kind::Event };
@@ -169,6 +158,10 @@ impl Tracer {
 
         // The driver's threads and the poller use these, so they are never freed.
         let records = &*Box::leak(Box::new(Records::new(setup.journal(), modes, &output)));
+        if let Some(path) = json.as_ref().and_then(JsonList::path) {
+            records.totals.json.set(records.journal.store_path(path));
+        }
+        let profile = modes.summary.then(|| Profile::new(setup, records));
         let timeline = timeline.map(|timeline| &*Box::leak(Box::new(timeline)));
         let timer = modes.time_the_device().then(|| {
             Timer::hook(setup);
@@ -181,12 +174,59 @@ impl Tracer {
             process: process::id(),
             output,
             timeline,
+            json,
             state,
             records,
             timer,
+            profile,
             launch_hooks,
             has_kernel,
         }
+    }
+
+    #[inline(never)]
+    fn record(&self, call: &Call, outcome: &Outcome) {
+        let Self { modes, records, .. } = *self;
+        let changed = self.state.after(call, outcome, |facts, memory| {
+            Own::new(records, modes, call.driver(), facts, memory)
+        });
+        if let Some(memory) =
+            changed.iter().fold(None, |memory, object| Own::update(object).or(memory))
+            && let Some(timeline) = self.timeline
+        {
+            timeline.memory(call.time().end, memory);
+        }
+        if !changed.is_empty() || self.has_kernel.load(Relaxed) {
+            self.follow_launches(call, outcome, &changed);
+        }
+        let is_probe = outcome.failed() && is_probe(call, outcome);
+        let is_failure = outcome.failed() && !is_probe;
+        if is_failure && modes.show_failures() {
+            supervisor::note_failure();
+        }
+        let names = Names {
+            state: &self.state,
+            driver: call.driver(),
+            changed: &changed,
+            shows_devices: modes.calls,
+        };
+        if modes.calls || modes.errors && is_failure {
+            self.write_line(&names, call, outcome, is_failure);
+        }
+        let Some(timer) = self.timer else { return };
+        let command = timer.watch(call, outcome, &self.state);
+        if let Some(timeline) = self.timeline {
+            let (names, number) =
+                (Names { shows_devices: false, ..names }, command.map(|it| it.number));
+            draw_call(timeline, &names, call, outcome, number);
+        }
+        if let Some(profile) = &self.profile {
+            profile.count(call, outcome, is_probe);
+            if !outcome.failed() {
+                profile.after_success(call, &self.state, &changed, command);
+            }
+        }
+        timer.after(call, outcome, &changed);
     }
 
     fn follow_launches(&self, call: &Call, outcome: &Outcome, changed: &[Tracked]) {
@@ -200,7 +240,7 @@ impl Tracer {
 
     /// `[process thread] function(arguments) = result <duration>`
     #[inline(never)]
-    fn write_line(&self, names: &Names<'_>, call: &Call, outcome: &Outcome) {
+    fn write_line(&self, names: &Names<'_>, call: &Call, outcome: &Outcome, is_failure: bool) {
         let mut line = Line::new(names);
         line.push("[");
         line.number(self.process);
@@ -215,7 +255,7 @@ impl Tracer {
         line.push(" <");
         text::push_duration(&mut line.text, call.time().end.saturating_sub(call.time().start));
         line.push(">\n");
-        if outcome.failed() {
+        if is_failure {
             line.show(format_args!("  at {}\n{}", call.site(), call.site().callers("    ")));
             self.add_build_logs(call, outcome, &mut line.text);
             if let Some(suspects) = self.records.unfinished.suspects_for(call, outcome, &self.state)
@@ -248,31 +288,6 @@ impl Tracer {
             }
         }
     }
-
-    #[inline(never)]
-    fn count_build(&self, call: &Call) {
-        let Some(object) = call.first::<Program>().and_then(|it| self.state.get(it)) else {
-            return;
-        };
-        let Some(program) = object.data.program() else { return };
-        let Some(source) = program.source() else { return };
-        let time = call.time().end.saturating_sub(call.time().start);
-        let row =
-            self.records.count_build(hash_of(&source), hash_of(&program.build().options), time);
-        if row.builds.get() == 1 || row.site.get() != 0 {
-            return;
-        }
-        row.length.set(source.bytes().len() as u64);
-        row.site.set(self.records.journal.store_site(call.site()));
-        let is_done = call.function() == Function::clBuildProgram
-            && call.number(Param::pfn_notify) == Some(0);
-        if is_done
-            && let Ok(names) =
-                call.driver().info_text(object.handle.cast::<Program>(), CL_PROGRAM_KERNEL_NAMES)
-        {
-            row.kernels.set(self.records.label(&names));
-        }
-    }
 }
 
 #[inline(never)]
@@ -296,50 +311,4 @@ fn draw_call(
         details: &[("arguments", Detail::Text(arguments)), ("result", Detail::Text(result))],
         arrow: command.map(Arrow::From),
     });
-}
-
-/// The names of the live objects, and of those that a call has just released.
-#[derive(Clone, Copy)]
-struct Names<'a> {
-    state: &'a State,
-    driver: Driver,
-    changed: &'a [Tracked],
-    /// Whether to say which device is meant, where the program first gets one.
-    shows_devices: bool,
-}
-
-impl Naming for Names<'_> {
-    fn push_name(
-        &self,
-        text: &mut String,
-        kind: Option<Kind>,
-        address: usize,
-        is_new: bool,
-    ) -> bool {
-        let is_it = |it: &&Tracked| {
-            it.handle.address() == address && kind.is_none_or(|kind| kind == it.kind)
-        };
-        let changed = self.changed.iter().find(is_it).cloned();
-        let live = || {
-            kind.map_or_else(
-                || self.state.objects.at(address),
-                |kind| self.state.objects.of_kind_at(kind, address),
-            )
-        };
-        let Some(object) = changed.or_else(live) else { return false };
-        text.push_str(object.kind.prefix());
-        text.push_str(itoa::Buffer::new().format(object.number));
-        if let Some(label) = &object.label {
-            _ = write!(text, "<{}>", label.escape_debug());
-        }
-        if object.kind == Kind::Device
-            && is_new
-            && self.shows_devices
-            && !object.data.own.is_introduced.swap(true, Relaxed)
-            && let Ok(name) = self.driver.info_text(object.handle.cast::<Device>(), CL_DEVICE_NAME)
-        {
-            _ = write!(text, "<{}>", name.escape_debug());
-        }
-        true
-    }
 }

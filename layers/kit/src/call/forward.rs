@@ -124,11 +124,15 @@ impl Call {
 
     fn ask_into(&self, room: &mut [u8]) -> Outcome {
         let (mut words, mut size, forwarded) = (self.words, 0, self.forwarded.get());
+        let time = self.time.get();
         put_room(&mut words, self.answer_place(), room, &mut size);
         // SAFETY: these are the program's own arguments, but for a room that is what they say.
         let outcome = unsafe { self.forward_words(self.target, words) };
         // The program's own room is still unwritten, so after a panic its call must still be made.
         self.forwarded.set(forwarded);
+        if self.stage.get() == Stage::Watching {
+            self.time.set(time);
+        }
         outcome
     }
 

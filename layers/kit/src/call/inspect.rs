@@ -101,15 +101,19 @@ impl Call {
 
     /// The place in the program that is making the call. The first question about a place unwinds
     /// the stack and reads the debug information, and later ones are cheap.
+    #[inline]
     pub fn site(&self) -> Site {
         *self.site.get_or_init(current_site)
     }
 
     /// Has [`Journal::calls_in_flight`] give this call's whole [`Self::site`], and not only the
     /// function that called OpenCL. It is for a call that may hang or crash, before the driver's turn.
-    pub fn keep_site_in(&self, journal: &Journal) {
-        let stored = || journal.store_site(self.site());
+    /// It gives what [`Journal::store_site`] does.
+    #[inline]
+    pub fn keep_site_in(&self, journal: &Journal) -> u64 {
+        let stored = journal.store_site(self.site());
         self.thread.record.get().set_site(self.function(), self.caller, stored);
+        stored
     }
 
     /// When the driver ran, on the clock of [`now`](crate::now). For a call that succeeded it is

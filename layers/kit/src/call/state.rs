@@ -110,6 +110,12 @@ impl Call {
         notes.remove(index).downcast().ok().map(|note| *note)
     }
 
+    /// Whether any note has yet to be taken.
+    #[inline]
+    pub fn has_notes(&self) -> bool {
+        !self.notes.borrow().is_empty()
+    }
+
     /// Leaves a number other than zero for a later hook of this call. Unlike a note, it costs
     /// nothing, and makes no hook run that was not chosen.
     pub fn set_mark(&self, number: u64) {

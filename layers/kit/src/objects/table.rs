@@ -241,7 +241,8 @@ impl<T: 'static> Objects<T> {
             changed.extend((!outcome.failed()).then_some(object));
         }
         let function = call.function();
-        if function.is_command() && outcome.event().is_none() {
+        if function.is_command() && (outcome.event().is_none() || !(self.follow.kinds)(Kind::Event))
+        {
             return changed;
         }
         let mut add = |kind, handle: Handle| {

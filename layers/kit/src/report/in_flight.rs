@@ -98,10 +98,10 @@ impl Record {
     }
 
     /// Does nothing if it holds another call, as it does for one from a callback.
-    pub(crate) fn set_site(self, function: Function, caller: usize, stored: impl FnOnce() -> u64) {
+    pub(crate) fn set_site(self, function: Function, caller: usize, stored: u64) {
         let holds = |place: usize, word| self.0[place].load(Relaxed) == word;
         if holds(FUNCTION, function as u64 + 1) && holds(CALLER, caller as u64) {
-            self.0[CALLER].store(STORED_SITE | stored(), Relaxed);
+            self.0[CALLER].store(STORED_SITE | stored, Relaxed);
         }
     }
 

@@ -87,7 +87,7 @@ pub struct Groups {
 pub struct Parameter {
     pub passing: Passing,
     /// As in `global const float *in`.
-    declaration: String,
+    pub declaration: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -16,17 +16,17 @@ const LENGTH: usize = LIKENESS + 11;
 
 /// What launches have in common that a report tells of together.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Likeness {
+pub struct Likeness {
     /// These two are numbers in the journal.
-    pub(super) name: u64,
-    pub(super) site: u64,
+    pub name: u64,
+    pub site: u64,
     /// Zero if it is not known.
-    pub(super) source: u64,
-    pub(super) is_from_binary: bool,
-    pub(super) queue: u64,
+    pub source: u64,
+    pub is_from_binary: bool,
+    pub queue: u64,
     /// Zero for each dimension that was not given.
-    pub(super) global_size: [u64; 3],
-    pub(super) local_size: [u64; 3],
+    pub global_size: [u64; 3],
+    pub local_size: [u64; 3],
 }
 
 pub(super) struct Contents {

@@ -1,25 +1,23 @@
 //! A command that is being timed.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use clmux_kit::cl::*;
 use clmux_kit::{
-    Array, Call, Driver, Event, Function, ImageOf, Kernel, Mem, Param, ProfileOf, Queue, Retained,
-    Value,
+    Array, Call, Driver, Event, Function, ImageOf, Mem, Param, ProfileOf, Queue, Retained, Value,
 };
-use clmux_state::{Ticket, Unfinished};
+use clmux_state::Ticket;
 
-use crate::records::State;
 use crate::records::layout::Category;
+use crate::records::{State, Tally};
 
 pub(super) struct Command {
     pub(super) event: Retained<Event>,
     pub(super) queue: Queue,
     pub(super) function: Function,
-    pub(super) category: Category,
-    /// Its kernel's name, or else its function's without `clEnqueue`.
-    pub(super) name: Arc<str>,
+    pub(super) tally: &'static Tally,
+    /// Whether it stands for launches that are not timed.
+    pub(super) is_sample: bool,
     pub(super) bytes: Option<u64>,
     /// When the call that enqueued it ran.
     pub(super) enqueued: Range<u64>,
@@ -40,34 +38,6 @@ pub(super) enum End {
 }
 
 impl Command {
-    pub(super) fn new(call: &Call, queue: Queue, event: Retained<Event>, state: &State) -> Self {
-        const MOVES: [&str; 9] =
-            ["Read", "Write", "Copy", "Memcpy", "Memset", "Fill", "Map", "Unmap", "Migrate"];
-        let (function, kernel) = (call.function(), call.first::<Kernel>());
-        let (category, name) =
-            match (kernel, function.name().strip_prefix("clEnqueue").unwrap_or_default()) {
-                (Some(kernel), _) => {
-                    let label = state.get(kernel).and_then(|kernel| kernel.label.clone());
-                    (Category::Kernel, label.unwrap_or_else(|| "(unnamed)".into()))
-                }
-                (_, name) if MOVES.iter().any(|word| name.contains(word)) => {
-                    (Category::Transfer, name.into())
-                }
-                (_, name) => (Category::Other, name.into()),
-            };
-        let bytes = (category == Category::Transfer).then(|| bytes_moved(call, state)).flatten();
-        Self {
-            event,
-            queue,
-            function,
-            category,
-            name,
-            bytes,
-            enqueued: call.time(),
-            launch: Unfinished::ticket_of(call),
-        }
-    }
-
     /// `None` while it is unfinished.
     pub(super) fn end(&self, driver: Driver, has_ended: bool) -> Option<End> {
         match driver.event_status(*self.event) {
@@ -87,8 +57,17 @@ impl Command {
     }
 }
 
+/// For a command that launches no kernel. Its name is its function's without `clEnqueue`.
+pub(super) fn category_and_name(function: Function) -> (Category, &'static str) {
+    const MOVES: [&str; 9] =
+        ["Read", "Write", "Copy", "Memcpy", "Memset", "Fill", "Map", "Unmap", "Migrate"];
+    let name = function.name().strip_prefix("clEnqueue").unwrap_or_default();
+    let is_transfer = MOVES.iter().any(|word| name.contains(word));
+    (if is_transfer { Category::Transfer } else { Category::Other }, name)
+}
+
 /// A region counts bytes in a buffer, and pixels in an image.
-fn bytes_moved(call: &Call, state: &State) -> Option<u64> {
+pub(super) fn bytes_moved(call: &Call, state: &State) -> Option<u64> {
     call.number(Param::size).or_else(|| {
         let Value::In(Array::Sizes(region)) = call.value(Param::region, None)? else { return None };
         let unit = if call.function().name().contains("Image") {

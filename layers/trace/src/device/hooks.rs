@@ -5,7 +5,6 @@ use clmux_kit::args::{Args, EnqueueCommandBufferKHR, Flush};
 use clmux_kit::cl::*;
 use clmux_kit::{Array, Call, CommandBuffer, Event, Kind, Outcome, Param, Queue, Setup, Value};
 
-use super::command::Command;
 use super::placement::Tracks;
 use super::profiling_queue::Profiles;
 use super::queues::TimedQueue;
@@ -66,7 +65,7 @@ impl Timer {
         self.queues.lock().timed.contains_key(&queue)
     }
 
-    /// A release has been booked in `state` by now.
+    /// For any call but a listed launch. A release has been booked in `state` by now.
     #[inline]
     pub(crate) fn before(&'static self, call: &Call, state: &State) {
         if call.function().is_command() {
@@ -132,18 +131,6 @@ impl Timer {
             count(-1);
         }
         outcome
-    }
-
-    /// Starts to time the command that a call has enqueued, and gives its number.
-    #[inline]
-    pub(crate) fn watch(&self, call: &Call, outcome: &Outcome, state: &State) -> Option<u64> {
-        outcome.event().filter(|_| call.function().is_command())?;
-        let queue = self.queue_of(call).filter(|&queue| self.queues.lock().is_timed(queue))?;
-        let command = Command::new(call, queue, call.keep_event(outcome)?, state);
-        self.records.totals.untimed.add(1_u64);
-        let number = self.backlog.lock().push(command);
-        self.poller.wake();
-        Some(number)
     }
 
     /// Looks for finished commands wherever the program could have learnt of them. `changed` are
@@ -227,7 +214,7 @@ impl Timer {
 
     /// A command buffer runs on the queues that it was made for, unless the call names others.
     #[inline]
-    fn queue_of(&self, call: &Call) -> Option<Queue> {
+    pub(super) fn queue_of(&self, call: &Call) -> Option<Queue> {
         let Some(args) = call.get::<EnqueueCommandBufferKHR<'_>>() else { return call.first() };
         args.queues
             .get(0)

@@ -44,16 +44,19 @@ impl Queues {
     }
 
     /// Whether commands on `queue`, which the program is about to use, can be timed.
-    #[inline]
     pub(super) fn is_timed(&mut self, queue: Queue) -> bool {
-        let Some(is_released) = self.timed.get(&queue).map(|queue| queue.is_released) else {
-            return false;
-        };
-        // Then this is another queue at the same address, made by a function that we do not know.
-        if is_released {
-            self.timed.remove(&queue);
+        self.device_if_timed(queue).is_some()
+    }
+
+    #[inline]
+    pub(super) fn device_if_timed(&mut self, queue: Queue) -> Option<Device> {
+        let timed = self.timed.get(&queue)?;
+        if !timed.is_released {
+            return Some(timed.known.device.device);
         }
-        !is_released
+        // This is another queue at the same address, made by a function that we do not know.
+        self.timed.remove(&queue);
+        None
     }
 
     /// The queue, if the program did not ask for its profiling.

@@ -3,20 +3,24 @@
 use std::iter;
 use std::sync::Arc;
 
+use clmux_kit::cl::CL_EVENT_COMMAND_QUEUE;
 use clmux_kit::{Driver, Event, Poller, Queue, supervisor};
 use parking_lot::Mutex;
 
 use super::backlog::{Backlog, Key};
 use super::command::{Command, End, Profile};
 use super::queues::Queues;
-use crate::records::Records;
+use crate::records::{Records, Tallies};
 use crate::timeline::{Arrow, Detail, Span, Timeline};
 
 /// No lock here is held while the driver runs, or while a command is dropped.
 pub(crate) struct Timer {
     pub(super) driver: Driver,
     pub(super) records: &'static Records,
-    timeline: Option<&'static Timeline>,
+    pub(super) tallies: Tallies,
+    /// Whether transfers are told apart by their lines.
+    pub(super) takes_sites: bool,
+    pub(super) timeline: Option<&'static Timeline>,
     pub(super) queues: Mutex<Queues>,
     pub(super) backlog: Mutex<Backlog>,
     pub(super) poller: Poller,
@@ -36,6 +40,8 @@ impl Timer {
         Self {
             driver,
             records,
+            tallies: Tallies::new(records.journal),
+            takes_sites: records.totals.wants_summary.get() != 0,
             timeline,
             queues,
             backlog: Mutex::default(),
@@ -110,9 +116,21 @@ impl Timer {
 
     /// For an event that the program has just seen to end.
     pub(super) fn poll_event(&self, event: Event) {
-        let Some((key, command)) = self.backlog.lock().of_event(event) else { return };
+        let Some((key, command)) = self.backlog.lock().of_event(event) else {
+            return self.poll_queue_of(event);
+        };
         self.poll_up_to(key.0, command.enqueued.start);
         self.poll(key, &command, true);
+    }
+
+    /// The event may be that of a launch which was not timed, behind others that were.
+    fn poll_queue_of(&self, event: Event) {
+        if self.backlog.lock().is_empty() {
+            return;
+        }
+        if let Ok(queue) = self.driver.info(event, CL_EVENT_COMMAND_QUEUE) {
+            self.poll_queue(queue);
+        }
     }
 
     /// Says whether the command has ended.
@@ -125,23 +143,21 @@ impl Timer {
     }
 
     fn record(&self, number: u64, command: &Command, end: &End) {
-        let row = self.records.command_row(command.category, &command.name);
         match end {
             End::Done(profile) => {
                 if let Some(launch) = command.launch {
                     self.records.unfinished.end(launch);
                 }
-                row.time.add(profile.run.end.saturating_sub(profile.run.start));
-                row.bytes.add(command.bytes.unwrap_or(0));
+                let time = profile.run.end.saturating_sub(profile.run.start);
+                command.tally.add_run(time, command.bytes.unwrap_or(0), command.is_sample);
                 self.timeline.inspect(|timeline| self.draw(timeline, number, command, profile));
             }
             End::Failed => {
-                row.errors.add(1_u64);
+                command.tally.add_failure();
                 supervisor::note_failure();
             }
             End::Unknown => return,
         }
-        row.runs.add(1_u64);
         self.records.totals.untimed.subtract(1);
     }
 
@@ -165,7 +181,7 @@ impl Timer {
         ];
         let details = &details[..1 + usize::from(command.bytes.is_some())];
         let (category, name, arrow) =
-            (command.category.name(), &*command.name, Some(Arrow::To(number)));
+            (command.tally.category.name(), &*command.tally.name, Some(Arrow::To(number)));
         timeline.span(&Span { track, category, name, time, details, arrow });
     }
 }

@@ -2,7 +2,11 @@
 
 pub(crate) mod layout;
 mod objects;
+mod rows;
+mod tally;
 mod writer;
 
 pub(crate) use objects::{Own, State, Tracked, hash_of};
+pub(crate) use rows::Rows;
+pub(crate) use tally::{Choice, Group, KEPT_TIMES, Tallies, Tally};
 pub(crate) use writer::Records;

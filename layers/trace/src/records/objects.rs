@@ -1,14 +1,15 @@
 //! The tracer's own part of each object, and its copy in the journal.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use clmux_kit::cl::*;
 use clmux_kit::{Driver, Facts, Kind, Mem, Role};
-use clmux_state::Memory;
+use clmux_state::{Memory, Parameter};
 use parking_lot::Mutex;
 
-use super::layout::ObjectRow;
+use super::layout::{HabitRow, ObjectRow};
 use super::writer::Records;
 use crate::settings::Modes;
 
@@ -22,6 +23,10 @@ pub(crate) struct Own {
     memory: u64,
     /// Whether a line has said which device it is.
     pub(crate) is_introduced: AtomicBool,
+    /// A kernel's, once a line has needed them.
+    pub(crate) parameters: OnceLock<Vec<Option<Parameter>>>,
+    /// That of the objects like it from its line.
+    pub(crate) habit: OnceLock<&'static HabitRow>,
 }
 
 impl Own {
@@ -34,7 +39,8 @@ impl Own {
     ) -> Self {
         let is_counted = modes.time_the_device() && has_own_bytes(driver, facts, memory);
         let memory = facts.size.filter(|_| is_counted).unwrap_or(0);
-        Self { records, row: Mutex::new(None), memory, is_introduced: false.into() }
+        let (row, is_introduced, parameters, habit) = Default::default();
+        Self { records, row, memory, is_introduced, parameters, habit }
     }
 
     /// Brings the journal up to date with an object that was made, retained or released. It gives

@@ -5,9 +5,11 @@ mod leaks;
 mod objects;
 mod summary;
 
-use clmux_kit::Journal;
 use clmux_kit::text::counted;
+use clmux_kit::{Journal, JsonList};
 
+use self::summary::Summary;
+pub(crate) use self::summary::open_json;
 use crate::records::layout::Totals;
 
 pub(crate) struct Report {
@@ -15,8 +17,13 @@ pub(crate) struct Report {
     pub(crate) has_leaks: bool,
 }
 
-/// `is_sudden` says that the process did not exit normally.
-pub(crate) fn report(journal: &Journal, totals: Totals, is_sudden: bool) -> Report {
+/// `is_sudden` says that the process did not exit normally. The summary is added to `json` too.
+pub(crate) fn report(
+    journal: &Journal,
+    totals: Totals,
+    is_sudden: bool,
+    json: Option<&JsonList>,
+) -> Report {
     let (process, objects) = (journal.process(), objects::live(journal));
     let mut text = String::new();
     if is_sudden {
@@ -24,7 +31,11 @@ pub(crate) fn report(journal: &Journal, totals: Totals, is_sudden: bool) -> Repo
         text += &in_flight::launches(journal);
     }
     if totals.wants_summary.get() != 0 {
-        text += &summary::report(journal, totals);
+        let summary = Summary::read(journal, totals, is_sudden);
+        text += &summary.to_string();
+        if let Some(json) = json {
+            summary.add_to(json);
+        }
     }
     if totals.untimed.get() > 0 {
         text += &format!(

@@ -1,4 +1,4 @@
-//! A call as one line of text.
+//! Writing a call's arguments and its result.
 
 use std::fmt::{Display, Write};
 
@@ -9,6 +9,7 @@ use clmux_kit::{
     Text, Value,
 };
 
+use super::argument::push_typed;
 use crate::text::push_hex;
 
 /// Lists are cut after this many items, and values after this many bytes.
@@ -27,6 +28,11 @@ pub(crate) trait Naming {
         address: usize,
         is_new: bool,
     ) -> bool;
+
+    /// As in `float factor`, for a call that sets a kernel's argument which the driver describes.
+    fn declaration(&self, _call: &Call) -> Option<String> {
+        None
+    }
 }
 
 /// A method that gives `None` could not read what it was to show.
@@ -55,6 +61,7 @@ impl<'a> Line<'a> {
 
     /// `name=value, …` for a call that has returned.
     pub(crate) fn arguments(&mut self, call: &Call, outcome: &Outcome) {
+        let declaration = self.naming.declaration(call);
         for (index, (name, value)) in call.values(Some(outcome)).enumerate() {
             self.label(index, name);
             let start = self.text.len();
@@ -78,11 +85,20 @@ impl<'a> Line<'a> {
                 {
                     None
                 }
+                Value::In(Array::Bytes(bytes)) if let Some(declaration) = &declaration => {
+                    push_typed(&mut self.text, declaration, bytes)
+                        .or_else(|| self.bytes(bytes, false))
+                }
                 value => self.value(value),
             };
             if shown.is_none() {
                 self.text.truncate(start);
                 self.address(call.number(name).unwrap_or(0) as usize);
+            }
+            if let Some(declaration) = &declaration
+                && name == Param::arg_index.name()
+            {
+                self.show(format_args!("<{}>", declaration.escape_debug()));
             }
         }
     }

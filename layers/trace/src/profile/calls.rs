@@ -1,0 +1,118 @@
+//! Counting queries by what they ask, waits by their lines, and builds by their sources.
+
+use clmux_kit::Function::{self, *};
+use clmux_kit::cl::*;
+use clmux_kit::{Call, Outcome, Param, Program, Setup, Site};
+
+use super::habits::Habits;
+use crate::device::Watched;
+use crate::probe::is_query;
+use crate::records::layout::{QueryRow, SourceRow, WaitRow};
+use crate::records::{Records, Rows, State, Tally, Tracked, hash_of};
+
+/// The functions that block without being asked to.
+pub(crate) const WAITS: [Function; 3] = [clFinish, clWaitForEvents, clMemBlockingFreeINTEL];
+const BUILDS: [Function; 2] = [clBuildProgram, clCompileProgram];
+
+pub(crate) struct Profile {
+    records: &'static Records,
+    queries: Rows<(Function, u64), QueryRow>,
+    waits: Rows<(Function, Site), WaitRow>,
+    /// By a hash of the source, the options and the devices.
+    sources: Rows<u64, SourceRow>,
+    habits: Habits,
+}
+
+impl Profile {
+    pub(crate) fn new(setup: &mut Setup, records: &'static Records) -> Self {
+        setup.count_calls();
+        setup.after(BUILDS.into_iter().chain(WAITS));
+        setup.after(Function::all().filter(|&function| is_query(function)));
+        let (queries, waits, sources) = Default::default();
+        Self { records, queries, waits, sources, habits: Habits::new(records) }
+    }
+
+    #[inline]
+    pub(crate) fn before_launch(&self, call: &Call, tally: &'static Tally) {
+        self.habits.launch(call, tally);
+    }
+
+    pub(crate) fn count(&self, call: &Call, outcome: &Outcome, is_probe: bool) {
+        let (function, time) = (call.function(), call.time());
+        let duration = time.end.saturating_sub(time.start);
+        self.records.totals.last_seen.raise_to(time.end);
+        if WAITS.contains(&function) || call.is_blocking() {
+            self.count_wait(call, duration);
+        } else if is_probe || is_query(function) {
+            // The parameter has 32 bits, and the rest of its word may hold anything.
+            let name = u64::from(call.number(Param::param_name).unwrap_or(0) as u32);
+            let new = || {
+                let row = QueryRow::new(self.records.journal);
+                row.function.set(function as u64);
+                row.name.set(name);
+                row
+            };
+            let Some(row) = self.queries.get_or_add((function, name), new) else { return };
+            row.calls.add(1_u64);
+            row.time.add(duration);
+            row.errors.add(outcome.failed() && !is_probe);
+            row.probes.add(is_probe);
+        }
+    }
+
+    fn count_wait(&self, call: &Call, duration: u64) {
+        let (journal, site) = (self.records.journal, call.site());
+        let new = || {
+            let row = WaitRow::new(journal);
+            row.function.set(call.function() as u64);
+            row.site.set(journal.store_site(site));
+            row
+        };
+        if let Some(row) = self.waits.get_or_add((call.function(), site), new) {
+            row.calls.add(1_u64);
+            row.time.add(duration);
+        }
+    }
+
+    /// `changed` are the objects that the call made, retained or released.
+    pub(crate) fn after_success(
+        &self,
+        call: &Call,
+        state: &State,
+        changed: &[Tracked],
+        command: Option<Watched>,
+    ) {
+        match call.function() {
+            clBuildProgram | clCompileProgram => _ = self.count_build(call, state),
+            clFinish | clWaitForEvents => self.habits.wait(call),
+            clGetEventProfilingInfo => self.habits.measurement(),
+            _ => match command {
+                Some(command) => self.habits.command(call, command),
+                None => changed.iter().for_each(|object| self.habits.object(call, object)),
+            },
+        }
+    }
+
+    fn count_build(&self, call: &Call, state: &State) -> Option<()> {
+        let handle = call.first::<Program>()?;
+        let object = state.get(handle)?;
+        let program = object.data.program()?;
+        let (build, journal) = (program.build(), self.records.journal);
+        let key = hash_of(&(program.fingerprint?, &build.options, &build.devices));
+        let row = self.sources.get_or_add(key, || SourceRow::new(journal))?;
+        let time = call.time().end.saturating_sub(call.time().start);
+        row.builds.add(1_u64);
+        row.time.add(time);
+        if row.builds.get() == 1 {
+            row.first_time.set(time);
+        } else if row.site.get() == 0 {
+            row.length.set(program.source().map_or(0, |source| source.bytes().len() as u64));
+            row.site.set(journal.store_site(call.site()));
+            if call.function() == clBuildProgram && call.number(Param::pfn_notify) == Some(0) {
+                let names = call.driver().info_text(handle, CL_PROGRAM_KERNEL_NAMES).ok()?;
+                row.kernels.set(self.records.label(&names));
+            }
+        }
+        Some(())
+    }
+}
