@@ -5,11 +5,16 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::machine::output_of;
-use crate::{Build, Run, Sandbox, driver};
+use crate::{Build, Run, Sandbox, driver, library};
 
 /// A driver whose functions just return.
 pub fn idle_driver() -> Build {
     driver("idle").with("IDLE").flag("-O2")
+}
+
+/// A driver that makes objects, and finishes every command at once.
+pub fn counting_driver() -> Build {
+    library("#include \"fake_driver.c\"\n#include \"fake_objects.c\"").flag("-O1")
 }
 
 /// A sandbox in which any loader can be measured.

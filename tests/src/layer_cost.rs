@@ -1,7 +1,7 @@
 //! What a layer costs, in instructions.
 
-use crate::Run;
-use crate::cost::{Bench, Calls};
+use crate::cost::{Bench, Calls, counting_driver};
+use crate::{Build, Run};
 
 impl Bench {
     /// As [`Self::instructions_under`], for one mode of the tracer.
@@ -22,14 +22,31 @@ impl Bench {
         const ROUNDS: u64 = 5_000;
         let total = |direct, rounds| {
             let run = self.calls(&self.sandbox.loader(), Calls { direct, ..Calls::rounds(rounds) });
-            let run = if direct { run } else { layered(run) };
-            let outcome =
-                run.under(["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]).ok();
-            let total = outcome.stderr.lines().find_map(|line| line.split_once("Collected : "));
-            total.expect("callgrind prints a total").1.parse::<f64>().unwrap()
+            instructions(if direct { run } else { layered(run) })
         };
         let per_call =
             |direct| (total(direct, 2 * ROUNDS) - total(direct, ROUNDS)) / (4 * ROUNDS) as f64;
         ((per_call(false) - per_call(true)) * 2.0).round() / 2.0
     }
+}
+
+/// The instructions that each of these modes of the tracer adds to a launch with an event and its release.
+pub fn traced_launches<const N: usize>(modes: [&str; N]) -> [f64; N] {
+    const LAUNCHES: u64 = 3_200;
+    let bench = Bench::new(&counting_driver(), 1);
+    let client = Build::new(r#"#include "bench_events.c""#).flag("-O2").linked();
+    let per_launch = |run: Run| {
+        let total = |launches: u64| instructions(run.clone().arg(launches.to_string()));
+        (total(2 * LAUNCHES) - total(LAUNCHES)) / LAUNCHES as f64
+    };
+    let run = bench.sandbox.run(&client).unchecked();
+    let untraced = per_launch(run.clone());
+    modes.map(|mode| (per_launch(bench.traced(run.clone(), mode)) - untraced).round())
+}
+
+fn instructions(run: Run) -> f64 {
+    let outcome =
+        run.under(["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]).ok();
+    let total = outcome.stderr.lines().find_map(|line| line.split_once("Collected : "));
+    total.expect("callgrind prints a total").1.parse().unwrap()
 }

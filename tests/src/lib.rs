@@ -6,7 +6,7 @@
 mod build;
 pub mod cost;
 mod launch;
-mod layer_cost;
+pub mod layer_cost;
 pub mod machine;
 pub mod python;
 mod run;

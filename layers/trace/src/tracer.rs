@@ -60,25 +60,28 @@ impl Layer for Tracer {
     fn concerns(&self, function: Function, object: Handle) -> bool {
         match function {
             Function::clReleaseEvent => self.state.objects.has(Kind::Event, object),
+            // A launch is listed on any queue, and so is a wait for it.
+            _ if self.has_kernel.load(Relaxed) => true,
             _ => self.timer.is_some_and(|timer| timer.may_time(object.cast())),
         }
     }
 
     fn before(&self, call: &Call) -> Verdict {
-        self.state.before(call);
         let launch = match self.has_kernel.load(Relaxed) {
             true => self.records.unfinished.before(call, &self.state),
             false => None,
         };
-        let Some(timer) = self.timer else { return Verdict::Forward };
         if let Some(launch) = &launch {
-            if let Some(tally) = timer.before_launch(call, launch)
+            if let Some(tally) = self.timer.and_then(|timer| timer.before_launch(call, launch))
                 && let Some(profile) = &self.profile
             {
                 profile.before_launch(call, tally);
             }
         } else {
-            timer.before(call, &self.state);
+            self.state.before(call);
+            if let Some(timer) = self.timer {
+                timer.before(call, &self.state);
+            }
         }
         Verdict::Forward
     }
@@ -89,12 +92,12 @@ impl Layer for Tracer {
 
     fn after(&self, call: &Call, outcome: &Outcome) {
         // Most launches are neither shown nor timed, and their events are only noted.
-        if Unfinished::ticket_of(call).is_some()
+        if let Some(ticket) = Unfinished::ticket_of(call)
             && !outcome.failed()
             && !self.modes.follow_events()
             && !call.has_notes()
         {
-            self.records.unfinished.after(call, outcome, &self.state, &[]);
+            self.records.unfinished.after_launch(ticket, outcome);
         } else {
             self.record(call, outcome);
         }

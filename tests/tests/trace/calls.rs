@@ -231,3 +231,48 @@ fn the_cpp_bindings_do_not_get_the_blame() {
     let trace = sandbox.clmux_trace(&["--errors", "./bound"]).ok().stderr;
     assert_eq!(trace.lines().last(), Some("  at main (bound.cpp:5)"), "{trace}");
 }
+
+#[test]
+fn an_argument_that_the_driver_describes_has_its_name_and_type() {
+    let program = scene(
+        r#"program = program_from("typedef int own; kernel void k(global float *out, float factor, short3 by, own n) {}");
+        OK(clBuildProgram(program, 0, NULL, "-cl-kernel-arg-info", NULL, NULL));
+        kernel = clCreateKernel(program, "k", NULL);
+        OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer)), OK(clSetKernelArg(kernel, 1, 4, &(float){2}));
+        OK(clSetKernelArg(kernel, 2, 8, (short[4]){1, -2, 3})), OK(clSetKernelArg(kernel, 3, 4, &(int){17}));
+        clSetKernelArg(kernel, 1, 8, &(double){2})"#,
+    );
+    let outcome = with_real("pocl").traced("calls", &program).ok();
+    for words in [
+        "arg_index=0<global float *out>, arg_size=8, arg_value=[mem1])",
+        "arg_index=1<float factor>, arg_size=4, arg_value=[2.0])",
+        "arg_index=2<short3 by>, arg_size=8, arg_value=[1, -2, 3])",
+        "arg_index=3<own n>, arg_size=4, arg_value=[0x11])",
+        "arg_index=1<float factor>, arg_size=8, arg_value=[0x4000000000000000]) = CL_INVALID_ARG_SIZE",
+    ] {
+        outcome.logs(&[words]);
+    }
+}
+
+#[test]
+fn a_probe_is_no_failure_but_too_little_room_is() {
+    let program = scene(
+        r#"cl_uint answer;
+        REQUIRE(clGetDeviceInfo(device, 0x4000 /* NVIDIA's */, sizeof answer, &answer, NULL) == CL_INVALID_VALUE);
+        REQUIRE(clGetDeviceIDs(platform_at(0), CL_DEVICE_TYPE_GPU, 0, NULL, &answer) == CL_DEVICE_NOT_FOUND);
+        if (argc > 1) clGetDeviceInfo(device, CL_DEVICE_NAME, 1, &answer, NULL)"#,
+    );
+    let sandbox = with_fake();
+    let run =
+        sandbox.clmux_trace(&["--errors", "--summary", "--error-exitcode=9"]).arg(program.path());
+    assert!(!run.clone().ok().logs(&["calls, 0 errors"]).stderr.contains(") = "));
+    let outcome = run.arg("short").finish();
+    assert_eq!(
+        outcome
+            .logs(&["CL_DEVICE_NAME", "= CL_INVALID_VALUE"])
+            .logs(&["calls, 1 error"])
+            .status
+            .code(),
+        Some(9)
+    );
+}

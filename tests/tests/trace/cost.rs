@@ -3,8 +3,7 @@
 #![cfg(target_arch = "x86_64")]
 
 use clmux_tests::cost::{Bench, idle_driver};
-
-use crate::support::{Tracing, scene, with_fake};
+use clmux_tests::layer_cost::traced_launches;
 
 #[test]
 fn each_mode_keeps_to_its_target() {
@@ -27,19 +26,9 @@ fn each_mode_keeps_to_its_target() {
 
 /// Each launch has its stack taken. The system's unwinder alone would need many times the target.
 #[test]
-fn a_launch_does_not_unwind_the_stack_again() {
-    const LAUNCHES: u64 = 2_000;
-    let program =
-        scene("for (int left = atoi(argv[1]); left--;) launch(), left % 100 || clFinish(queue)");
-    let sandbox = with_fake();
-    let total = |launches: u64| {
-        let run = sandbox.traced("errors", &program).arg(launches.to_string());
-        let outcome =
-            run.under(["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]).ok();
-        let total = outcome.stderr.lines().find_map(|line| line.split_once("Collected : "));
-        total.unwrap().1.parse::<u64>().unwrap()
-    };
-    let count = (total(2 * LAUNCHES) - total(LAUNCHES)) / LAUNCHES;
-    eprintln!("{count}");
-    assert!((500..=3_300).contains(&count), "{count}");
+fn a_launch_with_an_event_and_its_release_keep_to_their_targets() {
+    let [errors, summary] = traced_launches(["errors", "summary"]);
+    eprintln!("{errors} {summary}");
+    assert!((500.0..=1_500.0).contains(&errors), "{errors}");
+    assert!((500.0..=3_000.0).contains(&summary), "{summary}");
 }

@@ -7,7 +7,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use clmux_tests::Sandbox;
 use clmux_tests::machine::output_of;
 
-use crate::support::{Tracing, row, scene, scene_with, with_fake, with_real};
+use crate::support::{Tracing, calls_of, row, scene, scene_with, with_fake, with_real};
 
 const REPORTS: [&str; 5] = ["--summary", "--leaks", "-o", "out", "--"];
 
@@ -127,8 +127,12 @@ def work(size):
 with multiprocessing.get_context('fork').Pool(1) as pool:
     pool.map(work, [12345])";
     let sandbox = with_real("pocl");
-    sandbox.clmux_trace(&REPORTS).args(["/usr/bin/python3", "-c", script]).ok();
+    sandbox
+        .clmux_trace(&["--json=summary.json"])
+        .args(REPORTS)
+        .args(["/usr/bin/python3", "-c", script])
+        .ok();
     let text = sandbox.text("out");
-    assert_eq!(row(&text, "clCreateBuffer"), [1, 0]);
+    assert_eq!(calls_of(&sandbox.summaries(), "clCreateBuffer"), [1, 0]);
     assert!(text.contains("cl_mem of 12345 bytes"), "{text}");
 }

@@ -9,6 +9,7 @@ mod files;
 mod harm;
 mod leaks;
 mod parent;
+mod remarks;
 mod summary;
 mod support;
 mod timeline;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use clmux_tests::cost::counting_driver;
 use clmux_tests::machine::ocl_icd;
 use clmux_tests::{Build, Run, Sandbox, driver, program};
 use serde_json::Value;
@@ -23,9 +24,26 @@ pub(crate) fn on_llvmpipe(run: Run) -> Run {
 /// With a driver that makes objects and finishes every command at once.
 pub(crate) fn with_fake() -> Sandbox {
     let sandbox = Sandbox::new();
-    let source = format!("#include \"fake_driver.c\"\n{}", include_str!("c/objects.c"));
-    sandbox.install("fake", &clmux_tests::library(&source).flag("-O1"));
+    sandbox.install("fake", &counting_driver());
     sandbox
+}
+
+/// With a driver that takes its time on the clock of a [`simulated`] program.
+pub(crate) fn with_simulator() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.install("simulator", &clmux_tests::library(include_str!("c/simulator.c")));
+    sandbox
+}
+
+/// A [`scene`] in which time passes only as the simulator or `think` says. It has `fixed` set if it
+/// was given an argument.
+pub(crate) fn simulated(body: &str) -> Build {
+    let clock = include_str!("c/simulated_clock.h");
+    scene_with(
+        &format!("{clock}#line 1"),
+        &format!("__attribute__((unused)) int fixed = argc > 1; {body}"),
+    )
+    .flag("-rdynamic")
 }
 
 /// With the driver that can echo every call.
@@ -57,6 +75,8 @@ pub(crate) trait Tracing {
     fn on_both_loaders(&self, run: Run) -> [Run; 2];
     fn text(&self, name: &str) -> String;
     fn timeline(&self) -> Vec<Value>;
+    /// Those of each process in `summary.json`, which it removes.
+    fn summaries(&self) -> Vec<Value>;
 }
 
 impl Tracing for Sandbox {
@@ -93,6 +113,12 @@ impl Tracing for Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    fn summaries(&self) -> Vec<Value> {
+        let file: Value = serde_json::from_str(&self.text("summary.json")).unwrap();
+        fs::remove_file(self.path("summary.json")).unwrap();
+        file["processes"].as_array().unwrap().clone()
+    }
+
     fn timeline(&self) -> Vec<Value> {
         let file: Value = serde_json::from_str(&self.text("timeline.json")).unwrap();
         assert_eq!(file["otherData"]["version"], 1);
@@ -118,12 +144,23 @@ pub(crate) fn calls_in(text: &str) -> Vec<&str> {
     text.lines().filter(|line| !is_frame(line)).map(|line| parse_call(line).1).collect()
 }
 
-/// The count and the errors in the summary's row for `name`.
+/// The count and the errors in the summary's rows for `name`, added up.
 #[track_caller]
 pub(crate) fn row(summary: &str, name: &str) -> [u64; 2] {
-    let row = summary.lines().find(|line| line.ends_with(&format!("  {name}")));
-    let mut cells = row.unwrap_or_else(|| panic!("no {name} in {summary}")).split_whitespace();
-    [(); 2].map(|()| cells.next().unwrap().parse().unwrap())
+    let cells = |line: &str| {
+        let is_named = line.rsplit("  ").next()?.split(' ').next()? == name;
+        let mut cells = line.split_whitespace().map(|cell| cell.parse::<u64>().ok());
+        Some([cells.next()??, cells.next()??]).filter(|_| is_named)
+    };
+    let rows = summary.lines().filter_map(cells);
+    rows.reduce(|[a, b], [c, d]| [a + c, b + d]).unwrap_or_else(|| panic!("no {name} in {summary}"))
+}
+
+/// The same for a function, from the JSON, in which none is folded away.
+pub(crate) fn calls_of(summaries: &[Value], function: &str) -> [u64; 2] {
+    let all = summaries.iter().flat_map(|summary| summary["functions"].as_array().unwrap());
+    let rows = all.filter(|row| row["function"] == function);
+    ["calls", "errors"].map(|field| rows.clone().map(|row| row[field].as_u64().unwrap()).sum())
 }
 
 pub(crate) fn spans<'a>(events: &'a [Value], category: &str) -> Vec<&'a Value> {

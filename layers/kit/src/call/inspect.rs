@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::ptr;
 
 use super::state::Call;
 use crate::api::description::{Element, Meaning};
@@ -10,6 +11,7 @@ use crate::api::param::ParamName;
 use crate::driver::outcome::Outcome;
 use crate::generated::args::{Args, CreateProgramWithSource};
 use crate::generated::functions::Function;
+use crate::os::CallersFrames;
 use crate::report::journal::Journal;
 use crate::stack::capture::current_site;
 use crate::stack::site::Site;
@@ -93,6 +95,31 @@ impl Call {
         self.as_given(place, self.unpacker().get::<In<'_, Event>>(place).to_vec())
     }
 
+    /// The global and the local size of a `clEnqueueNDRangeKernel`, with 0 for each dimension that
+    /// was not given. It costs far less than [`Self::get`]. It is `None` for another function, and
+    /// for sizes that cannot be read or have more than three dimensions.
+    #[inline]
+    pub fn work_sizes(&self) -> Option<[[usize; 3]; 2]> {
+        let [_, _, dimensions, _, global, local, ..] = self.words;
+        let (dimensions, mut sizes) = (dimensions as u32 as usize, [[0; 3]; 2]);
+        if self.function() != Function::clEnqueueNDRangeKernel || dimensions > 3 || global == 0 {
+            return None;
+        }
+        let frames = CallersFrames::above(ptr::from_ref(&dimensions).addr());
+        for (list, sizes) in [global as usize, local as usize].into_iter().zip(&mut sizes) {
+            let sizes = &mut sizes[..if list == 0 { 0 } else { dimensions }];
+            // Most programs keep them on the stack.
+            let on_stack = sizes.iter_mut().enumerate().try_for_each(|(index, size)| {
+                *size = frames.as_ref()?.word_at(list.wrapping_add(index * size_of::<usize>()))?;
+                Some(())
+            });
+            if on_stack.is_none() {
+                In::doubtful(list, dimensions).copy(0, sizes)?;
+            }
+        }
+        Some(sizes)
+    }
+
     /// Whether its `blocking_…` argument is true.
     #[inline]
     pub fn is_blocking(&self) -> bool {
@@ -103,7 +130,14 @@ impl Call {
     /// the stack and reads the debug information, and later ones are cheap.
     #[inline]
     pub fn site(&self) -> Site {
-        *self.site.get_or_init(current_site)
+        match self.site.get() {
+            Some(&site) => site,
+            None => {
+                let site = current_site(self.caller);
+                _ = self.site.set(site);
+                site
+            }
+        }
     }
 
     /// Has [`Journal::calls_in_flight`] give this call's whole [`Self::site`], and not only the

@@ -46,6 +46,19 @@ impl CallersFrames {
         // SAFETY: this part of the stack is mapped, and the read is only of a number.
         is_there.then(|| unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() })
     }
+
+    /// Whether each of these addresses has the word that is beside it.
+    #[inline]
+    pub(crate) fn has_words(&self, words: &[[usize; 2]]) -> bool {
+        let Some(room) = self.bytes.len().checked_sub(size_of::<usize>()) else { return false };
+        words.iter().all(|&[address, word]| {
+            let place = ptr::with_exposed_provenance::<usize>(address);
+            address.wrapping_sub(self.bytes.start) <= room
+                && place.is_aligned()
+                // SAFETY: as in `word_at`.
+                && unsafe { place.read_volatile() } == word
+        })
+    }
 }
 
 /// Whether these bytes lie in the frames of this function's callers.

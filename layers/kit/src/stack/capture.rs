@@ -1,16 +1,17 @@
 //! Taking the calling thread's stack, cheaply enough to do so for each launch.
 
-use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
 
 use clmux_dispatch::sync::AtomicRef;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use super::code::Resolver;
 use super::frame::{Frame, Place};
+use super::recent::{Path, Recent};
 use super::site::{Site, lead_of};
 use super::steps::Steps;
 use super::symbols::ModuleFile;
@@ -21,6 +22,7 @@ use crate::os::python::{self, Interpreter};
 /// Beyond so many, as under a branching recursion, a new stack ends with the user's line.
 const MOST_STACKS: usize = 1 << 14;
 
+static CURRENT: AtomicRef<Cache> = AtomicRef::none();
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
 /// A child starts a new cache, since its parent's locks may be held.
@@ -28,19 +30,23 @@ pub(crate) fn note_fork() {
     FORKS.fetch_add(1, Relaxed);
 }
 
-/// The site of the call that this thread is making.
-pub(crate) fn current_site() -> Site {
+/// The site of the call that this thread is making, whose return address is `caller`, or else 0.
+///
+/// It has a frame of its own, so that its anchor always lies as far from its return address.
+#[inline(never)]
+pub(crate) fn current_site(caller: usize) -> Site {
+    let anchor = 0_usize;
+    let anchor = std::hint::black_box(ptr::from_ref(&anchor)).addr();
     let cache = Cache::current();
-    let mut script = cache.python().and_then(Interpreter::top);
-    let mut trail = cache.native_trail(script.is_some());
-    let mut known = cache.known.lock();
-    while let Some(frame) = script.filter(|_| !trail.is_full()) {
-        if let Some(position) = frame.position() {
-            trail.add(known.script_frame(&cache.resolver, &position));
-        }
-        script = frame.caller();
+    let script = cache.python().and_then(Interpreter::top);
+    if script.is_none()
+        && let Some(site) = cache.known.lock().recent.find(anchor, caller)
+    {
+        return site;
     }
-    known.site_of(&trail.frames)
+    let site = cache.walk(anchor, caller, script);
+    // This frame must outlast the walk, so that may be no tail call.
+    std::hint::black_box(site)
 }
 
 /// The site of one return address, which may be another process's.
@@ -68,14 +74,22 @@ struct Cache {
 #[derive(Default)]
 struct Known {
     steps: Steps,
+    recent: Recent,
+    /// That of the latest walk.
+    path: Path,
     /// By their fingerprints.
     script_frames: FxHashMap<u64, Frame>,
     sites: FxHashMap<&'static [Frame], Site>,
 }
 
 impl Cache {
+    #[inline]
     fn current() -> &'static Self {
-        static CURRENT: AtomicRef<Cache> = AtomicRef::none();
+        CURRENT.get().filter(|it| it.forks == FORKS.load(Relaxed)).unwrap_or_else(Self::renewed)
+    }
+
+    #[cold]
+    fn renewed() -> &'static Self {
         loop {
             match (CURRENT.get(), FORKS.load(Relaxed)) {
                 (Some(cache), forks) if cache.forks == forks => return cache,
@@ -84,6 +98,7 @@ impl Cache {
         }
     }
 
+    #[inline]
     fn python(&self) -> Option<&Interpreter> {
         // The search takes the dynamic linker's lock, so no thread that holds that may wait for it.
         if self.python.get().is_none() {
@@ -92,17 +107,28 @@ impl Cache {
         self.python.get()?.as_ref()
     }
 
-    /// It has a frame of its own, so that its anchor always lies as far from its return address.
     #[inline(never)]
-    fn native_trail(&self, is_scripted: bool) -> Trail {
-        let anchor = 0_usize;
-        let anchor = std::hint::black_box(ptr::from_ref(&anchor)).addr();
-        let mut trail = Trail::new(is_scripted);
-        if self.known.lock().steps.retrace(anchor, &mut trail).is_none() {
+    fn walk(&self, anchor: usize, caller: usize, mut script: Option<python::Frame<'_>>) -> Site {
+        let is_scripted = script.is_some();
+        let (mut trail, mut known) = (Trail::new(is_scripted), self.known.lock());
+        let Known { steps, path, .. } = &mut *known;
+        let is_retraced = steps.retrace(anchor, &mut trail, path).is_some();
+        if !is_retraced {
             trail = Trail::new(is_scripted);
-            self.unwind(anchor, &mut trail);
+            MutexGuard::unlocked(&mut known, || self.unwind(anchor, &mut trail));
         }
-        trail
+        while let Some(frame) = script.filter(|_| !trail.is_full()) {
+            if let Some(position) = frame.position() {
+                trail.add(known.script_frame(&self.resolver, &position));
+            }
+            script = frame.caller();
+        }
+        let site = known.site_of(&trail.frames);
+        if is_retraced && !is_scripted {
+            let path = mem::take(&mut known.path);
+            known.path = known.recent.keep(anchor, caller, path, site);
+        }
+        site
     }
 
     #[cold]

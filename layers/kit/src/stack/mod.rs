@@ -6,6 +6,7 @@ pub(crate) mod capture;
 mod code;
 pub(crate) mod frame;
 mod libraries;
+mod recent;
 pub(crate) mod site;
 mod steps;
 pub(crate) mod symbols;

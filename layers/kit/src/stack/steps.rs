@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::code::Code;
+use super::recent::Path;
 use super::trail::Trail;
 use crate::os::{CallersFrames, ReturnAddress};
 
@@ -31,9 +32,16 @@ struct Step {
 }
 
 impl Steps {
-    /// `anchor` is a variable of the caller's. `None` at a step that has not been learnt.
+    /// `anchor` is a variable of the caller's. `None` at a step that has not been learnt. The
+    /// steps that it takes are put in `path`.
     #[inline]
-    pub(super) fn retrace(&mut self, anchor: usize, trail: &mut Trail) -> Option<()> {
+    pub(super) fn retrace(
+        &mut self,
+        anchor: usize,
+        trail: &mut Trail,
+        path: &mut Path,
+    ) -> Option<()> {
+        path.clear();
         let (mut index, mut slot) = (0, anchor + self.all.first()?.next?);
         let stack = CallersFrames::above(anchor)?;
         loop {
@@ -42,6 +50,7 @@ impl Steps {
                 self.all[index].likely = *self.indices.get(&at)?;
             }
             index = self.all[index].likely;
+            path.push(at);
             let step = &self.all[index];
             let goes_on = trail.add_native(step.code).is_continue();
             match step.next {

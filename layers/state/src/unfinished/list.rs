@@ -3,7 +3,7 @@
 //! It holds no event and calls no driver, so it errs towards keeping a launch that has ended.
 
 use clmux_kit::Function::{self, *};
-use clmux_kit::args::{EnqueueNDRangeKernel, GetEventInfo};
+use clmux_kit::args::GetEventInfo;
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Event, Gives, Journal, Kernel, Kind, Outcome, Queue};
 use parking_lot::Mutex;
@@ -70,18 +70,11 @@ impl Unfinished {
 
     #[inline]
     fn read_launch<T: 'static>(&self, call: &Call, state: &State<T>) -> Option<Likeness> {
-        let (mut global, mut local) = ([1, 0, 0], [0; 3]);
-        let (queue, kernel) = match call.get::<EnqueueNDRangeKernel<'_>>() {
-            Some(args) => {
-                let dimensions = ..args.work_dim as usize;
-                args.global_work_size.copy(0, global.get_mut(dimensions)?)?;
-                if !args.local_work_size.is_null() {
-                    args.local_work_size.copy(0, &mut local[dimensions])?;
-                }
-                (args.command_queue, args.kernel)
-            }
-            None => (call.first()?, call.first()?),
+        let sizes = match call.function() {
+            clEnqueueTask => [[1, 0, 0], [0; 3]],
+            _ => call.work_sizes()?,
         };
+        let (queue, kernel) = (call.first()?, call.first()?);
         let site = call.keep_site_in(self.journal);
         let mut list = self.list.lock();
         let origin = match list.origins.get(&(queue, kernel)) {
@@ -95,7 +88,7 @@ impl Unfinished {
                 origin
             }
         };
-        let likeness = origin.likeness(site, [global, local]);
+        let likeness = origin.likeness(site, sizes);
         call.set_mark(list.entries.push(self.journal, &origin, &likeness));
         Some(likeness)
     }
@@ -140,7 +133,6 @@ impl Unfinished {
     }
 
     /// `changed` is what [`State::after`] gave.
-    #[inline]
     pub fn after<T: 'static>(
         &self,
         call: &Call,
@@ -148,10 +140,10 @@ impl Unfinished {
         state: &State<T>,
         changed: &[Tracked<T>],
     ) {
-        let function = call.function();
-        if let Some(serial) = call.mark() {
-            return self.after_launch(serial, outcome);
+        if let Some(ticket) = Self::ticket_of(call) {
+            return self.after_launch(ticket, outcome);
         }
+        let function = call.function();
         if changed.first().is_some_and(|it| matches!(it.kind, Kind::Kernel | Kind::Queue))
             || function == clSetCommandQueueProperty
         {
@@ -171,8 +163,9 @@ impl Unfinished {
         }
     }
 
+    /// In place of [`Self::after`], for a call that has a ticket.
     #[inline]
-    fn after_launch(&self, serial: u64, outcome: &Outcome) {
+    pub fn after_launch(&self, Ticket(serial): Ticket, outcome: &Outcome) {
         if outcome.failed() {
             self.list.lock().entries.remove(serial);
         } else if let Some(event) = outcome.event() {

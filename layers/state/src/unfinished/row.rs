@@ -54,23 +54,14 @@ impl Row {
         let Likeness { name, site, source, is_from_binary, queue, .. } = *likeness;
         let ([gx, gy, gz], [lx, ly, lz]) = (likeness.global_size, likeness.local_size);
         let from_binary = is_from_binary.into();
-        self.0.store(&[
-            0,
-            0,
-            kernel_number,
-            name,
-            site,
-            source,
-            from_binary,
-            queue,
-            gx,
-            gy,
-            gz,
-            lx,
-            ly,
-            lz,
-        ]);
-        self.0[SERIAL].store(serial, Release);
+        let values =
+            [0, 0, kernel_number, name, site, source, from_binary, queue, gx, gy, gz, lx, ly, lz];
+        // With a known length, the loop is unrolled.
+        let Some(words) = self.0.first_chunk::<LENGTH>() else { return };
+        for (word, value) in words.iter().zip(&values) {
+            word.store(*value, Relaxed);
+        }
+        words[SERIAL].store(serial, Release);
     }
 
     fn contents(self) -> Option<Contents> {

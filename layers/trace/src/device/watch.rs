@@ -28,7 +28,7 @@ thread_local! {
 
 impl Timer {
     /// For a launch that is listed as unfinished. It gives `None` if its queue is not timed.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn before_launch(
         &'static self,
         call: &Call,

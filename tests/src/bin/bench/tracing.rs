@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use clmux_tests::cost::{Bench, Calls};
+use clmux_tests::layer_cost::traced_launches;
 
 use crate::samples::{Samples, alternate};
 
@@ -12,6 +13,10 @@ const MODES: [&str; 5] = ["errors", "leaks", "summary", "calls", "timeline"];
 pub(crate) fn measure(bench: &Bench, loader: &Path, layer: &Path) {
     let counts = MODES.map(|mode| (format!("--{mode}"), vec![bench.instructions_traced(mode)]));
     Samples(counts.into()).print("Instructions added per call, traced to a file", 0);
+    let counts = MODES.iter().zip(traced_launches(MODES));
+    let counts = counts.map(|(mode, count)| (format!("--{mode}"), vec![count]));
+    Samples(counts.collect())
+        .print("Instructions added to a launch with an event, and its release", 0);
 
     let plain = bench.calls(loader, Calls::rounds(25_000));
     let traced = MODES.map(|mode| {

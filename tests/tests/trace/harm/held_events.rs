@@ -2,7 +2,7 @@
 
 use clmux_tests::Build;
 
-use crate::support::{Tracing, on_llvmpipe, row, scene_with, with_real};
+use crate::support::{Tracing, calls_of, on_llvmpipe, row, scene_with, with_real};
 
 /// Requires these lines without the tracer and under `--summary`, and gives the summary.
 #[track_caller]
@@ -111,8 +111,8 @@ fn the_polls_behind_a_user_event_are_linear_in_the_calls() {
     // A second copy of the tracer, beneath the first, shows its polls.
     let spy = sandbox.copy("libspy.so", &sandbox.layer());
     let run = sandbox.traced("summary", &program).env_list("OPENCL_LAYERS", [spy, sandbox.layer()]);
-    let text = run.ok().stderr;
-    let [polls, _] = row(&text, "clGetEventInfo");
+    let text = run.env("CLMUX_TRACE_JSON", "summary.json").ok().stderr;
+    let [polls, _] = calls_of(&sandbox.summaries(), "clGetEventInfo");
     assert!((4000..40_000).contains(&polls), "{text}");
-    assert_eq!(row(&text, "add"), [2000, 0]);
+    assert_eq!(row(&text, "add"), [2 * 2000, 0], "each copy counts them");
 }

@@ -1,6 +1,6 @@
 //! Other people's programs.
 
-use crate::support::{Tracing, on_llvmpipe, row, spans, with_real};
+use crate::support::{Tracing, calls_of, on_llvmpipe, row, spans, with_real};
 
 const OPTIONS: [&str; 8] =
     ["--calls", "--summary", "--leaks", "-o", "out", "--timeline", "timeline.json", "--"];
@@ -37,13 +37,17 @@ fn pyopencl() {
 #[ignore = "needs clpeak; run by `cargo xtask test --all`"]
 fn clpeak() {
     let sandbox = with_real("pocl");
-    let outcome =
-        sandbox.clmux_trace(&OPTIONS).args(["clpeak", "--kernel-latency"]).logging("info").ok();
+    let outcome = sandbox
+        .clmux_trace(&["--json=summary.json"])
+        .args(OPTIONS)
+        .args(["clpeak", "--kernel-latency"])
+        .logging("info")
+        .ok();
     assert!(outcome.logs(&["took layer"]).stdout.contains("Kernel launch latency"), "{outcome}");
     let text = sandbox.text("out");
-    let [launches, errors] = row(&text, "clEnqueueNDRangeKernel");
+    let [launches, errors] = calls_of(&sandbox.summaries(), "clEnqueueNDRangeKernel");
     assert_eq!((spans(&sandbox.timeline(), "kernel").len() as u64, errors), (launches, 0));
-    assert!(text.contains("leaks: 0 objects"));
+    assert!(text.contains("leaks: 0 objects") && !text.contains("could save"));
 }
 
 #[test]
