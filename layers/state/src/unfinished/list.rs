@@ -70,11 +70,11 @@ impl Unfinished {
 
     #[inline]
     fn read_launch<T: 'static>(&self, call: &Call, state: &State<T>) -> Option<Likeness> {
-        let sizes = match call.function() {
-            clEnqueueTask => [[1, 0, 0], [0; 3]],
-            _ => call.work_sizes()?,
+        // Where the function is known, the compiler finds the handles' places.
+        let (queue, kernel, sizes) = match call.function() {
+            clEnqueueNDRangeKernel => (call.first()?, call.first()?, call.work_sizes()?),
+            _ => (call.first()?, call.first()?, [[1, 0, 0], [0; 3]]),
         };
-        let (queue, kernel) = (call.first()?, call.first()?);
         let site = call.keep_site_in(self.journal);
         let mut list = self.list.lock();
         let origin = match list.origins.get(&(queue, kernel)) {

@@ -44,8 +44,7 @@ impl Profile {
         if WAITS.contains(&function) || call.is_blocking() {
             self.count_wait(call, duration);
         } else if is_probe || is_query(function) {
-            // The parameter has 32 bits, and the rest of its word may hold anything.
-            let name = u64::from(call.number(Param::param_name).unwrap_or(0) as u32);
+            let name = call.number(Param::param_name).unwrap_or(0);
             let new = || {
                 let row = QueryRow::new(self.records.journal);
                 row.function.set(function as u64);

@@ -22,7 +22,7 @@ const TINY: u64 = 4096;
 struct Key {
     habit: Habit,
     site: Site,
-    /// These three are as in the row.
+    /// These three are as in the row, and zero where the habit has none.
     name: u64,
     bytes: u64,
     command: u64,
@@ -59,7 +59,8 @@ thread_local! {
 
 pub(super) struct Habits {
     records: &'static Records,
-    rows: Rows<Key, HabitRow>,
+    /// Apart, so that buffers of many sizes leave room for the others.
+    rows: [Rows<Key, HabitRow>; Habit::ALL.len()],
     uploads: Uploads,
     launches: AtomicU64,
 }
@@ -202,7 +203,7 @@ impl Habits {
     }
 
     fn row(&self, key: Key) -> Option<&'static HabitRow> {
-        self.rows.get_or_add(key, || {
+        self.rows[key.habit as usize].get_or_add(key, || {
             let row = HabitRow::new(self.records.journal);
             row.habit.set(key.habit as u64);
             row.site.set(self.records.journal.store_site(key.site));
