@@ -16,17 +16,17 @@ const LENGTH: usize = LIKENESS + 11;
 
 /// What launches have in common that a report tells of together.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Likeness {
+pub struct Likeness {
     /// These two are numbers in the journal.
-    pub(super) name: u64,
-    pub(super) site: u64,
+    pub name: u64,
+    pub site: u64,
     /// Zero if it is not known.
-    pub(super) source: u64,
-    pub(super) is_from_binary: bool,
-    pub(super) queue: u64,
+    pub source: u64,
+    pub is_from_binary: bool,
+    pub queue: u64,
     /// Zero for each dimension that was not given.
-    pub(super) global_size: [u64; 3],
-    pub(super) local_size: [u64; 3],
+    pub global_size: [u64; 3],
+    pub local_size: [u64; 3],
 }
 
 pub(super) struct Contents {
@@ -54,23 +54,14 @@ impl Row {
         let Likeness { name, site, source, is_from_binary, queue, .. } = *likeness;
         let ([gx, gy, gz], [lx, ly, lz]) = (likeness.global_size, likeness.local_size);
         let from_binary = is_from_binary.into();
-        self.0.store(&[
-            0,
-            0,
-            kernel_number,
-            name,
-            site,
-            source,
-            from_binary,
-            queue,
-            gx,
-            gy,
-            gz,
-            lx,
-            ly,
-            lz,
-        ]);
-        self.0[SERIAL].store(serial, Release);
+        let values =
+            [0, 0, kernel_number, name, site, source, from_binary, queue, gx, gy, gz, lx, ly, lz];
+        // With a known length, the loop is unrolled.
+        let Some(words) = self.0.first_chunk::<LENGTH>() else { return };
+        for (word, value) in words.iter().zip(&values) {
+            word.store(*value, Relaxed);
+        }
+        words[SERIAL].store(serial, Release);
     }
 
     fn contents(self) -> Option<Contents> {
