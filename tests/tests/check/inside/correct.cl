@@ -7,7 +7,7 @@
 #ifndef M_PI_F
 #define M_PI_F 3.0f
 #endif
-typedef struct __attribute__((packed)) { char tag; int values[2]; } Packed;
+typedef struct __attribute__((packed)) { char tag; int values[2]; float4 vector; } Packed;
 typedef struct { int count, items[1]; } Open;
 typedef global int *Pointer;
 
@@ -57,7 +57,8 @@ kernel void pointers(PARAMETERS) {
 }
 kernel void layouts(PARAMETERS) {
     int square[2][2] = {{1, 2}, {3, 4}};
-    f[ID] = ((global Packed *)a)[ID % 8].values[1] + ((global Open *)a)->items[ID % 60] + ((int *)square)[ID % 4];
+    global Packed *packed = (global Packed *)a + ID % 8;
+    f[ID] = length(packed->vector) + packed->values[1] + ((global Open *)a)->items[ID % 60] + ((int *)square)[ID % 4];
 }
 kernel void fused(PARAMETERS) {
     float sum = f[ID];

@@ -92,8 +92,13 @@ CLMUX_INLINE clmux_range clmux_parameter(size_t address, ulong before, ulong siz
 #define CLMUX_BIND(like, range, to, p) ((__typeof__(like))clmux_bind(p, range, to, 0))
 #define CLMUX_BIND_NULL(like, range, to, p) (*to = range, (__typeof__(like))0)
 
-#define CLMUX_AT(site, how, is_aligned, like, range, place) (*(__typeof__(&like))clmux_reach( \
-    clmux, &place, sizeof like, is_aligned ? __alignof__(__typeof__(like)) : 1, range, site, how))
+#define CLMUX_AT(site, how, like, range, place) (*(__typeof__(&like))clmux_reach( \
+    clmux, &place, sizeof like, __alignof__(__typeof__(like)), range, site, how))
+
+/* For a member that may be packed, which a pointer to its own type would forget. */
+#define CLMUX_AT_PACKED(site, how, like, range, place) (*({ \
+    typedef __typeof__(like) __attribute__((aligned(1))) clmux_packed; \
+    (clmux_packed *)clmux_reach(clmux, &place, sizeof like, 1, range, site, how); }))
 
 /* For a function that reaches `count` elements of `size` bytes. */
 #define CLMUX_ELEMENTS(site, how, count, size, alignment, like, range, p) \

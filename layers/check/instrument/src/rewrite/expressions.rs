@@ -134,9 +134,9 @@ impl<'a> Body<'_, 'a> {
         let site = self.whole.add_site(how.action(), shown)?;
         self.note_sum(root, how, site);
         let part = if std::ptr::eq(place, whole) { "" } else { " | CLMUX_PART" };
-        let is_aligned = u8::from(!(self.whole.packs_members && is_in_member(place)));
+        let packed = if self.whole.packs_members && is_in_member(place) { "_PACKED" } else { "" };
         let (like, range, how) = (self.like(place)?, self.range(root, space), how.constant());
-        let before = format!("CLMUX_AT({site}, {how}{part}, {is_aligned}, {like}, {range}, (");
+        let before = format!("CLMUX_AT{packed}({site}, {how}{part}, {like}, {range}, (");
         self.edits.wrap(opening, &before, "))");
         Ok(Some(site))
     }

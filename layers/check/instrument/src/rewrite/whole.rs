@@ -46,8 +46,7 @@ impl<'a> Whole<'a> {
             locator: text.locator(),
             variables: HashMap::new(),
             barriers: 0,
-            packs_members: text.code.contains("pragma pack")
-                || text.words().any(|word| word.trim_matches('_') == "packed"),
+            packs_members: packs_members(text),
             has_open_members: program.root.descendants().any(is_open),
             has_generic: program
                 .functions
@@ -80,4 +79,12 @@ impl<'a> Whole<'a> {
             number
         })
     }
+}
+
+/// A `typedef` can lower an alignment too.
+fn packs_members(text: &Text) -> bool {
+    let words = Vec::from_iter(text.words().map(|word| word.trim_matches('_')));
+    let packs =
+        |words: &[&str]| matches!(words, ["packed", ..] | ["aligned", "(", "1" | "2" | "4"]);
+    text.code.contains("pragma pack") || words.windows(3).any(packs)
 }
