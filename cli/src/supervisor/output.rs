@@ -31,7 +31,7 @@ pub(crate) struct Format {
 }
 
 pub(super) struct Output {
-    format: Format,
+    pub(super) format: Format,
     /// As the layer is to get it: absolute, since the program may change its folder.
     pub(super) pattern: PathBuf,
     /// The file, unless each process has its own.

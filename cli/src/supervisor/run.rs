@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clmux_os::StandIn;
 use clmux_os::mailbox::{self, Message};
 
@@ -155,8 +155,14 @@ fn claim(
             command.env_remove(variable);
             continue;
         };
-        let is_taken = outputs.iter().any(|other| other.is_named_by(&pattern));
-        ensure!(!is_taken, "the text and {} cannot both go to {}", format.noun, pattern.display());
+        if let Some(other) = outputs.iter().find(|other| other.is_named_by(&pattern)) {
+            bail!(
+                "{} and {} cannot both go to {}",
+                other.format.noun,
+                format.noun,
+                pattern.display()
+            );
+        }
         let output = Output::claim(format, &pattern)?;
         command.env(variable, &output.pattern);
         if let Some(folder) = mailbox.folder() {

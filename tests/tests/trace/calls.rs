@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::{Tracing, calls_in, parse_call, scene, scene_with, with_fake, with_real};
+use crate::support::{
+    Tracing, calls_in, parse_call, scene, scene_with, simulated, with_fake, with_real,
+    with_simulator,
+};
 
 /// With each address as `*`, since those change from run to run.
 fn without_addresses(call: &str) -> String {
@@ -260,6 +263,8 @@ fn a_probe_is_no_failure_but_too_little_room_is() {
         r#"cl_uint answer;
         REQUIRE(clGetDeviceInfo(device, 0x4000 /* NVIDIA's */, sizeof answer, &answer, NULL) == CL_INVALID_VALUE);
         REQUIRE(clGetDeviceIDs(platform_at(0), CL_DEVICE_TYPE_GPU, 0, NULL, &answer) == CL_DEVICE_NOT_FOUND);
+        cl_context_properties on[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform_at(0), 0};
+        REQUIRE(!clCreateContextFromType(on, CL_DEVICE_TYPE_GPU, NULL, NULL, NULL));
         if (argc > 1) clGetDeviceInfo(device, CL_DEVICE_NAME, 1, &answer, NULL)"#,
     );
     let sandbox = with_fake();
@@ -275,4 +280,18 @@ fn a_probe_is_no_failure_but_too_little_room_is() {
             .code(),
         Some(9)
     );
+}
+
+#[test]
+fn a_query_of_the_wrong_object_or_with_a_bad_input_is_no_probe() {
+    let sandbox = with_simulator();
+    for query in [
+        "clGetDeviceInfo(device, CL_PLATFORM_NAME, 0, NULL, &size)",
+        "clGetPlatformInfo(platform_at(0), CL_DEVICE_NAME, 0, NULL, &size)",
+        "clGetKernelSubGroupInfo(kernel, device, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 0, NULL, 0, NULL, &size)",
+    ] {
+        let program = simulated(&format!("size_t size; REQUIRE({query} == CL_INVALID_VALUE)"));
+        let run = sandbox.clmux_trace(&["--errors", "--error-exitcode=9"]).arg(program.path());
+        assert_eq!(run.finish().logs(&["= CL_INVALID_VALUE"]).status.code(), Some(9));
+    }
 }

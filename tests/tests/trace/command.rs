@@ -57,6 +57,7 @@ fn an_output_that_cannot_be_written_stops_everything_and_loses_nothing() {
             ["cannot write program", "other than a trace"],
         ),
         (["-o", "earlier", "--timeline", "./earlier"], ["cannot both", "earlier"]),
+        (["--json", "new", "--timeline", "new"], ["a timeline and a summary cannot both", "new"]),
     ] {
         let outcome = sandbox.clmux_trace(&options).args(["--", "echo", "started"]).finish();
         assert!(!outcome.logs(&words).status.success() && outcome.stdout.is_empty(), "{outcome}");

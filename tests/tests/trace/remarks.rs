@@ -114,6 +114,102 @@ fn what_is_needed_or_measured_gets_no_remark() {
     assert_eq!(kinds(&summary), [""; 0], "{summary}");
 }
 
+/// `body` needs what it does, and gets no remark of this kind. With `fixed` set, it does not.
+#[track_caller]
+fn only_if_needless(kind: &str, body: &str) {
+    let [needed, needless] = before_and_after(body);
+    assert!(!kinds(&needed).contains(&kind), "{needed}");
+    assert!(kinds(&needless).contains(&kind), "{needless}");
+}
+
+#[test]
+fn a_wait_that_orders_two_queues_is_needed() {
+    only_if_needless(
+        "wait-after-launch",
+        "cl_command_queue two[] = {queue, fixed ? queue : clCreateCommandQueue(context, device, 0, NULL)};
+        for (int i = 0; i < 300; i++) launch_on(two[i % 2], NULL, NULL), OK(clFinish(two[i % 2]))",
+    );
+}
+
+#[test]
+fn a_wait_on_a_queue_that_keeps_no_order_is_needed() {
+    only_if_needless(
+        "wait-after-launch",
+        "queue = clCreateCommandQueue(context, device, fixed ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+        for (int i = 0; i < 300; i++) launch(), OK(clFinish(queue))",
+    );
+}
+
+#[test]
+fn a_wait_for_results_in_shared_memory_is_needed() {
+    only_if_needless(
+        "wait-after-launch",
+        "REQUIRE(clSVMAlloc(context, fixed ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0));
+        for (int i = 0; i < 300; i++) launch(), OK(clFinish(queue))",
+    );
+}
+
+#[test]
+fn a_read_and_a_write_cannot_be_joined() {
+    only_if_needless(
+        "tiny-transfers",
+        "for (int i = 0; i < 300; i++) launch(), first_number(), fixed ? first_number() :
+            clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, numbers, 0, NULL, NULL)",
+    );
+}
+
+#[test]
+fn each_context_needs_its_own_upload() {
+    only_if_needless(
+        "same-upload",
+        "static char table[1 << 20]; for (int i = 0; i < 8; i++, launch()) {
+            if (!fixed) queue = clCreateCommandQueue(clCreateContext(NULL, 1, &device, NULL, NULL, NULL), device, 0, NULL);
+            OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof table, table, 0, NULL, NULL));
+        }",
+    );
+}
+
+#[test]
+fn bytes_that_a_read_has_yet_to_bring_are_not_compared() {
+    only_if_needless(
+        "same-upload",
+        "static char table[1 << 20]; for (int i = 0; i < 50; i++, launch()) {
+            OK(clEnqueueReadBuffer(queue, buffer, fixed, 0, sizeof table, table, 0, NULL, NULL));
+            OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, sizeof table, table, 0, NULL, NULL));
+        }",
+    );
+}
+
+#[test]
+fn other_headers_or_constants_make_another_build() {
+    for build in [
+        r#"sprintf(text, "int n = %d;", value); cl_program header = program_from(text);
+        OK(clCompileProgram(it, 0, NULL, "", 1, &header, &(const char *){"n.h"}, NULL, NULL))"#,
+        r#"OK(clSetProgramSpecializationConstant(it, 0, sizeof value, &value));
+        OK(clBuildProgram(it, 0, NULL, "", NULL, NULL))"#,
+    ] {
+        let start = r#"char text[20] = "kernel void k() {}"; cl_program it = program_from(text)"#;
+        only_if_needless(
+            "program-built-again",
+            &format!(
+                "for (int i = 0; i < 5; i++) {{ int value = fixed ? 0 : i; {start}; {build}; }}"
+            ),
+        );
+    }
+}
+
+#[test]
+fn each_thread_and_each_program_needs_its_own_kernel() {
+    for body in [
+        r#"void *make(void *unused) { return clCreateKernel(program, "add", NULL); }
+        pthread_t thread;
+        for (int i = 0; i < 50; i++) if (fixed) make(NULL); else pthread_create(&thread, NULL, make, NULL), pthread_join(thread, NULL)"#,
+        r#"for (int i = 0; i < 50; i++) clCreateKernel(fixed ? program : program_from("kernel void add() {}"), "add", NULL)"#,
+    ] {
+        only_if_needless("kernel-made-again", body);
+    }
+}
+
 #[test]
 fn the_five_largest_are_made_and_none_that_is_worth_under_a_twentieth() {
     let lines = (4..11).map(|count| {

@@ -183,6 +183,16 @@ fn only_short_launches_are_sampled_and_all_are_counted() {
 }
 
 #[test]
+fn the_median_does_not_favour_the_launches_before_sampling_began() {
+    let program = simulated(
+        "for (int i = 0; i < 2000; i++) work(i < 150 ? 8 : 160), launch(), OK(clFinish(queue))",
+    );
+    let sandbox = with_simulator();
+    sandbox.traced("summary", &program).env("CLMUX_TRACE_JSON", "summary.json").ok();
+    assert_eq!(sandbox.summaries()[0]["kernels"][0]["median_ns"], 20_000);
+}
+
+#[test]
 fn rows_are_bounded_and_no_launch_is_lost() {
     let program = simulated(
         "for (size_t items = 1; items <= 5000; items++) OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL));

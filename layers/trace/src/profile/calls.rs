@@ -1,6 +1,9 @@
 //! Counting queries by what they ask, waits by their lines, and builds by their sources.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use clmux_kit::Function::{self, *};
+use clmux_kit::args::{CompileProgram, SetProgramSpecializationConstant};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Outcome, Param, Program, Setup, Site};
 
@@ -18,7 +21,7 @@ pub(crate) struct Profile {
     records: &'static Records,
     queries: Rows<(Function, u64), QueryRow>,
     waits: Rows<(Function, Site), WaitRow>,
-    /// By a hash of the source, the options and the devices.
+    /// By a hash of all that goes into a build.
     sources: Rows<u64, SourceRow>,
     habits: Habits,
 }
@@ -26,7 +29,7 @@ pub(crate) struct Profile {
 impl Profile {
     pub(crate) fn new(setup: &mut Setup, records: &'static Records) -> Self {
         setup.count_calls();
-        setup.after(BUILDS.into_iter().chain(WAITS));
+        setup.after(BUILDS.into_iter().chain(WAITS).chain([clSetProgramSpecializationConstant]));
         setup.after(Function::all().filter(|&function| is_query(function)));
         let (queries, waits, sources) = Default::default();
         Self { records, queries, waits, sources, habits: Habits::new(records) }
@@ -83,10 +86,11 @@ impl Profile {
     ) {
         match call.function() {
             clBuildProgram | clCompileProgram => _ = self.count_build(call, state),
-            clFinish | clWaitForEvents => self.habits.wait(call),
+            clSetProgramSpecializationConstant => _ = note_constant(call, state),
+            clFinish | clWaitForEvents => self.habits.wait(call, state),
             clGetEventProfilingInfo => self.habits.measurement(),
             _ => match command {
-                Some(command) => self.habits.command(call, command),
+                Some(command) => self.habits.command(call, state, command),
                 None => changed.iter().for_each(|object| self.habits.object(call, object)),
             },
         }
@@ -97,7 +101,13 @@ impl Profile {
         let object = state.get(handle)?;
         let program = object.data.program()?;
         let (build, journal) = (program.build(), self.records.journal);
-        let key = hash_of(&(program.fingerprint?, &build.options, &build.devices));
+        let fingerprint = |header: Program| state.get(header)?.data.program()?.fingerprint;
+        let headers = call.get::<CompileProgram<'_>>().map(|args| {
+            Vec::from_iter(args.input_headers.to_vec().into_iter().flatten().map(fingerprint))
+        });
+        let constants = object.data.own.constants.load(Relaxed);
+        let key =
+            hash_of(&(program.fingerprint?, &build.options, &build.devices, headers, constants));
         let row = self.sources.get_or_add(key, || SourceRow::new(journal))?;
         let time = call.time().end.saturating_sub(call.time().start);
         row.builds.add(1_u64);
@@ -114,4 +124,12 @@ impl Profile {
         }
         Some(())
     }
+}
+
+fn note_constant(call: &Call, state: &State) -> Option<()> {
+    let args = call.get::<SetProgramSpecializationConstant<'_>>()?;
+    let constants = &state.get(args.program)?.data.own.constants;
+    let hash = hash_of(&(constants.load(Relaxed), args.spec_id, args.spec_value.to_vec()));
+    constants.store(hash, Relaxed);
+    Some(())
 }

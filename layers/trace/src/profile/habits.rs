@@ -1,19 +1,19 @@
 //! Noticing the calls that a program might do without. The report judges whether they matter.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clmux_kit::Function::*;
+use clmux_kit::Function::{self, *};
 use clmux_kit::args::{CreateBuffer, EnqueueWriteBuffer};
 use clmux_kit::cl::*;
-use clmux_kit::{Address, Call, Kernel, Role, Site};
+use clmux_kit::{Address, Call, Device, Kernel, Kind, Param, Queue, Role, Site};
 use clmux_state::KernelId;
 
-use super::uploads::Uploads;
+use super::uploads::{Target, Uploads};
 use crate::device::Watched;
 use crate::records::layout::{Category, Habit, HabitRow};
-use crate::records::{Records, Rows, Tally, Tracked};
+use crate::records::{Records, Rows, State, Tally, Tracked};
 
 /// A transfer of no more bytes costs about as much as one of a single byte.
 const TINY: u64 = 4096;
@@ -26,12 +26,13 @@ struct Key {
     name: u64,
     bytes: u64,
     command: u64,
-    source: Option<u64>,
+    /// The numbers of a kernel's program and thread. Neither can use another's kernel.
+    owners: [u64; 2],
 }
 
 impl Key {
     fn new(habit: Habit, site: Site) -> Self {
-        Self { habit, site, name: 0, bytes: 0, command: 0, source: None }
+        Self { habit, site, name: 0, bytes: 0, command: 0, owners: [0; 2] }
     }
 }
 
@@ -40,14 +41,15 @@ impl Key {
 enum Step {
     Wait,
     /// The only command since a wait, by the number of its row.
-    LoneLaunch(u64),
-    /// It was needless if another launch follows.
+    LoneLaunch(u64, Queue),
+    /// It was needless if another launch follows on that queue.
     WaitForLoneLaunch {
         command: u64,
+        queue: Queue,
         site: Site,
         time: u64,
     },
-    TinyTransfer,
+    TinyTransfer(Function, Queue),
     Other,
 }
 
@@ -55,6 +57,8 @@ thread_local! {
     static STEP: Cell<Step> = const { Cell::new(Step::Wait) };
     /// A kernel that a script has made again and not yet launched, and when.
     static FRESH: Cell<Option<(Kernel, Key, u64)>> = const { Cell::new(None) };
+    /// Whether a command since the last wait may have yet to write to the host's memory.
+    static IS_READING: Cell<bool> = const { Cell::new(false) };
 }
 
 pub(super) struct Habits {
@@ -63,21 +67,26 @@ pub(super) struct Habits {
     rows: [Rows<Key, HabitRow>; Habit::ALL.len()],
     uploads: Uploads,
     launches: AtomicU64,
+    /// Whether there is memory in which the host can see a kernel's results without a call.
+    shares_memory: AtomicBool,
 }
 
 impl Habits {
     pub(super) fn new(records: &'static Records) -> Self {
-        let (rows, uploads, launches) = Default::default();
-        Self { records, rows, uploads, launches }
+        let (rows, uploads, launches, shares_memory) = Default::default();
+        Self { records, rows, uploads, launches, shares_memory }
     }
 
     #[inline]
     pub(super) fn launch(&self, call: &Call, tally: &Tally) {
         self.launches.fetch_add(1, Relaxed);
-        let lone = Step::LoneLaunch(tally.row.number.get());
+        let next = call.first().unwrap_or_default();
+        let lone = Step::LoneLaunch(tally.row.number.get(), next);
         STEP.set(match STEP.get() {
-            Step::WaitForLoneLaunch { command, site, time } => {
-                self.count(Key { command, ..Key::new(Habit::WaitAfterLaunch, site) }, time);
+            Step::WaitForLoneLaunch { command, queue, site, time } => {
+                if queue == next {
+                    self.count(Key { command, ..Key::new(Habit::WaitAfterLaunch, site) }, time);
+                }
                 lone
             }
             Step::Wait => lone,
@@ -92,15 +101,23 @@ impl Habits {
         }
     }
 
-    pub(super) fn wait(&self, call: &Call) {
+    pub(super) fn wait(&self, call: &Call, state: &State) {
         FRESH.set(None);
+        IS_READING.set(false);
         STEP.set(match STEP.get() {
-            Step::LoneLaunch(command) => {
-                Step::WaitForLoneLaunch { command, site: call.site(), time: duration(call) }
+            Step::LoneLaunch(command, queue) if self.may_be_needless(call, state, queue) => {
+                Step::WaitForLoneLaunch { command, queue, site: call.site(), time: duration(call) }
             }
-            step @ (Step::WaitForLoneLaunch { .. } | Step::TinyTransfer) => step,
+            step @ (Step::WaitForLoneLaunch { .. } | Step::TinyTransfer(..)) => step,
             _ => Step::Wait,
         });
+    }
+
+    /// For a wait that follows a launch on `queue`.
+    fn may_be_needless(&self, wait: &Call, state: &State, queue: Queue) -> bool {
+        !self.shares_memory.load(Relaxed)
+            && wait.first::<Queue>().is_none_or(|awaited| awaited == queue)
+            && state.get(queue).is_some_and(|it| it.data.queue().is_some_and(|it| it.is_in_order()))
     }
 
     /// A program that reads a command's times has waited on purpose.
@@ -108,7 +125,12 @@ impl Habits {
         STEP.set(Step::Wait);
     }
 
-    pub(super) fn command(&self, call: &Call, Watched { tally, bytes, .. }: Watched) {
+    pub(super) fn command(
+        &self,
+        call: &Call,
+        state: &State,
+        Watched { tally, bytes, .. }: Watched,
+    ) {
         if tally.category == Category::Kernel {
             return;
         }
@@ -119,21 +141,29 @@ impl Habits {
             clEnqueueReadBuffer | clEnqueueWriteBuffer | clEnqueueCopyBuffer
         );
         let is_tiny = is_plain && bytes.is_some_and(|bytes| bytes <= TINY);
-        let last = STEP.replace(if is_tiny { Step::TinyTransfer } else { Step::Other });
-        // Transfers with a launch between them cannot be joined.
-        if is_tiny && matches!(last, Step::TinyTransfer) {
+        let (function, queue) = (call.function(), call.first::<Queue>().unwrap_or_default());
+        let last =
+            STEP.replace(if is_tiny { Step::TinyTransfer(function, queue) } else { Step::Other });
+        // Transfers cannot be joined across a launch, nor if they go different ways.
+        if is_tiny && matches!(last, Step::TinyTransfer(by, on) if (by, on) == (function, queue)) {
             self.count(key(Habit::TinyTransfers), duration(call));
         }
-        // Behind a wait list, the bytes may not be there yet.
+        if call.is_blocking() {
+            IS_READING.set(false);
+        } else if ["Read", "Map", "Memcpy"].iter().any(|word| function.name().contains(word)) {
+            IS_READING.set(true);
+        }
+        // Behind a wait list or a read, the bytes may not be there yet.
         if let Some(args) = call.get::<EnqueueWriteBuffer<'_>>()
-            && (call.is_blocking() || args.num_events_in_wait_list == 0)
+            && (call.is_blocking() || args.num_events_in_wait_list == 0 && !IS_READING.get())
+            && let Some(queue) = state.get(queue)
         {
-            self.upload(call, key(Habit::SameUpload), args.ptr, args.size);
+            self.upload(call, key(Habit::SameUpload), args.ptr, args.size, target_of(&queue));
         }
     }
 
-    fn upload(&self, call: &Call, key: Key, address: Address, size: usize) {
-        if self.uploads.is_repeat(address, size, self.launches.load(Relaxed)) {
+    fn upload(&self, call: &Call, key: Key, address: Address, size: usize, to: Target) {
+        if self.uploads.is_repeat(address, size, to, self.launches.load(Relaxed)) {
             self.count(Key { bytes: size as u64, ..key }, duration(call));
         }
     }
@@ -144,6 +174,8 @@ impl Habits {
             self.new_kernel(call, object);
         } else if let Some(args) = call.get::<CreateBuffer>() {
             self.new_buffer(call, object, &args);
+        } else if object.kind == Kind::Svm && is_shared(call) {
+            self.shares_memory.store(true, Relaxed);
         } else if matches!(call.function().role(), Role::Release(..))
             && object.references() == 0
             && let Some(row) = object.data.own.habit.get()
@@ -156,9 +188,10 @@ impl Habits {
     }
 
     fn new_kernel(&self, call: &Call, object: &Tracked) {
-        let Some(KernelId { name, source }) = KernelId::of(object) else { return };
+        let Some(KernelId { name, .. }) = KernelId::of(object) else { return };
         let (name, site) = (self.records.label(&name), call.site());
-        let key = Key { name, source, ..Key::new(Habit::KernelMadeAgain, site) };
+        let owners = [object.parent.as_ref().map_or(0, |it| it.number), call.thread().into()];
+        let key = Key { name, owners, ..Key::new(Habit::KernelMadeAgain, site) };
         let Some(row) = self.made(key, object) else { return };
         if row.made.get() > 1 {
             row.count.add(1_u64);
@@ -175,7 +208,8 @@ impl Habits {
         }
         let is_upload = args.flags & CL_MEM_COPY_HOST_PTR != 0;
         if is_upload {
-            self.upload(call, Key::new(Habit::SameUpload, call.site()), args.host_ptr, args.size);
+            let key = Key::new(Habit::SameUpload, call.site());
+            self.upload(call, key, args.host_ptr, args.size, target_of(object));
         }
         let key = Key { bytes: args.size as u64, ..Key::new(Habit::BufferMadeAgain, call.site()) };
         // Only one that has been released could have served in its place.
@@ -213,6 +247,18 @@ impl Habits {
             row
         })
     }
+}
+
+/// For a queue or a buffer.
+fn target_of(object: &Tracked) -> Target {
+    let context = object.ancestor(Kind::Context).map_or(0, |it| it.number);
+    (context, object.data.queue().map_or(Device::NULL, |it| it.device.device))
+}
+
+/// Whether the host may use the memory that a call allocates without mapping it.
+fn is_shared(call: &Call) -> bool {
+    matches!(call.function(), clHostMemAllocINTEL | clSharedMemAllocINTEL)
+        || call.number(Param::flags).is_some_and(|it| it & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0)
 }
 
 fn duration(call: &Call) -> u64 {

@@ -5,7 +5,7 @@
 
 use std::hash::Hasher;
 
-use clmux_kit::Address;
+use clmux_kit::{Address, Device};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHasher};
 
@@ -20,9 +20,12 @@ const TRUSTED: u64 = 8;
 /// Bytes that looked the same and were not, so many times in a row, are read no more.
 const MOST_MISSES: u64 = 3;
 
+/// The number of a context, and a device if the call names one. Each needs its own copy.
+pub(super) type Target = (u64, Device);
+
 /// By the hash of a glance.
 #[derive(Default)]
-pub(super) struct Uploads(Mutex<FxHashMap<u64, Known>>);
+pub(super) struct Uploads(Mutex<FxHashMap<(u64, Target), Known>>);
 
 #[derive(Clone, Copy, Default)]
 struct Known {
@@ -36,8 +39,14 @@ struct Known {
 impl Uploads {
     /// A repeat needs a launch since the last time: without one, the program is filling several
     /// buffers alike, or measuring the transfer.
-    pub(super) fn is_repeat(&self, address: Address, size: usize, launches: u64) -> bool {
-        let Some(glance) = glance(address, size) else { return false };
+    pub(super) fn is_repeat(
+        &self,
+        address: Address,
+        size: usize,
+        to: Target,
+        launches: u64,
+    ) -> bool {
+        let Some(glance) = glance(address, size).map(|it| (it, to)) else { return false };
         let earlier = self.0.lock().get(&glance).copied();
         let mut known = earlier.unwrap_or_default();
         let is_repeat =

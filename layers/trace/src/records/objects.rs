@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use clmux_kit::cl::*;
 use clmux_kit::{Driver, Facts, Kind, Mem, Role};
@@ -27,6 +27,8 @@ pub(crate) struct Own {
     pub(crate) parameters: OnceLock<Vec<Option<Parameter>>>,
     /// That of the objects like it from its line.
     pub(crate) habit: OnceLock<&'static HabitRow>,
+    /// A hash of a program's specialization constants.
+    pub(crate) constants: AtomicU64,
 }
 
 impl Own {
@@ -39,8 +41,8 @@ impl Own {
     ) -> Self {
         let is_counted = modes.time_the_device() && has_own_bytes(driver, facts, memory);
         let memory = facts.size.filter(|_| is_counted).unwrap_or(0);
-        let (row, is_introduced, parameters, habit) = Default::default();
-        Self { records, row, memory, is_introduced, parameters, habit }
+        let (row, is_introduced, parameters, habit, constants) = Default::default();
+        Self { records, row, memory, is_introduced, parameters, habit, constants }
     }
 
     /// Brings the journal up to date with an object that was made, retained or released. It gives

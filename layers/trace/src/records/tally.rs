@@ -20,6 +20,8 @@ const SHORT: u64 = 50_000;
 /// After so many short ones in a row, only a sample is timed.
 const STREAK: u64 = 100;
 const ONE_IN: u64 = 32;
+/// The golden ratio's fraction.
+const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 /// A GPU runs at least so many work-items at once on a compute unit.
 const GPU_LANES: u64 = 32;
 
@@ -144,18 +146,22 @@ impl Tally {
             return Choice::Time;
         }
         // Steps of the golden ratio fall in with no period of the program's.
-        let turn = self.turns.fetch_add(0x9E37_79B9_7F4A_7C15, Relaxed);
+        let turn = self.turns.fetch_add(GOLDEN, Relaxed);
         if turn < u64::MAX / ONE_IN { Choice::Sample } else { Choice::Skip }
     }
 
     pub(crate) fn add_run(&self, time: u64, bytes: u64, is_sample: bool) {
         let row = &self.row;
-        // Each run is as likely as any other to be among those that are kept.
-        let earlier = row.timed.get();
-        let place =
-            if earlier < KEPT_TIMES as u64 { earlier } else { hash_of(&earlier) % (earlier + 1) };
-        if let Some(kept) = self.times.get(place as usize) {
-            kept.store(time, Relaxed);
+        // Each run is as likely as any other to be among those that are kept, so a sample has the
+        // chances of all that it stands for.
+        let earlier = row.timed.get() + row.sampled.get() * (ONE_IN - 1);
+        let mut random = hash_of(&earlier);
+        for turn in earlier..earlier + if is_sample { ONE_IN } else { 1 } {
+            let place = if turn < KEPT_TIMES as u64 { turn } else { random % (turn + 1) };
+            if let Some(kept) = self.times.get(place as usize) {
+                kept.store(time, Relaxed);
+            }
+            random = random.wrapping_mul(GOLDEN).rotate_left(32);
         }
         row.timed.add(1_u64);
         row.time.add(time);

@@ -61,6 +61,9 @@ static cl_int program_info(void *program, cl_uint query) {
 static cl_int build(void) { return simulated_ns += 2000 * US, CL_SUCCESS; }
 static void *slow_kernel(void *program, char *name, cl_int *error) { return simulated_ns += 20 * US, make(program, error); }
 static void *slow_buffer(void *context, cl_ulong flags, size_t size, void *host, cl_int *error) { return simulated_ns += 20 * US, make(context, error); }
+static void *allocate(void *context, cl_ulong flags, size_t size) { return malloc(size); }
+static cl_int succeed(void) { return CL_SUCCESS; }
+static cl_int refuse(void) { return CL_INVALID_VALUE; }
 
 __attribute__((constructor(400))) static void add_time(void) {
     behaviour[SLOT_clFinish] = finish;
@@ -71,7 +74,10 @@ __attribute__((constructor(400))) static void add_time(void) {
     behaviour[SLOT_clSetKernelArg] = set_argument;
     behaviour[SLOT_clGetDeviceInfo] = units;
     behaviour[SLOT_clGetProgramInfo] = program_info;
-    behaviour[SLOT_clBuildProgram] = build;
+    behaviour[SLOT_clBuildProgram] = behaviour[SLOT_clCompileProgram] = build;
+    behaviour[SLOT_clSetProgramSpecializationConstant] = succeed;
+    behaviour[SLOT_clSVMAlloc] = allocate;
+    behaviour[SLOT_clGetKernelSubGroupInfo] = refuse;
     behaviour[SLOT_clCreateKernel] = slow_kernel;
     behaviour[SLOT_clCreateBuffer] = slow_buffer;
 }
