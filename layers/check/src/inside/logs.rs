@@ -30,8 +30,8 @@ use crate::schedule::{Schedule, stream_of};
 const MOST_SHARING: usize = 8;
 /// Or so many, while readings are scarce.
 const MOST_UNREAD: usize = 4096;
-/// They take 16 MiB of the device's memory.
-const MOST_LOGS: usize = 1024;
+/// They take 2 MiB of the device's memory, and their readings as much of the host's.
+const MOST_LOGS: usize = 128;
 /// For a reading whose launch has ended. Another thread's command may have got in between.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -104,6 +104,10 @@ impl Logs {
         let (in_order, stream) = (is_in_order(queue), stream_of(queue));
         self.poll(stream, false);
         let mut queues = self.queues.lock();
+        let has_no_more = Arc::strong_count(&self.living) > MOST_LOGS;
+        if has_no_more && !queues.contains_key(&stream) {
+            return Err(Reason::TooManyInFlight);
+        }
         let own = queues.entry(stream).or_insert_with(|| QueueLogs::new(queue));
         let like = own
             .unread
@@ -114,7 +118,7 @@ impl Logs {
         let like = like.cloned();
         let log = own.logs.iter().find(|log| in_order || Arc::strong_count(log) == 1).cloned();
         let is_full = like.is_none() && own.unread.len() >= MOST_UNREAD
-            || log.is_none() && Arc::strong_count(&self.living) > MOST_LOGS
+            || log.is_none() && has_no_more
             || !in_order && self.slots.are_scarce(Need::Launch);
         drop(queues);
         if is_full {
