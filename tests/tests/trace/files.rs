@@ -149,7 +149,7 @@ fn a_tracer_around_the_checker_sees_only_the_programs_calls() {
         clmux(&sandbox, &["trace", "--errors", "--error-exitcode=9", "prefix/bin/clmux", "check"]);
     assert_eq!(
         run.arg(scene("launch(), first_number()").path()).ok().stderr,
-        "clmux check: 0 errors and 0 warnings in 1 process\n"
+        "clmux check: 1 launch was checked inside\nclmux check: 0 errors and 0 warnings in 1 process\n"
     );
 }
 
