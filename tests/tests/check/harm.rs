@@ -128,5 +128,5 @@ fn a_query_that_the_driver_does_not_know_is_asked_once() {
     let program = scene("clGetContextInfo(context, 0x4999, 4, numbers, NULL)");
     let outcome = under_tracer(&Machine::with("pocl"), "calls", &program);
     outcome.logs(&["query-unknown in 1 call"]);
-    assert_eq!(outcome.stderr.matches("] clGetContextInfo(").count(), 1, "{outcome}");
+    assert_eq!(outcome.stderr.matches("param_name=0x4999").count(), 1, "{outcome}");
 }

@@ -52,7 +52,10 @@ fn extensions_are_followed_and_unchanged(stage: &Stage, run: Run, verdicts: &str
         "src_offset=0, dst_offset=4, size=4,",
     ]);
     outcome.logs(&["clSharedMemAllocINTEL(context=context2, device=device1,", "= svm1 at 0x"]);
-    outcome.logs(&["8 bytes  MemcpyINTEL"]).logs(&["s  CommandBufferKHR"]);
+    for line in ["(test.c:11)", "(test.c:12)"] {
+        outcome.logs(&["4 bytes  MemcpyINTEL", line]);
+    }
+    outcome.logs(&["s  CommandBufferKHR"]);
     outcome.logs(&["svm1: SVM allocation of 400 bytes", "at main (test.c:9)"]);
     assert!(!outcome.stderr.contains("svm2: "), "{outcome}");
 }
