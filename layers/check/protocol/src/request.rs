@@ -39,6 +39,8 @@ pub struct Checks {
     pub takes_misaligned: bool,
     /// The device's compiler needs the test of a loop around a barrier to be short.
     pub needs_plain_loops: bool,
+    /// It inlines every function, and is slow at that.
+    pub inlines_slowly: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,7 +104,7 @@ impl Reason {
             Self::Loop => "this driver may miscompile a checked loop around a barrier",
             Self::NotBuilt => "the driver cannot build the checked source",
             Self::Argument => "an argument is an object that the checker does not know",
-            Self::Refused => "the driver cannot launch the checked kernel",
+            Self::Refused => "the checked kernel may need more than the device has",
             Self::Indirect => "the kernel runs from a command buffer",
             Self::TooManyInFlight => "too many launches or queues were in use at once",
         }

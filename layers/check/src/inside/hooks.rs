@@ -57,6 +57,7 @@ impl Inside {
             nan: reporter.wants(Rule::KernelNan) && reporter.seeks_nan(),
             takes_misaligned: false,
             needs_plain_loops: false,
+            inlines_slowly: false,
         };
         (checks.nan || RULES.into_iter().any(|rule| reporter.wants(rule))).then(|| Self {
             reporter,

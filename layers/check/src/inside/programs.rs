@@ -156,6 +156,7 @@ impl Programs {
             checks: Checks {
                 takes_misaligned: limits.quirks.is_host,
                 needs_plain_loops: limits.quirks.needs_plain_loops,
+                inlines_slowly: limits.quirks.inlines_slowly,
                 ..self.checks
             },
             macros: Default::default(),

@@ -21,6 +21,8 @@ pub struct Quirks {
     pub is_host: bool,
     /// It may be PoCL, whose compiler can get a loop around a barrier wrong if its test is long.
     pub needs_plain_loops: bool,
+    /// Its compiler inlines every function, and takes minutes for a long kernel.
+    pub inlines_slowly: bool,
 }
 
 /// How far a sub-buffer can stand in for a buffer.
@@ -73,6 +75,7 @@ impl Quirks {
             },
             "rusticl" => Self {
                 always_profiles: true,
+                inlines_slowly: true,
                 sub_buffers: SubBuffers::LoseOrigin,
                 ..Self::default()
             },

@@ -84,3 +84,11 @@ fn so_is_a_launch_whose_checks_could_overflow_pocls_stack() {
     ));
     Machine::with("pocl").checked(&[], &program).ok().logs(&["1 launch was not checked inside"]);
 }
+
+#[test]
+fn on_rusticl_a_long_kernel_is_checked_but_not_watched() {
+    let machine = Machine::with("rusticl");
+    let body = "l[id % 16] = id; barrier(1); ".to_owned() + &"f[id] += l[a[id]]; ".repeat(30);
+    let checked = Kernels::with_body(&machine, &body).check(&[], 0).ok();
+    assert!(!checked.logs(&["6 launches were checked"]).stderr.contains("watched"), "{checked}");
+}

@@ -11,6 +11,9 @@ use super::whole::Whole;
 use crate::text::{Span, Text};
 use crate::tree::{Callee, Function, Kind, Node, Space, Syntax};
 
+/// Beyond so many uses of local memory, a compiler that inlines the race checks takes minutes.
+const MOST_INLINED: u32 = 48;
+
 /// A function's body with its checks, in the parts that its forms need.
 pub(super) struct Checked {
     /// Its brace, and the pragmas that must come first.
@@ -173,7 +176,7 @@ fn kernel_block(
     races: Option<bool>,
 ) -> String {
     let mut block = body.opening.clone();
-    block += if function.traits.uses_local_memory {
+    block += if function.traits.local_uses > 0 {
         " __local uchar clmux_local_sink[128] __attribute__((aligned(16))); CLMUX_ENTER(clmux_local_sink)\n"
     } else {
         " CLMUX_ENTER(0)\n"
@@ -214,14 +217,16 @@ fn describe(whole: &Whole, index: usize, bodies: &[Checked]) -> Result<Kernel, R
         .any(|it| matches!(whole.program.callee(it), Some(Callee::Own(_))));
     let traits = function.traits;
     let watches = checks.barriers && traits.barriers > 0
-        || checks.races && traits.uses_local_memory && !traits.orders_by_hand;
+        || checks.races && traits.local_uses > 0 && !traits.orders_by_hand;
+    let is_too_long = checks.inlines_slowly && traits.local_uses > MOST_INLINED;
     let name = function.node.kind.name.clone();
     Ok(Kernel {
         parameters: function.parameters().count() as u32,
         pointers,
         barriers: traits.barriers,
         has_checks: bodies[index].has_sites || calls,
-        watching: (watches && !names_itself(whole.text)).then(|| format!("clmux_watching_{index}")),
+        watching: (watches && !is_too_long && !names_itself(whole.text))
+            .then(|| format!("clmux_watching_{index}")),
         sums: bodies[index].sums.clone(),
         name,
     })

@@ -26,9 +26,10 @@ pub(crate) struct Function<'a> {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Traits {
-    pub(crate) uses_local_memory: bool,
     /// How many there are once all calls are inlined.
     pub(crate) barriers: u32,
+    /// The same for places in local memory, and for pointers to it.
+    pub(crate) local_uses: u32,
     /// It calls what all work-items of a group or a sub-group must call.
     pub(crate) is_collective: bool,
     /// It orders accesses by locks, by fences or by counting on work-items to run in step.
@@ -134,7 +135,7 @@ impl Traits {
         let is_c11 =
             has(&["atomic_load", "atomic_store", "atomic_flag", "atomic_fetch", "exchange"]);
         Self {
-            uses_local_memory: false,
+            local_uses: 0,
             barriers: matches!(name, "barrier" | "work_group_barrier").into(),
             is_collective: has(&["barrier", "group_"]) && !name.starts_with("get_"),
             orders_by_hand: is_c11
@@ -151,7 +152,7 @@ impl Traits {
         let is_assembly = node.is(Kind::GCCAsmStmt);
         let spaces = [node.of_type().space(), node.of_type().target_space()];
         Self {
-            uses_local_memory: spaces.contains(&Some(Space::Local)),
+            local_uses: (node.is_lvalue() && spaces.contains(&Some(Space::Local))).into(),
             barriers: 0,
             is_collective: is_assembly,
             orders_by_hand: is_volatile_read || is_assembly,
@@ -160,7 +161,7 @@ impl Traits {
 
     fn with(self, other: Self) -> Self {
         Self {
-            uses_local_memory: self.uses_local_memory || other.uses_local_memory,
+            local_uses: self.local_uses.saturating_add(other.local_uses),
             barriers: self.barriers.saturating_add(other.barriers),
             is_collective: self.is_collective || other.is_collective,
             orders_by_hand: self.orders_by_hand || other.orders_by_hand,
