@@ -96,4 +96,6 @@ int main(int argc, char **argv) {
     int launches = atoi(argv[3]);
     if (launches > 1) seconds_for(8);
     SAY("%f\n%f\n%f", seconds_for(launches) / launches * 1e6, build * 1e3, first * 1e3);
+    /* Oclgrind crashes in CLBlast's destructors. */
+    fflush(stdout), _exit(0);
 }

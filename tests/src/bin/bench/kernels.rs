@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use clmux_tests::{Run, Sandbox, program};
+use clmux_tests::{Build, Run, Sandbox, program};
 
 use crate::device;
 use crate::samples::alternate;
 
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 /// Each kind, with a side that keeps a CPU busy, one for a GPU, and one that Oclgrind can finish.
 const WORK: [(&str, [&str; 3]); 4] = [
     ("gemm", ["512", "4096", "128"]),
@@ -18,8 +18,10 @@ const WORK: [(&str, [&str; 3]); 4] = [
 
 pub(crate) fn measure(sandbox: &Sandbox) {
     let is_gpu = device::is_gpu(sandbox);
-    let work = device::run(sandbox, &program(r#"#include "bench_kernels.c""#));
-    let work = work.within(Duration::from_secs(600));
+    let source = r#"#include "bench_kernels.c""#;
+    // Oclgrind stands in for the loader.
+    let [work, on_oclgrind] = [program(source), Build::new(source).linked()]
+        .map(|build| device::run(sandbox, &build).within(Duration::from_secs(600)));
     let checked = |run: Run| {
         let run = run.under([
             sandbox.path("prefix/bin/clmux").as_os_str(),
@@ -41,7 +43,8 @@ pub(crate) fn measure(sandbox: &Sandbox) {
             build.print("Milliseconds for its build", 0);
             first.print("Milliseconds for its first launch", 0);
         }
-        let simulated = work.clone().args([kind, small, "1"]).under(["oclgrind", "--data-races"]);
+        let simulated =
+            on_oclgrind.clone().args([kind, small, "1"]).under(["oclgrind", "--data-races"]);
         let own = checked(work.clone().args([kind, small, "20"]));
         let [launch] = alternate(&[own, ("Oclgrind".into(), simulated)], 1);
         launch.print(&format!("Microseconds for a launch: {kind}, {small} by {small}"), 0);
