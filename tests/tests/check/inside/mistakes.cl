@@ -1,4 +1,5 @@
-/* Each kernel is right while `bad` is 0. A comment names the kernel, and its one finding when `bad` is 1. */
+/* Each kernel is right while `bad` is 0. A comment names the kernel, and its one finding when `bad` is 1.
+ * These are for CPUs: a barrier that only some reach may hang a GPU. */
 #define PARAMETERS global int *a, global float *f, global int *fresh, local int *l, int bad
 #define ID get_global_id(0)
 #define ME get_local_id(0)
