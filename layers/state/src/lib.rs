@@ -10,7 +10,7 @@
 //! | what a call asks for | [`QueueRequest`], [`BufferRequest`], [`ImageRequest`] |
 //! | a context or a queue | [`Context`], [`Queue`] |
 //! | a buffer, an image or shared memory | [`Memory`], [`Region`] |
-//! | a program's source and builds | [`Program`] |
+//! | a program's source, builds and binaries | [`Program`], [`binaries_given`], [`binaries_taken`] |
 //! | a kernel's parameters and arguments | [`Kernel`] |
 //! | a launch and its memory | [`Launch`] |
 //! | a command buffer | [`CommandBuffer`] |
@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod describe;
+mod fingerprint;
 mod kinds;
 mod known;
 mod launch;
@@ -28,6 +29,8 @@ mod loans;
 mod table;
 mod unfinished;
 
+pub use fingerprint::hash_of;
+pub use kinds::binaries::{binaries_given, binaries_taken};
 pub use kinds::command_buffer::{CommandBuffer, records_command};
 pub use kinds::device::Limits;
 pub use kinds::kernel::{Groups, Kernel, Parameter, Passing, Signature, Value};

@@ -39,7 +39,8 @@ pub fn answer(clang: &Clang, request: &Request, kept: &Path) -> Vec<u8> {
     };
     // The files are known only now, and the program may have changed one since it last asked.
     let Prepared { expanded, files, guard } = &prepared;
-    let key = json(&(expanded, guard, files.texts(), &request.options, request.checks));
+    let Request { options, checks, habits, .. } = request;
+    let key = json(&(expanded, guard, files.texts(), options, checks, habits));
     let path = kept.join(format!("{:x}.json", Sha256::digest(key)));
     if let Ok(reply) = fs::read(&path) {
         return reply;

@@ -14,7 +14,7 @@ mod table;
 pub use log::Record;
 pub use options::Options;
 pub use probe::{Macro, Macros, Probe, Question};
-pub use request::{Checks, Reason, Reply, Request, Rewritten, UNLIKE, VARIABLE};
+pub use request::{Checks, Habits, Reason, Reply, Request, Rewritten, UNLIKE, VARIABLE};
 pub use table::{Action, Kernel, Location, Site, Table, Warning, WarningKind};
 
 /// Property tests are seeded, so that a failure repeats.

@@ -21,6 +21,7 @@ pub struct Request {
     /// The program's current folder.
     pub folder: OsString,
     pub checks: Checks,
+    pub habits: Habits,
     /// What is known of the driver's own.
     pub macros: Macros,
     /// Whether to ask about each macro that the source tests, and not only the likely ones.
@@ -35,11 +36,16 @@ pub struct Checks {
     pub races: bool,
     pub barriers: bool,
     pub nan: bool,
-    /// The device takes a scalar at any address, so such an access is reported and then made.
+}
+
+/// What the checked kernels must allow for on a device.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Habits {
+    /// It takes a scalar at any address, so such an access is reported and then made.
     pub takes_misaligned: bool,
-    /// The device's compiler needs the test of a loop around a barrier to be short.
+    /// Its compiler needs the test of a loop around a barrier to be short.
     pub needs_plain_loops: bool,
-    /// It inlines every function, and is slow at that.
+    /// Its compiler inlines every function, and is slow at that.
     pub inlines_slowly: bool,
 }
 

@@ -1,7 +1,6 @@
 //! What is said of a checked kernel's records, and of its source.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::mem::discriminant;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -11,7 +10,7 @@ use clmux_check_protocol::log::{Access, Extent, FIRST_VARIABLE, Fault};
 use clmux_check_protocol::{Action, Location, Record, Site, Table, Warning, WarningKind};
 use clmux_check_rules::Rule;
 use clmux_kit::text::counted;
-use clmux_state::{KernelId, Value};
+use clmux_state::{KernelId, Value, hash_of};
 
 use super::programs::Recipe;
 use crate::model::{Launch, Tracked};
@@ -261,8 +260,4 @@ fn listed(numbers: impl IntoIterator<Item = impl ToString>) -> String {
 
 fn place_key(location: &Location) -> u64 {
     hash_of((&location.file, location.line, &location.excerpt))
-}
-
-fn hash_of(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

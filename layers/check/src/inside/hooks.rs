@@ -1,12 +1,11 @@
 //! What the checks inside kernels do at each of the program's calls.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_protocol::{Checks, Reason};
 use clmux_check_rules::Rule;
-use clmux_kit::{Call, Driver, Function, Kind, Outcome, Twin, has_unseen_functions};
-use clmux_state::{Value, meet};
+use clmux_kit::{Call, Driver, Function, Kind, Outcome, Twin};
+use clmux_state::Value;
 
 use super::counts::Counts;
 use super::findings::{self, Judge};
@@ -55,9 +54,6 @@ impl Inside {
             races: reporter.wants(Rule::KernelRace),
             barriers: reporter.wants(Rule::KernelBarrier),
             nan: reporter.wants(Rule::KernelNan) && reporter.seeks_nan(),
-            takes_misaligned: false,
-            needs_plain_loops: false,
-            inlines_slowly: false,
         };
         (checks.nan || RULES.into_iter().any(|rule| reporter.wants(rule))).then(|| Self {
             reporter,
@@ -110,13 +106,10 @@ impl Inside {
             else {
                 continue;
             };
-            let is_known = storage.unknown_commands == model.unknown_commands.load(Relaxed)
-                && !has_unseen_functions();
             // The kernel may fill it through another argument.
             let sharing =
                 launch.memory().filter(|it| it.object.data.own.shares_bytes_with(&object.data.own));
-            if is_known
-                && !meet(&storage.written.lock(), &memory.whole().span())
+            if model.is_unwritten(storage, memory.whole())
                 && sharing.count() == 1
                 && let Some((_, name)) = kernel.pointers.iter().find(|pointer| pointer.0 == index)
             {

@@ -2,15 +2,14 @@
 
 use std::collections::VecDeque;
 use std::env;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clmux_check_protocol::{Checks, Options, Reason, Request, Rewritten, UNLIKE};
+use clmux_check_protocol::{Checks, Habits, Options, Reason, Request, Rewritten, UNLIKE};
 use clmux_kit::args::{Args, CreateProgramWithBinary, GetProgramInfo, LinkProgram};
 use clmux_kit::cl::*;
-use clmux_kit::{Address, Call, Device, Driver, Function, Outcome, Program, Retained, WorkGroupOf};
-use clmux_state::{Build, Descriptions, Limits, Parameter};
+use clmux_kit::{Call, Device, Driver, Function, Outcome, Program, Retained, WorkGroupOf};
+use clmux_state::{Build, Descriptions, Limits, Parameter, Quirks, binaries_taken, hash_of};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -149,16 +148,13 @@ impl Programs {
         if source.contains(&0) {
             return Err(Reason::Unparsed);
         }
+        let Quirks { is_host, needs_plain_loops, inlines_slowly, .. } = limits.quirks;
         let mut request = Request {
             source,
             options: Options::parse(own.options.to_str().map_err(|_| Reason::Options)?)?,
             folder: env::current_dir().unwrap_or("/".into()).into(),
-            checks: Checks {
-                takes_misaligned: limits.quirks.is_host,
-                needs_plain_loops: limits.quirks.needs_plain_loops,
-                inlines_slowly: limits.quirks.inlines_slowly,
-                ..self.checks
-            },
+            checks: self.checks,
+            habits: Habits { takes_misaligned: is_host, needs_plain_loops, inlines_slowly },
             macros: Default::default(),
             is_thorough: !builds,
         };
@@ -212,10 +208,7 @@ impl Programs {
         let Some(Ok(checked)) = model.get(args.program).map(|program| self.get(&program)) else {
             return;
         };
-        let sizes = driver.info_list::<usize>(args.program, CL_PROGRAM_BINARY_SIZES);
-        let places = args.param_value.to_vec().unwrap_or_default();
-        let places = places.as_chunks().0.iter().map(|&bytes| usize::from_ne_bytes(bytes).into());
-        let hashes = Vec::from_iter(places.zip(sizes.unwrap_or_default()).filter_map(hash_of));
+        let hashes = Vec::from_iter(binaries_taken(driver, args).map(hash_of));
         let mut binaries = self.binaries.lock();
         binaries.extend(hashes.into_iter().map(|hash| (hash, checked.recipe.clone())));
         let excess = binaries.len().saturating_sub(MOST_BINARIES);
@@ -227,20 +220,15 @@ impl Programs {
         program: &Tracked,
         args: CreateProgramWithBinary<'_>,
     ) -> Option<Arc<Recipe>> {
-        if args.num_devices != 1 || self.binaries.lock().is_empty() {
+        if args.num_devices != 1 {
             return None;
         }
-        let hash = hash_of((args.binaries.get(0)?, args.lengths.get(0)?))?;
+        let hash = program.data.program()?.fingerprint?;
         let (_, limits) = devices_of(program, &[args.device_list.get(0)?]).ok()?;
         let binaries = self.binaries.lock();
         let known = binaries.iter().rfind(|known| known.0 == hash && known.1.device == limits.name);
         known.map(|known| known.1.clone())
     }
-}
-
-fn hash_of((binary, size): (Address, usize)) -> Option<u64> {
-    let bytes = binary.read(0, size).filter(|bytes| !bytes.is_empty())?;
-    Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
 }
 
 fn build_of(program: &Tracked) -> Result<Arc<Build>, Reason> {

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Follow, Kind, Outcome, Setup};
-use clmux_state::{BufferRequest, Memory, Shape, State, Wanted};
+use clmux_kit::{Call, Follow, Kind, Outcome, Setup, has_unseen_functions};
+use clmux_state::{BufferRequest, Memory, Region, Shape, State, Wanted, meet};
 use parking_lot::Mutex;
 
 use super::storage::Storage;
@@ -92,6 +92,13 @@ impl Model {
             self.follow_in_svm(object);
         }
         changed
+    }
+
+    /// Whether it is certain that nothing has written to any of these bytes.
+    pub(crate) fn is_unwritten(&self, storage: &Storage, region: Region) -> bool {
+        !meet(&storage.written.lock(), &region.span())
+            && storage.unknown_commands == self.unknown_commands.load(Relaxed)
+            && !has_unseen_functions()
     }
 
     /// A memory object that the program holds, and whose bytes are those of `allocation`.

@@ -1,12 +1,11 @@
 //! Writing each finding once for its place, at once.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Once;
 
 use clmux_check_rules::{Letter, Note, Rule, Subject, SuspectFrame};
 use clmux_kit::settings::path;
 use clmux_kit::{Frame, Journal, JsonList, Output, Setup, break_into_debugger, supervisor};
-use clmux_state::KernelId;
+use clmux_state::{KernelId, hash_of};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -214,8 +213,4 @@ impl Key {
         let frame = self.caller.site.frame();
         hash_of((self.rule, self.caller.function, frame.line(), frame.offset(), &self.within))
     }
-}
-
-fn hash_of(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

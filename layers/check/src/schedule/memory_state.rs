@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_check_rules::Rule;
 use clmux_kit::cl::*;
-use clmux_kit::{Kind, Outcome, has_unseen_functions};
-use clmux_state::{Passing, meet};
+use clmux_kit::{Kind, Outcome};
+use clmux_state::Passing;
 
 use crate::model::Mapping;
 use crate::order::{Command, Effect};
@@ -82,11 +81,7 @@ pub(super) fn read_before_written(
         (Some(HostUse::Writes(..)), Effect::Reads) => touch.region.length() > 0,
         (_, effect) => effect == Effect::MayRead,
     };
-    let is_known = || {
-        storage.unknown_commands == cx.model.unknown_commands.load(Relaxed)
-            && !has_unseen_functions()
-    };
-    if !is_read || meet(&storage.written.lock(), &touch.region.span()) || !is_known() {
+    if !is_read || !cx.model.is_unwritten(storage, touch.region) {
         return None;
     }
     // The kernel may fill it through another argument.

@@ -1,5 +1,6 @@
 //! What is known of each kind of object, by itself.
 
+pub(crate) mod binaries;
 pub(crate) mod command_buffer;
 pub(crate) mod device;
 pub(crate) mod kernel;

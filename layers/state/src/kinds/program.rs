@@ -1,7 +1,6 @@
 //! Programs: their sources and their builds.
 
 use std::ffi::CString;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -12,7 +11,9 @@ use clmux_kit::{Call, Device, Outcome};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::binaries::binaries_given;
 use super::kernel::{Parameter, Signature};
+use crate::fingerprint::hash_of;
 
 /// As the program gave it.
 #[derive(Clone, Hash)]
@@ -75,13 +76,9 @@ impl Program {
 
     /// The one that `call` has made.
     pub(crate) fn of(call: &Call) -> Self {
-        let hash = |bytes: &[u8]| BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
-        let binary = || {
-            let Args::CreateProgramWithBinary(args) = call.args() else { return None };
-            Some(hash(&args.binaries.get(0)?.read(0, args.lengths.get(0)?)?))
-        };
+        let binary = || binaries_given(call.get()?).next()?.map(hash_of);
         let source = Source::of(call);
-        let fingerprint = source.as_ref().map(|source| hash(source.bytes())).or_else(binary);
+        let fingerprint = source.as_ref().map(|source| hash_of(source.bytes())).or_else(binary);
         Self { fingerprint, ..Self::new(source) }
     }
 

@@ -6,12 +6,13 @@ use clmux_kit::Function::{self, *};
 use clmux_kit::args::{CompileProgram, SetProgramSpecializationConstant};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Outcome, Param, Program, Setup, Site};
+use clmux_state::hash_of;
 
 use super::habits::Habits;
 use crate::device::Watched;
 use crate::probe::is_query;
 use crate::records::layout::{QueryRow, SourceRow, WaitRow};
-use crate::records::{Records, Rows, State, Tally, Tracked, hash_of};
+use crate::records::{Records, Rows, State, Tally, Tracked};
 
 /// The functions that block without being asked to.
 pub(crate) const WAITS: [Function; 3] = [clFinish, clWaitForEvents, clMemBlockingFreeINTEL];
@@ -107,7 +108,7 @@ impl Profile {
         });
         let constants = object.data.own.constants.load(Relaxed);
         let key =
-            hash_of(&(program.fingerprint?, &build.options, &build.devices, headers, constants));
+            hash_of((program.fingerprint?, &build.options, &build.devices, headers, constants));
         let row = self.sources.get_or_add(key, || SourceRow::new(journal))?;
         let time = call.time().end.saturating_sub(call.time().start);
         row.builds.add(1_u64);
@@ -129,7 +130,7 @@ impl Profile {
 fn note_constant(call: &Call, state: &State) -> Option<()> {
     let args = call.get::<SetProgramSpecializationConstant<'_>>()?;
     let constants = &state.get(args.program)?.data.own.constants;
-    let hash = hash_of(&(constants.load(Relaxed), args.spec_id, args.spec_value.to_vec()));
+    let hash = hash_of((constants.load(Relaxed), args.spec_id, args.spec_value.to_vec()));
     constants.store(hash, Relaxed);
     Some(())
 }

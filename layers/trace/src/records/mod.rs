@@ -6,7 +6,7 @@ mod rows;
 mod tally;
 mod writer;
 
-pub(crate) use objects::{Own, State, Tracked, hash_of};
+pub(crate) use objects::{Own, State, Tracked};
 pub(crate) use rows::Rows;
 pub(crate) use tally::{Choice, Group, KEPT_TIMES, Tallies, Tally};
 pub(crate) use writer::Records;

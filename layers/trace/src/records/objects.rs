@@ -1,6 +1,5 @@
 //! The tracer's own part of each object, and its copy in the journal.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -121,10 +120,4 @@ fn has_own_bytes(driver: Driver, facts: &Facts, memory: Option<&Memory>) -> bool
         }
         _ => false,
     }
-}
-
-pub(crate) fn hash_of(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clmux_kit::cl::*;
 use clmux_kit::{Block, Device, Driver, Journal, Site};
+use clmux_state::hash_of;
 
 use super::layout::{Category, CommandRow};
-use super::objects::hash_of;
 use super::rows::Rows;
 
 /// The median is that of so many runs.
@@ -155,7 +155,7 @@ impl Tally {
         // Each run is as likely as any other to be among those that are kept, so a sample has the
         // chances of all that it stands for.
         let earlier = row.timed.get() + row.sampled.get() * (ONE_IN - 1);
-        let mut random = hash_of(&earlier);
+        let mut random = hash_of(earlier);
         for turn in earlier..earlier + if is_sample { ONE_IN } else { 1 } {
             let place = if turn < KEPT_TIMES as u64 { turn } else { random % (turn + 1) };
             if let Some(kept) = self.times.get(place as usize) {

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use clmux_kit::args::{CreateProgramWithBinary, GetProgramInfo};
-use clmux_kit::cl::*;
-use clmux_kit::{Address, Driver, without_signals};
+use clmux_kit::{Driver, without_signals};
+use clmux_state::{binaries_given, binaries_taken};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
@@ -31,11 +31,8 @@ impl Receipts {
 
     /// Comes after the driver has answered `CL_PROGRAM_BINARIES`.
     pub(super) fn write(&self, driver: Driver, args: GetProgramInfo<'_>, notices: &Notices) {
-        let sizes = driver.info_list::<usize>(args.program, CL_PROGRAM_BINARY_SIZES);
-        let places = args.param_value.to_vec().unwrap_or_default();
-        let places = places.as_chunks().0.iter().map(|&bytes| usize::from_ne_bytes(bytes));
-        for (place, size) in places.zip(sizes.unwrap_or_default()) {
-            let Some(name) = self.name_for(Address::from(place), size) else { continue };
+        for binary in binaries_taken(driver, args) {
+            let name = self.name_for(&binary);
             if let Some(folder) = &self.folder {
                 let lines = notices.of_builds().join("\0");
                 // Without it, a later run only says that the controls may not have reached a binary.
@@ -50,9 +47,8 @@ impl Receipts {
 
     /// Whether each of these binaries has one. What those hold is said again.
     pub(super) fn cover(&self, args: CreateProgramWithBinary<'_>, notices: &Notices) -> bool {
-        let sizes = args.lengths.to_vec().unwrap_or_default();
-        for (binary, size) in args.binaries.to_vec().unwrap_or_default().into_iter().zip(sizes) {
-            let Some(name) = self.name_for(binary, size) else { return false };
+        for binary in binaries_given(args) {
+            let Some(name) = binary.map(|binary| self.name_for(&binary)) else { return false };
             if self.own.lock().contains(&name) {
                 continue;
             }
@@ -65,8 +61,7 @@ impl Receipts {
         true
     }
 
-    fn name_for(&self, binary: Address, size: usize) -> Option<String> {
-        let bytes = binary.read(0, size).filter(|bytes| !bytes.is_empty())?;
-        Some(format!("{:.32x}", Sha256::new_with_prefix(&self.tag).chain_update(bytes).finalize()))
+    fn name_for(&self, binary: &[u8]) -> String {
+        format!("{:.32x}", Sha256::new_with_prefix(&self.tag).chain_update(binary).finalize())
     }
 }

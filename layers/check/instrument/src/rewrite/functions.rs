@@ -218,7 +218,7 @@ fn describe(whole: &Whole, index: usize, bodies: &[Checked]) -> Result<Kernel, R
     let traits = function.traits;
     let watches = checks.barriers && traits.barriers > 0
         || checks.races && traits.local_uses > 0 && !traits.orders_by_hand;
-    let is_too_long = checks.inlines_slowly && traits.local_uses > MOST_INLINED;
+    let is_too_long = whole.habits.inlines_slowly && traits.local_uses > MOST_INLINED;
     let name = function.node.kind.name.clone();
     Ok(Kernel {
         parameters: function.parameters().count() as u32,

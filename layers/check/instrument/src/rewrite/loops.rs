@@ -41,7 +41,7 @@ impl<'a> Body<'_, 'a> {
     /// moved its test to the end, which that does only with a short test.
     fn shared_condition(&mut self, node: &Node, condition: &'a Node) -> Result<(), Reason> {
         let is_endless = condition.is(Kind::Null) || condition.integer().is_some_and(|it| it != 0);
-        if !self.whole.checks.needs_plain_loops || node.is(Kind::DoStmt) && !is_endless {
+        if !self.whole.habits.needs_plain_loops || node.is(Kind::DoStmt) && !is_endless {
             return self.visit_all([condition]);
         }
         let needs_rewriting = |node: &Node| {

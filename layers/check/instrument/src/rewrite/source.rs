@@ -27,7 +27,7 @@ pub(crate) fn program(
     guard: &str,
 ) -> Result<Rewritten, Reason> {
     admit(text, program, request)?;
-    let mut whole = Whole::new(text, program, request.checks);
+    let mut whole = Whole::new(text, program, request);
     let bodies = program.functions.iter().map(|function| checked(&mut whole, function));
     let bodies = bodies.collect::<Result<Vec<_>, _>>()?;
     let searches = whole.has_loose_pointers && pointers::are_all_its_own(program, text);
@@ -81,7 +81,7 @@ fn settings(whole: &Whole, searches: bool) -> String {
         ("ALIGNMENT", checks.alignment.into()),
         ("GENERIC", whole.has_generic.into()),
         ("RACES", checks.races.into()),
-        ("TAKEN", if checks.takes_misaligned { 8 } else { 1 }),
+        ("TAKEN", if whole.habits.takes_misaligned { 8 } else { 1 }),
         ("BARRIERS", whole.barriers),
         ("BUFFERS", counts.last().copied().filter(|_| searches).unwrap_or(0)),
     ] {

@@ -39,7 +39,7 @@ impl<'a> Body<'_, 'a> {
                 self.visit_all([body])
             }
             (Kind::GotoStmt, _)
-                if self.whole.checks.needs_plain_loops && self.function.traits.is_collective =>
+                if self.whole.habits.needs_plain_loops && self.function.traits.is_collective =>
             {
                 Err(Reason::Loop)
             }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use clang_ast::Id;
 use clmux_check_protocol::log::{FIRST_VARIABLE, LAST_VARIABLE, MOST_SITES};
-use clmux_check_protocol::{Action, Checks, Reason, Site, Table};
+use clmux_check_protocol::{Action, Checks, Habits, Reason, Request, Site, Table};
 
 use crate::text::{Locator, Span, Text};
 use crate::tree::{Kind, Node, Program, Space, Syntax};
@@ -13,6 +13,7 @@ pub(super) struct Whole<'a> {
     pub(super) text: &'a Text,
     pub(super) program: &'a Program<'a>,
     pub(super) checks: Checks,
+    pub(super) habits: Habits,
     pub(super) table: Table,
     locator: Locator<'a>,
     variables: HashMap<Id, u32>,
@@ -31,7 +32,7 @@ pub(super) struct Whole<'a> {
 }
 
 impl<'a> Whole<'a> {
-    pub(super) fn new(text: &'a Text, program: &'a Program<'a>, checks: Checks) -> Self {
+    pub(super) fn new(text: &'a Text, program: &'a Program<'a>, request: &Request) -> Self {
         let is_open = |node: &Node| node.is(Kind::FieldDecl) && node.of_type().is_open_array();
         // clang may declare a built-in function with such pointers in any version of the language.
         let is_generic = |node: &Node| {
@@ -41,7 +42,8 @@ impl<'a> Whole<'a> {
         Self {
             text,
             program,
-            checks,
+            checks: request.checks,
+            habits: request.habits,
             table: Table::default(),
             locator: text.locator(),
             variables: HashMap::new(),
