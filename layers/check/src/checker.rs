@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use clmux_check_rules::{Note, Rule};
 use clmux_kit::{
-    Call, Function, Journal, Kind, Layer, Outcome, Param, Queue, Role, Setup, Verdict, complain,
-    settings,
+    Call, Event, Function, Journal, Kind, Layer, Outcome, Param, Queue, Role, Setup, Verdict,
+    complain, settings,
 };
 use clmux_state::{is_adopted, is_from_binary};
 use smallvec::SmallVec;
 
 use crate::argument_names;
 use crate::faults::Faults;
-use crate::guards::{self, Buffers, Inspector, Need, Submission};
+use crate::guards::{self, Buffers, Inspector, LAUNCHES, Need, Submission};
 use crate::inside::{Inside, Prepared};
 use crate::model::Model;
 use crate::order::{Clock, Command};
@@ -42,6 +42,13 @@ struct Pending {
     prepared: Option<Prepared>,
     /// What a `clFinish` waits for.
     awaited: Option<Clock>,
+}
+
+impl Pending {
+    /// The layer's own commands that a launch has to wait for.
+    fn extra_waits(&self) -> Vec<Event> {
+        self.submission.as_ref().map(Submission::extra_waits).unwrap_or_default()
+    }
 }
 
 impl Layer for Checker {
@@ -80,7 +87,7 @@ impl Layer for Checker {
         let Self { model, buffers, .. } = self;
         let changed = match call.function() {
             clSetEventCallback => self.waits.relay_callback(call, model, self.faults.callbacks),
-            function if Inside::INTERCEPTED.contains(&function) => self.launch(call),
+            function if LAUNCHES.contains(&function) => self.launch(call),
             _ => guards::intercept(call, model, buffers, self.waits.inspector),
         };
         changed.unwrap_or_else(|| call.forward())
@@ -108,7 +115,9 @@ impl Layer for Checker {
                     self.unseen.note_context(object.handle);
                 }
                 Kind::Kernel if is_new && is_from_binary(&object) => {
-                    self.reporter.note(Note::FromBinary)
+                    if !self.waits.inside.is_some_and(|inside| inside.has_twin(&object)) {
+                        self.reporter.note(Note::FromBinary);
+                    }
                 }
                 Kind::Mem if is_new && !is_adopted(&object) => {
                     self.buffers.note_created(object.handle.cast())
@@ -163,19 +172,20 @@ impl Checker {
         setup.intercept([clSetEventCallback]);
         if reporter.wants(Rule::BufferOverflow) {
             setup.intercept(guards::INTERCEPTED);
+            setup.intercept(LAUNCHES);
         }
         let reporter = leak(reporter);
         let schedule = leak(Schedule::new(reporter));
         let inside = Inside::new(setup.driver(), reporter, schedule).map(leak);
         if inside.is_some() {
-            setup.intercept(Inside::INTERCEPTED);
+            setup.intercept(LAUNCHES);
         }
         Self {
             model: Model::new(setup),
             unseen: UnseenObjects::default(),
             faults: Faults::new(setup.journal(), reporter, is_sync),
             reporter,
-            buffers: leak(Buffers::new(setup.driver(), reporter)),
+            buffers: leak(Buffers::new(setup.driver(), reporter, schedule)),
             waits: Waits {
                 schedule,
                 inspector: leak(Inspector::new(setup.driver(), reporter, schedule)),
@@ -187,13 +197,28 @@ impl Checker {
     /// `None` leaves it to the driver, as it is.
     fn launch(&self, call: &Call) -> Option<Outcome> {
         let mut pending = call.take_note::<Box<Pending>>()?;
-        let events = pending.submission.as_ref().map(Submission::extra_waits).unwrap_or_default();
-        let outcome = match &mut pending.prepared {
-            Some(prepared) => Some(prepared.forward(call, &events)),
-            None if events.is_empty() => None,
-            None => guards::launch_with(call, None, &events),
-        };
+        let outcome = self.launch_twin(call, &mut pending).or_else(|| {
+            let events = pending.extra_waits();
+            if events.is_empty() { None } else { guards::launch_with(call, None, &events) }
+        });
         call.leave_note(pending);
+        outcome
+    }
+
+    fn launch_twin(&self, call: &Call, pending: &mut Pending) -> Option<Outcome> {
+        let events = pending.extra_waits();
+        let prepared = pending.prepared.as_mut()?;
+        let was_exact = prepared.is_exact();
+        let outcome = prepared.forward(call, &events);
+        // The program's own kernel runs after all, and needs the guard zones.
+        if was_exact
+            && !prepared.is_exact()
+            && let Some(submission) = pending.submission.take()
+        {
+            let planned = pending.plan.as_ref().zip(pending.command.as_ref());
+            pending.submission =
+                Some(self.waits.inspector.enter_again(submission, call, self.buffers, planned));
+        }
         outcome
     }
 
@@ -230,7 +255,7 @@ impl Checker {
                     }
                     Kind::Mem => {
                         inspector.read_before_release(self.buffers, object.handle.cast());
-                        if let Some(released) = self.buffers.release(object.handle.cast()) {
+                        if let Some(released) = self.buffers.release(object) {
                             call.leave_note(released);
                         }
                     }
@@ -248,6 +273,12 @@ impl Checker {
                 self.read_behind_events(cx, Need::Glance);
             }
             _ => {}
+        }
+        if matches!(call.function(), Function::clBuildProgram | Function::clCompileProgram)
+            && let Some((inside, program)) = inside.zip(first)
+            && program.references() > 0
+        {
+            inside.begin_build(call, program);
         }
         schedule.before(cx, pending.command.as_deref(), pending.findings.has_error);
     }
@@ -267,7 +298,8 @@ impl Checker {
             schedule.check_use(cx, plan, command, pending.findings.has_error);
         }
         // For the zones, a launch that is checked inside is like any that gets no readings.
-        let planned = planned.filter(|_| !pending.prepared.as_ref().is_some_and(|it| it.is_exact));
+        let planned =
+            planned.filter(|_| !pending.prepared.as_ref().is_some_and(Prepared::is_exact));
         pending.submission =
             queue.map(|queue| inspector.enter(call, &queue, self.buffers, planned));
         let runs_kernels =

@@ -105,11 +105,12 @@ fn sync_hides_no_race_and_does_not_wait_for_what_waits_for_the_host() {
 
 #[test]
 fn sync_does_not_wait_for_what_a_callback_holds_up() {
-    // Behind the gate, each callback runs on the driver's thread.
+    // Behind the gate, each callback runs on the driver's thread. After the gate had opened, rusticl
+    // could call a destructor within the flush, where a launch deadlocks with or without a tool.
     let definitions = "static atomic_int has_begun, may_end;
         static void go_on(void) { launch(queue, poke, 1, NO_EVENTS), clFlush(queue), has_begun = 1; }
         static void hold(void) { for (has_begun = 1; !may_end;) usleep(100); }
-        static void until_begun(void) { for (clSetUserEventStatus(gate, CL_COMPLETE), clFlush(queue); !has_begun;) usleep(100); }";
+        static void until_begun(void) { for (clFlush(queue), clSetUserEventStatus(gate, CL_COMPLETE); !has_begun;) usleep(100); }";
     let after_fill = |callback| {
         format!(
             "fill(queue, b, 0, 4, 1, &gate, &event);

@@ -89,14 +89,13 @@ fn is_linear(program: &clmux_tests::Build) {
 }
 
 /// The peak of the memory of `body`, in MiB: checked less unchecked.
-fn extra_memory(body: &str) -> i64 {
+fn extra_memory(machine: &Machine, body: &str) -> i64 {
     let program = scene(&format!(
         r#"launch(queue, scale, 1, NO_EVENTS), clFinish(queue);
         {body};
         FILE *status = fopen("/proc/self/status", "r");
         for (char line[99]; fgets(line, sizeof line, status);) if (strstr(line, "VmHWM:")) SAY("%d", atoi(line + 6) / 1024)"#
     ));
-    let machine = Machine::with("pocl");
     let (plain, checked) = (machine.plain(program.path()), machine.checked(&[], &program));
     // The compiler's memory is no part of it, so the driver's cache is filled first.
     let [_, _, plain, checked] = [plain.clone(), checked.clone(), plain, checked].map(|run| {
@@ -110,6 +109,7 @@ fn extra_memory(body: &str) -> i64 {
 #[test]
 fn memory_is_bounded_with_many_launches_in_flight() {
     let extra = extra_memory(
+        &Machine::with("pocl"),
         r#"cl_kernel halves[] = {clCreateKernel(program, "move", NULL), clCreateKernel(program, "move", NULL)};
         set(halves[0], 0, a), set(halves[0], 1, b), set(halves[1], 0, b), set(halves[1], 1, a);
         clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
@@ -122,6 +122,7 @@ fn memory_is_bounded_with_many_launches_in_flight() {
 #[test]
 fn memory_is_bounded_with_many_queues_and_buffers() {
     let extra = extra_memory(
+        &Machine::with("pocl"),
         r#"static cl_command_queue queues[10000];
         for (int i = 0; i < LENGTH(queues); i++) {
             queues[i] = clCreateCommandQueue(context, device, 0, NULL), set(scale, 0, filled(0, 4));
@@ -135,12 +136,15 @@ fn memory_is_bounded_with_many_queues_and_buffers() {
 
 #[test]
 fn memory_is_bounded_with_a_new_buffer_for_each_launch_in_flight() {
-    let extra = extra_memory(
-        r#"clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
-        for (int i = 0; i < 20000; i++) set(scale, 0, a = filled(0, 4)), launch(queue, scale, 1, NO_EVENTS), clReleaseMemObject(a);
-        clSetUserEventStatus(gate, CL_COMPLETE), clFinish(queue)"#,
-    );
-    assert!(extra < 100, "{extra} MiB more");
+    for driver in ["pocl", "rusticl"] {
+        let extra = extra_memory(
+            &Machine::with(driver),
+            r#"clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+            for (int i = 0; i < 20000; i++) set(scale, 0, a = filled(0, 4)), launch(queue, scale, 1, NO_EVENTS), clReleaseMemObject(a);
+            clSetUserEventStatus(gate, CL_COMPLETE), clFinish(queue)"#,
+        );
+        assert!(extra < 100, "{extra} MiB more on {driver}");
+    }
 }
 
 #[test]

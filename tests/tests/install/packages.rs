@@ -61,6 +61,7 @@ fn the_deb_stands_in_for_ocl_icd() {
     clinfo_names("clmux", shell(&sandbox, "root/usr/bin/clmux run --probe -- clinfo"));
 
     let provides = |command: &str| shell(&sandbox, command).arg(&MADE.deb).ok().stdout;
+    assert_eq!(provides(r#"dpkg-deb --field "$0" Recommends"#), "clang\n");
     let ours = provides(r#"dpkg-deb --field "$0" Provides"#);
     let theirs = provides("dpkg-query --show --showformat='${Provides}' ocl-icd-libopencl1");
     // ocl-icd conflicts with whatever else provides this one.

@@ -10,22 +10,20 @@ use clmux_kit::cl::*;
 use clmux_kit::{BufferRegion, Call, Driver, ImageDesc, Mem, Outcome, Retained};
 use clmux_state::{BufferRequest, HOST_ACCESS, ImageRequest, widened};
 
+use super::census::Census;
 use super::entry::{Entries, Entry, Guard};
 use super::placement::Placement;
 use super::zones::Zones;
-use crate::model::Model;
+use crate::model::{Model, Tracked};
 use crate::report::Reporter;
-
-/// Their zones take 32 MiB of the device's memory.
-pub(super) const MOST_GUARDED: usize = 1 << 12;
+use crate::schedule::Schedule;
 
 pub(crate) struct Buffers {
     pub(super) driver: Driver,
     reporter: &'static Reporter,
     entries: Entries,
     made: AtomicUsize,
-    /// Each has a share until the driver destroys it, which a command in flight puts off.
-    living: Arc<()>,
+    census: Census,
 }
 
 /// A guarded buffer that the program is releasing. It is to be kept until the driver has done so.
@@ -34,13 +32,17 @@ pub(crate) struct Released {
 }
 
 impl Buffers {
-    pub(crate) fn new(driver: Driver, reporter: &'static Reporter) -> Self {
+    pub(crate) fn new(
+        driver: Driver,
+        reporter: &'static Reporter,
+        schedule: &'static Schedule,
+    ) -> Self {
         Self {
             driver,
             reporter,
             entries: Entries::default(),
             made: 0.into(),
-            living: Arc::default(),
+            census: Census::new(schedule),
         }
     }
 
@@ -61,7 +63,7 @@ impl Buffers {
     pub(crate) fn create(&self, call: &Call, model: &Model, unchecked: u64) -> Option<Outcome> {
         let request = BufferRequest::of(call)?;
         let placement = match Placement::of(&request, model)? {
-            Ok(_) if Arc::strong_count(&self.living) > MOST_GUARDED => Err(Note::TooManyBuffers),
+            Ok(_) if !self.census.has_room() => Err(Note::TooManyBuffers),
             placement => placement,
         };
         let placement = placement.inspect_err(|&note| self.reporter.note(note)).ok()?;
@@ -70,8 +72,7 @@ impl Buffers {
         let Some((whole, buffer)) = placement.make(self.driver, &request, &zones) else {
             return Some(self.create_unguarded(call));
         };
-        let share = self.living.clone();
-        _ = self.driver.on_destroy(*buffer, move || drop(share));
+        self.census.add(self.driver, *buffer);
         // A driver that copies a buffer to its device piece by piece would leave the zones behind.
         if placement == Placement::HostMemory {
             zones.change(|state| (state.is_confirmed, state.sound_at) = (true, Some(unchecked)));
@@ -189,7 +190,9 @@ impl Buffers {
 
     /// The program is giving up its last reference. A driver may call its destructors much later,
     /// so the memory is not left to wait for those if that can be helped.
-    pub(crate) fn release(&self, buffer: Mem) -> Option<Released> {
-        self.entries.remove_if_alone(buffer).map(|entry| Released { _guard: entry })
+    pub(crate) fn release(&self, buffer: &Tracked) -> Option<Released> {
+        let entry = self.entries.remove_if_alone(buffer.handle.cast())?;
+        self.census.note_release(buffer);
+        Some(Released { _guard: entry })
     }
 }

@@ -9,7 +9,7 @@ use super::inspector::Inspector;
 use super::queries;
 use crate::model::Model;
 
-pub(crate) const INTERCEPTED: [Function; 9] = [
+pub(crate) const INTERCEPTED: [Function; 7] = [
     clCreateBuffer,
     clCreateBufferWithProperties,
     clCreateSubBuffer,
@@ -17,9 +17,10 @@ pub(crate) const INTERCEPTED: [Function; 9] = [
     clCreateImageWithProperties,
     clGetImageInfo,
     clGetMemObjectInfo,
-    clEnqueueNDRangeKernel,
-    clEnqueueTask,
 ];
+
+/// Those that [`launch_with`] can make.
+pub(crate) const LAUNCHES: [Function; 2] = [clEnqueueNDRangeKernel, clEnqueueTask];
 
 /// `None` leaves the call to the driver, as it is.
 pub(crate) fn intercept(

@@ -18,7 +18,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::backlog::{Backlog, Check};
-use super::buffers::{Buffers, MOST_GUARDED};
+use super::buffers::Buffers;
+use super::census::MOST_GUARDED;
 use super::entry::Guard;
 use super::filling::Filler;
 use super::launch::{Suspects, Writer};
@@ -157,7 +158,23 @@ impl Inspector {
             Some(new) if timing == Timing::Skipped => self.skip(&queue, new, alone_at),
             Some(new) => self.read_zones(&queue, new, outcome.event(), alone_at),
         }
-        if let Some(state) = self.queues.lock().get_mut(&stream_of(&queue)) {
+        self.note_left(&queue);
+    }
+
+    /// For a command that had entered with no plan, and has not reached the driver.
+    pub(crate) fn enter_again(
+        &self,
+        Submission { queue, .. }: Submission,
+        call: &Call,
+        buffers: &Buffers,
+        planned: Option<(&Plan, &Arc<Command>)>,
+    ) -> Submission {
+        self.note_left(&queue);
+        self.enter(call, &queue, buffers, planned)
+    }
+
+    fn note_left(&self, queue: &Tracked) {
+        if let Some(state) = self.queues.lock().get_mut(&stream_of(queue)) {
             state.under_way = state.under_way.saturating_sub(1);
         }
     }

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod buffers;
+mod census;
 mod entry;
 mod filling;
 mod hooks;
@@ -18,6 +19,6 @@ mod slots;
 mod zones;
 
 pub(crate) use buffers::Buffers;
-pub(crate) use hooks::{INTERCEPTED, intercept, launch_with};
+pub(crate) use hooks::{INTERCEPTED, LAUNCHES, intercept, launch_with};
 pub(crate) use inspector::{Inspector, Submission};
 pub(crate) use slots::{Need, Slot, Slots};

@@ -13,7 +13,7 @@ use super::kernels::{Kernels, Twins};
 use super::launch::{Prepared, Request};
 use super::logs::Logs;
 use super::programs::Programs;
-use crate::guards::Need;
+use crate::guards::{LAUNCHES, Need};
 use crate::model::{Launch, Model, Tracked};
 use crate::order::Command;
 use crate::report::{Caller, Reporter};
@@ -39,9 +39,6 @@ pub(crate) struct Inside {
 }
 
 impl Inside {
-    pub(crate) const INTERCEPTED: [Function; 2] =
-        [Function::clEnqueueNDRangeKernel, Function::clEnqueueTask];
-
     /// `None` if all of its rules are off.
     pub(crate) fn new(
         driver: Driver,
@@ -72,7 +69,7 @@ impl Inside {
         planned: Option<(&Plan, &Arc<Command>)>,
         model: &Model,
     ) -> Option<Prepared> {
-        let is_launch = Self::INTERCEPTED.contains(&call.function());
+        let is_launch = LAUNCHES.contains(&call.function());
         let prepared = match planned {
             Some((Plan { launch: Some(launch), .. }, command)) if is_launch => {
                 self.prepare(&Request { call, queue, launch, command }, model).map_err(Some)
@@ -123,9 +120,12 @@ impl Inside {
 
     /// Comes after the driver has taken or refused that launch.
     pub(crate) fn leave(&self, prepared: Prepared, outcome: &Outcome) {
+        if outcome.failed() {
+            return;
+        }
+        prepared.note_refusals();
         let Prepared { queue, command, ticket, result, .. } = prepared;
         match result {
-            _ if outcome.failed() => {}
             Ok(is_watched) => {
                 self.counts.note_checked(is_watched);
                 if let Some(ticket) = ticket {
@@ -157,6 +157,17 @@ impl Inside {
             }
             _ => {}
         }
+    }
+
+    /// Comes before the driver builds or compiles `program`.
+    pub(crate) fn begin_build(&self, call: &Call, program: &Tracked) {
+        if program.function == Function::clCreateProgramWithSource {
+            self.programs.begin_build(call, program);
+        }
+    }
+
+    pub(crate) fn has_twin(&self, kernel: &Tracked) -> bool {
+        self.kernels.get(kernel).is_ok()
     }
 
     /// For a call that has succeeded, and is no command.

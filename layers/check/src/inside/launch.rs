@@ -38,8 +38,9 @@ pub(crate) struct Prepared {
     words: Vec<u64>,
     /// So many bytes of local memory, if it is to watch groups.
     watched: Option<usize>,
-    /// Whether guard zones could show nothing more.
-    pub(crate) is_exact: bool,
+    is_exact: bool,
+    /// The forms that the driver would not launch.
+    refused: Vec<usize>,
     /// Whether it has watched groups, or why the program's own kernel has run after all.
     pub(super) result: Result<bool, Reason>,
 }
@@ -107,41 +108,40 @@ impl Prepared {
             ticket = Some(taken);
         }
         let (queue, command) = (queue.clone(), command.clone());
-        Ok(Self { twins, queue, command, ticket, words, watched, is_exact, result: Ok(false) })
+        let (refused, result) = (Vec::new(), Ok(false));
+        Ok(Self { twins, queue, command, ticket, words, watched, is_exact, refused, result })
     }
 
-    /// The launch also waits for `events`.
-    pub(crate) fn forward(&mut self, call: &Call, events: &[Event]) -> Outcome {
+    /// Launches a twin, which also waits for `events`. `None` if the program's own kernel is to run.
+    pub(crate) fn forward(&mut self, call: &Call, events: &[Event]) -> Option<Outcome> {
+        self.ticket.as_ref()?;
+        self.result = Err(Reason::Refused);
         let twins = self.twins.clone();
-        let mut refused = Vec::new();
-        if self.ticket.is_some() {
-            self.result = Err(Reason::Refused);
-            let turn = twins.turn.try_lock_for(PATIENCE);
-            for form in [1, 0]
-                .into_iter()
-                .filter(|&form| turn.is_some() && (form == 0 || self.watched.is_some()))
+        let _turn = twins.turn.try_lock_for(PATIENCE)?;
+        let forms: &[usize] = if self.watched.is_some() { &[1, 0] } else { &[0] };
+        for &form in forms {
+            if let Some(twin) = &twins.forms[form]
+                && let Some(outcome) = self.launch(call, twin, form == 1, events)
+                && !outcome.failed()
             {
-                let outcome = twins.forms[form]
-                    .as_ref()
-                    .and_then(|twin| self.launch(call, twin, form == 1, events));
-                if let Some(outcome) = outcome.filter(|outcome| !outcome.failed()) {
-                    refused.iter().for_each(|&form: &usize| {
-                        twins.used().forms[form].is_refused.store(true, Relaxed)
-                    });
-                    self.result = Ok(form == 1);
-                    return outcome;
-                }
-                refused.push(form);
+                self.result = Ok(form == 1);
+                return Some(outcome);
             }
+            self.refused.push(form);
         }
-        let changed = if events.is_empty() { None } else { launch_with(call, None, events) };
-        let outcome = changed.unwrap_or_else(|| call.forward());
-        if !outcome.failed() {
-            refused
-                .iter()
-                .for_each(|&form| twins.used().forms[form].is_refused.store(true, Relaxed));
+        None
+    }
+
+    /// Whether guard zones could show nothing more.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.is_exact && self.result.is_ok()
+    }
+
+    /// For a launch that the driver has taken, so that the fault lay with the forms that it refused.
+    pub(super) fn note_refusals(&self) {
+        for &form in &self.refused {
+            self.twins.used().forms[form].is_refused.store(true, Relaxed);
         }
-        outcome
     }
 
     fn launch(&self, call: &Call, twin: &Twin, watches: bool, events: &[Event]) -> Option<Outcome> {

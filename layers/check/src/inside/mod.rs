@@ -5,6 +5,7 @@
 //! its own objects, so there is nothing to hide.
 
 mod counts;
+mod exchange;
 mod findings;
 mod hooks;
 mod kernels;

@@ -13,6 +13,7 @@ use clmux_state::{Build, Descriptions, Limits, Parameter, Quirks, binaries_taken
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::exchange::Exchange;
 use super::findings;
 use super::rewriter::{Builder, Built, Rewriter};
 use crate::model::{Model, Tracked};
@@ -37,6 +38,14 @@ enum Stage {
     Unbuilt(Arc<Recipe>),
     Built(Arc<Checked>),
     Unchecked(Reason),
+}
+
+/// The note that a build leaves for its end.
+struct Rewriting {
+    request: Request,
+    exchange: Exchange,
+    devices: Vec<Device>,
+    limits: Arc<Limits>,
 }
 
 pub(super) struct Recipe {
@@ -85,6 +94,15 @@ impl Programs {
         let _stage = self.stages.lock().remove(&program.number);
     }
 
+    /// Comes before a build. The command rewrites the source while the driver builds the program's own.
+    pub(super) fn begin_build(&self, call: &Call, program: &Tracked) {
+        let rewriting = match call.args() {
+            Args::CompileProgram(args) if args.num_input_headers > 0 => Err(Reason::Linked),
+            _ => self.send(call, program),
+        };
+        call.leave_note(rewriting);
+    }
+
     /// Comes after each call that has succeeded.
     pub(super) fn follow(&self, call: &Call, outcome: &Outcome, model: &Model) {
         let made = || model.get(outcome.object::<Program>().ok()?);
@@ -92,7 +110,7 @@ impl Programs {
             Args::BuildProgram(args) if let Some(program) = model.get(args.program) => {
                 let built = match self.stage(&program) {
                     _ if program.function == Function::clCreateProgramWithSource => {
-                        self.rewrite(call, &program, true)
+                        self.rewrite(call, &program)
                     }
                     Some(Stage::Unbuilt(recipe)) => build(call.driver(), &program, recipe, &[]),
                     _ => return,
@@ -100,15 +118,7 @@ impl Programs {
                 self.set(&program, built);
             }
             Args::CompileProgram(args) if let Some(program) = model.get(args.program) => {
-                let has_headers = args.num_input_headers > 0;
-                self.set(
-                    &program,
-                    if has_headers {
-                        Err(Reason::Linked)
-                    } else {
-                        self.rewrite(call, &program, false)
-                    },
-                );
+                self.set(&program, self.rewrite(call, &program));
             }
             Args::LinkProgram(args) if let Some(program) = made() => {
                 self.set(&program, self.link(call.driver(), &program, args, model));
@@ -138,7 +148,7 @@ impl Programs {
         }
     }
 
-    fn rewrite(&self, call: &Call, program: &Tracked, builds: bool) -> Result<Stage, Reason> {
+    fn send(&self, call: &Call, program: &Tracked) -> Result<Rewriting, Reason> {
         let (driver, own) = (call.driver(), build_of(program)?);
         let (devices, limits) = devices_of(program, &own.devices)?;
         // A layer beneath may have put another source in the program's place.
@@ -156,12 +166,21 @@ impl Programs {
             checks: self.checks,
             habits: Habits { takes_misaligned: is_host, needs_plain_loops, inlines_slowly },
             macros: Default::default(),
-            is_thorough: !builds,
+            // No build will show that a macro was missed.
+            is_thorough: call.function() == Function::clCompileProgram,
         };
+        let exchange = self.rewriter.send(devices[0], &mut request)?;
+        Ok(Rewriting { request, exchange, devices, limits })
+    }
+
+    fn rewrite(&self, call: &Call, program: &Tracked) -> Result<Stage, Reason> {
+        let Rewriting { mut request, mut exchange, devices, limits } =
+            call.take_note().unwrap_or(Err(Reason::NoSource))?;
+        let (driver, builds) = (call.driver(), call.function() == Function::clBuildProgram);
         let builder =
             Builder { driver, context: context_of(program)?.handle.cast(), devices: &devices };
         loop {
-            let (rewritten, warnings) = self.rewriter.rewrite(builder, &mut request)?;
+            let (rewritten, warnings) = self.rewriter.finish(builder, &mut request, exchange)?;
             let stage = rewritten.and_then(|rewritten| {
                 let (options, device) = (request.options.clone(), limits.name.clone());
                 let recipe = Arc::new(Recipe { rewritten, options, device });
@@ -173,6 +192,7 @@ impl Programs {
             });
             if !request.is_thorough && matches!(stage, Err(Reason::Macros | Reason::Unparsed)) {
                 request.is_thorough = true;
+                exchange = self.rewriter.send(devices[0], &mut request)?;
                 continue;
             }
             for warning in &warnings {

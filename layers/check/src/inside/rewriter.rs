@@ -1,7 +1,7 @@
 //! Having the command rewrite a source, and answering its questions about the driver.
 
 use std::ffi::CString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clmux_check_protocol::{
     Macros, Options, Probe, Reason, Reply, Request, Rewritten, VARIABLE, Warning,
@@ -12,6 +12,8 @@ use clmux_kit::{Address, Callback, Context, Device, Driver, Kernel, Program, Ret
 use clmux_state::{Build, Source};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+
+use super::exchange::Exchange;
 
 /// Each answer of the driver's may lead into another header.
 const MOST_ROUNDS: usize = 16;
@@ -40,21 +42,30 @@ impl Rewriter {
         Self { socket: settings::path(VARIABLE), macros: Mutex::default() }
     }
 
-    pub(super) fn rewrite(
+    /// Sends it with what is known of the macros of `device`, and does not wait.
+    pub(super) fn send(&self, device: Device, request: &mut Request) -> Result<Exchange, Reason> {
+        let socket = self.socket.as_deref().ok_or(Reason::NoCommand)?;
+        let key = (device, request.options.others.clone());
+        request.macros = self.macros.lock().get(&key).cloned().unwrap_or_default();
+        Exchange::begin(socket, request)
+    }
+
+    /// Waits for the end of a request that was sent for the builder's first device.
+    pub(super) fn finish(
         &self,
         builder: Builder<'_>,
         request: &mut Request,
+        mut exchange: Exchange,
     ) -> Result<(Result<Rewritten, Reason>, Vec<Warning>), Reason> {
-        let socket = self.socket.as_deref().ok_or(Reason::NoCommand)?;
-        let key =
-            (*builder.devices.first().ok_or(Reason::NotBuilt)?, request.options.others.clone());
+        let device = builder.devices[0];
         for _ in 0..MOST_ROUNDS {
-            request.macros = self.macros.lock().get(&key).cloned().unwrap_or_default();
-            match exchange(socket, request)? {
+            match exchange.reply()? {
                 Reply::Done { rewritten, warnings } => return Ok((rewritten, warnings)),
                 Reply::Ask(probe) => {
                     let answers = builder.answer(&probe, &request.options).ok_or(Reason::Macros)?;
-                    self.macros.lock().entry(key.clone()).or_default().extend(answers);
+                    let key = (device, request.options.others.clone());
+                    self.macros.lock().entry(key).or_default().extend(answers);
+                    exchange = self.send(device, request)?;
                 }
             }
         }
@@ -87,31 +98,4 @@ impl Builder<'_> {
     fn answer(self, probe: &Probe, options: &Options) -> Option<Macros> {
         probe.answers(self.build(&probe.source(), options)?.kernels.into_keys().collect())
     }
-}
-
-#[cfg(unix)]
-fn exchange(socket: &Path, request: &Request) -> Result<Reply, Reason> {
-    use std::io::{Read, Write};
-    use std::os::unix::net::UnixStream;
-    use std::time::Duration;
-
-    /// The command limits clang's own time, but a header may be a pipe that nobody writes to.
-    const PATIENCE: Duration = Duration::from_secs(120);
-
-    let mut line = serde_json::to_vec(request).map_err(|_| Reason::Options)?;
-    line.push(b'\n');
-    let mut stream = UnixStream::connect(socket).map_err(|_| Reason::NoCommand)?;
-    let mut reply = Vec::new();
-    let sent = clmux_kit::without_signals(|| {
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.write_all(&line)
-    });
-    // A rewriter that has passed its limits is killed, and says nothing.
-    sent.and_then(|()| stream.read_to_end(&mut reply)).map_err(|_| Reason::TooLarge)?;
-    serde_json::from_slice(&reply).map_err(|_| Reason::TooLarge)
-}
-
-#[cfg(not(unix))]
-fn exchange(_: &Path, _: &Request) -> Result<Reply, Reason> {
-    Err(Reason::NoCommand)
 }

@@ -17,6 +17,8 @@ pub struct Quirks {
     /// A small read into mapped memory is several times as fast.
     pub prefers_pinned_memory: bool,
     pub sub_buffers: SubBuffers,
+    /// It calls a released buffer's destructors while commands still hold its memory.
+    pub destroys_early: bool,
     /// The device works directly in the host's memory.
     pub is_host: bool,
     /// It may be PoCL, whose compiler can get a loop around a barrier wrong if its test is long.
@@ -75,6 +77,7 @@ impl Quirks {
             },
             "rusticl" => Self {
                 always_profiles: true,
+                destroys_early: true,
                 inlines_slowly: true,
                 sub_buffers: SubBuffers::LoseOrigin,
                 ..Self::default()

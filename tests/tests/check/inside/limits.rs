@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
-use clmux_tests::Run;
+use clmux_tests::{Run, library};
 
 use super::{Kernels, PARAMETERS};
-use crate::support::Machine;
+use crate::support::{Machine, scene};
 
 const OVERFLOW: &str = "f[id + bad] = 0.5f;";
 
@@ -44,7 +45,40 @@ fn a_source_that_is_too_much_for_clang_is_left() {
 }
 
 #[test]
-fn so_is_one_whose_results_the_checks_could_change() {
+#[ignore = "needs 10 seconds and 2 GB; run by `cargo xtask test --all`"]
+fn those_limits_end_a_real_clang() {
+    // Only the driver has that macro, and so is spared the sum of 2^40 terms.
+    let doubling = (0..40).map(|it| format!("#define M{} M{it} + M{it}\n", it + 1));
+    let sum = format!(
+        "\n#define M0 1\n{}#ifndef M_PI_F\n#if M40\n#endif\n#endif\n",
+        String::from_iter(doubling)
+    );
+    let machine = Machine::with("pocl");
+    let kernels = Kernels::with_body(&machine, &(sum + OVERFLOW));
+    kernels.check(&[], 1).within(Duration::from_secs(120)).ok().logs(&["over 10 seconds or 2 GB"]);
+    assert_eq!(kernels.rules(), ["buffer-overflow"]);
+}
+
+#[test]
+fn a_launch_whose_twin_the_driver_refuses_gets_the_guard_zones_at_once() {
+    let machine = Machine::with("pocl");
+    let front = library(include_str!("../c/front.c")).with("MOST_ARGUMENTS=3");
+    let front = machine.sandbox.put("libGLESv2.so", &front);
+    for flags in ["0", "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE"] {
+        let program = scene(&format!(
+            "queue = clCreateCommandQueue(context, device, {flags}, NULL), set(poke, 2, BYTES + 2);
+            REQUIRE(launch(queue, poke, 1, NO_EVENTS) == CL_SUCCESS); clFinish(queue)"
+        ));
+        let run = machine.checked(&[], &program).env("CLMUX_BACKEND", &front);
+        run.env("CLMUX_BACKEND_ONLY", "1")
+            .ok()
+            .logs(&["error[buffer-overflow]", "2 bytes past the end"])
+            .logs(&["1 launch was not checked inside", "more than the device has"]);
+    }
+}
+
+#[test]
+fn a_source_whose_results_the_checks_could_change_is_left() {
     let machine = Machine::with("pocl");
     let kernels = Kernels::with_body(&machine, OVERFLOW);
     assert_guarded(Kernels { options: "-cl-fast-relaxed-math", ..kernels }, |run| run, "fast-math");
@@ -75,7 +109,7 @@ fn a_pointer_that_cannot_be_followed_is_left_to_the_guard_zones() {
 #[test]
 fn so_is_a_launch_whose_checks_could_overflow_pocls_stack() {
     let turns = "turn(l, a); ".repeat(24);
-    let program = crate::support::scene(&format!(
+    let program = scene(&format!(
         r#"program = program_from("void turn(local int *l, global int *a) {{ l[get_local_id(0)] = a[0]; barrier(1); l[get_local_id(0)]++; barrier(1); }}"
             "kernel void k(global int *a) {{ local int l[4096]; {turns} if (!get_local_id(0)) a[1] = l[5]; }}");
         clBuildProgram(program, 0, NULL, NULL, NULL, NULL);

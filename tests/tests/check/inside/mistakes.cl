@@ -56,6 +56,11 @@ kernel void copy(PARAMETERS) {
     wait_group_events(1, &event);
     f[ID] = l[ME];
 }
+kernel void gather(PARAMETERS) {
+    event_t event = async_work_group_strided_copy(l, a, 16, 4 + bad, 0); // gather kernel-out-of-bounds: reads 304 bytes at offset 0, across the end of `a`
+    wait_group_events(1, &event);
+    f[ID] = l[ME];
+}
 kernel void in_constant(PARAMETERS) {
     a[ID] = table[ID % 4 + bad]; // in_constant kernel-out-of-bounds: just past the end of `table`, which has 16 bytes
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Kernels, PARAMETERS};
-use crate::support::Machine;
+use crate::support::{Machine, scene};
 
 const MISTAKES: &str = include_str!("mistakes.cl");
 const PAST: &str = "f[id] = a[id + bad];";
@@ -127,6 +127,23 @@ fn only_the_first_launch_that_stores_a_nan_is_named_and_only_on_request() {
     let checked = kernels.check(&["--nan"], 0).ok();
     checked.logs(&["k stores an infinity, in its launch number 3"]).logs(&["at line 2 of"]);
     assert_eq!(kernels.rules(), ["kernel-nan"]);
+}
+
+#[test]
+fn a_nan_is_found_in_one_lane_of_a_vstore_and_of_a_pixel() {
+    let machine = Machine::with("pocl");
+    for store in ["vstore4(value, 0, f)", "write_imagef(picture, (int2)0, value)"] {
+        let program = scene(&format!(
+            r#"program = program_from("kernel void k(global float *f, write_only image2d_t picture, float x) {{\n"
+                "float4 value = (float4)(1, 2, x / x, 4);\n {store}; }}");
+            clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
+            cl_kernel kernel = clCreateKernel(program, "k", NULL);
+            set(kernel, 0, a), set(kernel, 1, clCreateImage(context, 0, &(cl_image_format){{CL_RGBA, CL_FLOAT}}, PLANE(), NULL, NULL));
+            for (float x = 1; x >= 0; x--) set(kernel, 2, x), launch(queue, kernel, 1, NO_EVENTS), clFinish(queue)"#
+        ));
+        let checked = machine.checked(&["--nan"], &program).ok();
+        checked.logs(&["k stores a NaN, in its launch number 2"]).logs(&["at line 3 of"]);
+    }
 }
 
 #[test]

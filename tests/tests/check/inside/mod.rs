@@ -70,7 +70,8 @@ impl<'a> Kernels<'a> {
     fn assert_unchanged(self) {
         let checked = self.check(&[], 0).ok();
         assert_eq!(checked.stdout, self.plain().stdout, "{checked}");
-        assert!(self.findings().is_empty() && !checked.stderr.contains("not checked"), "{checked}");
+        let says = |words| checked.stderr.contains(words);
+        assert!(self.findings().is_empty() && !says("not checked") && !says("note: "), "{checked}");
         checked.logs(&["launches were checked inside"]);
     }
 }
