@@ -108,16 +108,15 @@ impl Layer for Checker {
                 inside.follow_object(call, &object, &self.model);
             }
             let is_new = object.references() > 0 && object.function == call.function();
+            let has_twin = || self.waits.inside.is_some_and(|inside| inside.has_twin(&object));
             match object.kind {
                 Kind::Device => self.reporter.note_device(),
                 Kind::Context if is_new => {
                     self.reporter.note_device();
                     self.unseen.note_context(object.handle);
                 }
-                Kind::Kernel if is_new && is_from_binary(&object) => {
-                    if !self.waits.inside.is_some_and(|inside| inside.has_twin(&object)) {
-                        self.reporter.note(Note::FromBinary);
-                    }
+                Kind::Kernel if is_new && is_from_binary(&object) && !has_twin() => {
+                    self.reporter.note(Note::FromBinary)
                 }
                 Kind::Mem if is_new && !is_adopted(&object) => {
                     self.buffers.note_created(object.handle.cast())
@@ -254,7 +253,7 @@ impl Checker {
                         inside.inspect(|inside| inside.close(object));
                     }
                     Kind::Mem => {
-                        inspector.read_before_release(self.buffers, object.handle.cast());
+                        inspector.before_release(self.buffers, object);
                         if let Some(released) = self.buffers.release(object) {
                             call.leave_note(released);
                         }

@@ -85,6 +85,33 @@ fn a_gpu_that_is_not_known_gets_its_buffers_as_they_were_asked_for() {
     assert_eq!([&stranger, &known].map(|it| it.contains("size=256, host_ptr")), [true, false]);
 }
 
+/// Or else NVIDIA's driver copies it through the host.
+#[test]
+fn a_large_buffer_is_not_the_last_part_of_its_whole_to_be_used() {
+    let machine = Machine::with_built(&fake().text("NAME", "NVIDIA CUDA").text("DEVICES", "g"));
+    let migrations = |size, between| {
+        let program = scene(&format!(
+            "cl_mem own = clCreateBuffer(context, 0, {size}, NULL, NULL);
+            {between};
+            clReleaseMemObject(own)"
+        ));
+        under_tracer(&machine, "calls", &program)
+            .stderr
+            .matches("clEnqueueMigrateMemObjects")
+            .count()
+    };
+    for (between, expected) in [
+        ("fill(queue, own, 0, 4, NO_EVENTS)", 1),
+        ("fill(queue, own, 0, 4, NO_EVENTS), clFinish(queue)", 1),
+        ("fill(queue, own, 0, 4, NO_EVENTS), clFinish(queue), fill(queue, a, 0, 4, NO_EVENTS)", 0),
+        ("fill(queue, own, 0, 4, NO_EVENTS), clReleaseCommandQueue(queue)", 0),
+        ("", 0),
+    ] {
+        assert_eq!(migrations(1 << 16, between), expected, "{between}");
+    }
+    assert_eq!(migrations(4096, "fill(queue, own, 0, 4, NO_EVENTS)"), 0);
+}
+
 #[test]
 fn a_context_ends_though_all_was_released_while_a_kernel_ran() {
     let program = scene(

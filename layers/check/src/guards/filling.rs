@@ -6,7 +6,7 @@ use clmux_kit::Driver;
 use clmux_kit::cl::*;
 use clmux_state::is_in_order;
 
-use super::entry::Guard;
+use super::memory::Guard;
 use super::zones::Pair;
 use crate::model::Tracked;
 use crate::order::Command;

@@ -4,9 +4,8 @@ use clmux_kit::Function::{self, *};
 use clmux_kit::args::{Args, EnqueueNDRangeKernel, EnqueueTask};
 use clmux_kit::{Call, Event, Kernel, Outcome};
 
-use super::buffers::Buffers;
 use super::inspector::Inspector;
-use super::queries;
+use super::memory::{Buffers, queries};
 use crate::model::Model;
 
 pub(crate) const INTERCEPTED: [Function; 7] = [

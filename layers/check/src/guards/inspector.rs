@@ -12,17 +12,15 @@ use std::sync::{Arc, Weak};
 
 use clmux_check_rules::Note;
 use clmux_kit::args::EnqueueMarkerWithWaitList;
-use clmux_kit::{Call, Driver, Event, In, Mem, Out, Outcome, Param, Retained};
+use clmux_kit::{Call, Driver, Event, In, Out, Outcome, Param, Retained};
 use clmux_state::is_in_order;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::backlog::{Backlog, Check};
-use super::buffers::Buffers;
-use super::census::MOST_GUARDED;
-use super::entry::Guard;
 use super::filling::Filler;
 use super::launch::{Suspects, Writer};
+use super::memory::{Buffers, Guard, MOST_GUARDED, copies};
 use super::queue_state::{QueueState, Skipped, Watched};
 use super::reading::Reading;
 use super::slots::Need;
@@ -110,6 +108,8 @@ impl Inspector {
         let mut queues = self.queues.lock();
         let state = queues.entry(stream_of(queue)).or_default();
         (state.entered, state.under_way) = (state.entered + 1, state.under_way + 1);
+        state.in_order =
+            (is_in_order(queue) && queue.references() > 0).then_some(queue.handle.cast());
         let (alone_at, put_off) = (state.alone_at(1), state.put_off.take_if(|old| !may_join(old)));
         let (joins, has_skipped) = (state.put_off.is_some(), state.skipped.is_some());
         drop(queues);
@@ -312,8 +312,17 @@ impl Inspector {
     }
 
     /// Comes before the last release of a buffer.
-    pub(crate) fn read_before_release(&self, buffers: &Buffers, buffer: Mem) {
-        let Some(guard) = buffers.guard(buffer) else { return };
+    pub(crate) fn before_release(&self, buffers: &Buffers, buffer: &Tracked) {
+        let Some(guard) = buffers.guard(buffer.handle.cast()) else { return };
+        self.read_unread(&guard);
+        // `close` takes this lock before the driver gets the queue's last release.
+        let retain = |stream| self.driver.retain(self.queues.lock().get(&stream)?.in_order?).ok();
+        if let Some(queue) = copies::queue_for(buffer, self.schedule).and_then(retain) {
+            copies::prevent(self.driver, *queue, &guard);
+        }
+    }
+
+    fn read_unread(&self, guard: &Guard) {
         let Some(stream) = guard.unread.lock().as_ref().map(|suspects| suspects.stream) else {
             return;
         };

@@ -4,21 +4,17 @@
 //! before a launch, and are read back after it.
 
 mod backlog;
-mod buffers;
-mod census;
-mod entry;
 mod filling;
 mod hooks;
 mod inspector;
 mod launch;
-mod placement;
-mod queries;
+mod memory;
 mod queue_state;
 mod reading;
 mod slots;
 mod zones;
 
-pub(crate) use buffers::Buffers;
 pub(crate) use hooks::{INTERCEPTED, LAUNCHES, intercept, launch_with};
 pub(crate) use inspector::{Inspector, Submission};
+pub(crate) use memory::Buffers;
 pub(crate) use slots::{Need, Slot, Slots};

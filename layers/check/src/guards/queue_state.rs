@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Weak};
 
-use clmux_kit::Mem;
+use clmux_kit::{Mem, Queue};
 use rustc_hash::FxHashMap;
 
-use super::entry::Guard;
 use super::launch::Writer;
+use super::memory::Guard;
 use crate::model::Tracked;
 use crate::order::Command;
 
@@ -15,6 +15,8 @@ pub(super) struct QueueState {
     /// How many calls have begun to enqueue on the queue, and how many of them have not returned.
     pub(super) entered: u64,
     pub(super) under_way: u32,
+    /// The queue, if it is in order and the program holds it.
+    pub(super) in_order: Option<Queue>,
     pub(super) put_off: Option<Watched>,
     pub(super) skipped: Option<Skipped>,
 }

@@ -7,7 +7,7 @@ use clmux_kit::cl::*;
 use clmux_kit::{Driver, Event};
 use clmux_state::is_in_order;
 
-use super::entry::Guard;
+use super::memory::Guard;
 use super::slots::Slot;
 use super::zones::{Filling, MARGIN, Pair, Reach, Zones};
 use crate::model::Tracked;

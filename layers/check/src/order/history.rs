@@ -107,6 +107,10 @@ impl<T: Clone> History<T> {
         race
     }
 
+    pub(crate) fn last(&self) -> Option<&Access<T>> {
+        self.0.back()
+    }
+
     /// The latest access that the host does not know to have ended.
     pub(crate) fn last_in_flight(&self, order: &Order) -> Option<&Access<T>> {
         self.0.iter().rfind(|access| !order.is_past(&access.command))

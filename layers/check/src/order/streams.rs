@@ -167,6 +167,11 @@ impl Order {
             .is_none_or(|state| state.ended.covers(stamp.index..stamp.index + 1))
     }
 
+    /// Whether the host knows that all of its commands have ended.
+    pub(crate) fn is_idle(&self, stream: Stream) -> bool {
+        self.streams.get(&stream).is_none_or(|state| state.ended.covers(0..state.count))
+    }
+
     /// Whether nothing is to be held against a command any more.
     pub(crate) fn is_past(&self, command: &Command) -> bool {
         command.is_doubtful || command.serial < self.excused || self.has_ended(command.stamp)

@@ -17,6 +17,8 @@ pub struct Quirks {
     /// A small read into mapped memory is several times as fast.
     pub prefers_pinned_memory: bool,
     pub sub_buffers: SubBuffers,
+    /// Releasing a sub-buffer copies it through the host, unless its buffer has been used since.
+    pub copies_released_sub_buffers: bool,
     /// It calls a released buffer's destructors while commands still hold its memory.
     pub destroys_early: bool,
     /// The device works directly in the host's memory.
@@ -72,6 +74,7 @@ impl Quirks {
                 spins: true,
                 cannot_describe_empty_kernels: true,
                 prefers_pinned_memory: true,
+                copies_released_sub_buffers: true,
                 sub_buffers: SubBuffers::Sound,
                 ..Self::default()
             },

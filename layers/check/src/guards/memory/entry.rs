@@ -7,21 +7,21 @@ use clmux_state::HOST_ACCESS;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::launch::Suspects;
 use super::placement::Placement;
-use super::zones::Zones;
+use crate::guards::launch::Suspects;
+use crate::guards::zones::Zones;
 
-pub(super) struct Guard {
+pub(crate) struct Guard {
     /// The program's buffer and its zones.
-    pub(super) whole: Retained<Mem>,
-    pub(super) zones: Arc<Zones>,
+    pub(in crate::guards) whole: Retained<Mem>,
+    pub(in crate::guards) zones: Arc<Zones>,
     pub(super) placement: Placement,
     /// As the program gave them. Those for the host's access are not on `whole`, which is read.
     pub(super) flags: u64,
     /// Whether the program gave an empty list of properties, and not NULL.
     pub(super) has_empty_list: bool,
     /// The launches that got no reading of their own. The next reading stands for them.
-    pub(super) unread: Mutex<Option<Suspects>>,
+    pub(in crate::guards) unread: Mutex<Option<Suspects>>,
 }
 
 impl Guard {

@@ -10,7 +10,7 @@ use crate::order::Command;
 use crate::schedule::Schedule;
 
 /// Their zones take 32 MiB of the device's memory.
-pub(super) const MOST_GUARDED: usize = 1 << 12;
+pub(crate) const MOST_GUARDED: usize = 1 << 12;
 
 /// The guarded buffers whose memory the driver still has.
 pub(super) struct Census {

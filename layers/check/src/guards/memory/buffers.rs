@@ -13,7 +13,7 @@ use clmux_state::{BufferRequest, HOST_ACCESS, ImageRequest, widened};
 use super::census::Census;
 use super::entry::{Entries, Entry, Guard};
 use super::placement::Placement;
-use super::zones::Zones;
+use crate::guards::zones::Zones;
 use crate::model::{Model, Tracked};
 use crate::report::Reporter;
 use crate::schedule::Schedule;
@@ -50,7 +50,7 @@ impl Buffers {
         self.entries.get(memory)
     }
 
-    pub(super) fn guard(&self, buffer: Mem) -> Option<Arc<Guard>> {
+    pub(crate) fn guard(&self, buffer: Mem) -> Option<Arc<Guard>> {
         if let Entry::Guarded { guard, .. } = self.entry(buffer)? { Some(guard) } else { None }
     }
 
@@ -93,7 +93,7 @@ impl Buffers {
     }
 
     /// `None` leaves the call to the driver, as it is.
-    pub(super) fn create_image(&'static self, call: &Call) -> Option<Outcome> {
+    pub(crate) fn create_image(&'static self, call: &Call) -> Option<Outcome> {
         let request = ImageRequest::of(call)?;
         let desc = request.desc?;
         let guard = self.guard(desc.mem_object)?;

@@ -10,7 +10,7 @@ use super::entry::{Entry, Guard};
 use super::placement::{ALLOC_OR_COPY, Placement};
 
 /// `None` leaves the query to the driver.
-pub(super) fn answer_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
+pub(crate) fn answer_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
     let GetMemObjectInfo { memobj, param_name: name, .. } = call.get()?;
     let driver = buffers.driver;
     let in_host_memory = |flags: u64| match name {
@@ -59,7 +59,7 @@ pub(super) fn answer_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
 }
 
 /// The same for `clGetImageInfo`.
-pub(super) fn answer_image_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
+pub(crate) fn answer_image_query(buffers: &Buffers, call: &Call) -> Option<Outcome> {
     let GetImageInfo { image, param_name, .. } = call.get()?;
     let Entry::OnWhole { of, .. } = buffers.entry(image)? else { return None };
     (param_name == CL_IMAGE_BUFFER)

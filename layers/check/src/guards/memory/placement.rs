@@ -8,7 +8,7 @@ use clmux_kit::cl::*;
 use clmux_kit::{Address, BufferRegion, Driver, HostBlock, Mem, Retained};
 use clmux_state::{BufferRequest, HOST_ACCESS, KERNEL_ACCESS, Limits, SubBuffers};
 
-use super::zones::{MARGIN, Zones};
+use crate::guards::zones::{MARGIN, Zones};
 use crate::model::Model;
 
 pub(super) const ALLOC_OR_COPY: u64 = CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
