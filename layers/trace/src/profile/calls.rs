@@ -31,6 +31,7 @@ impl Profile {
     pub(crate) fn new(setup: &mut Setup, records: &'static Records) -> Self {
         setup.count_calls();
         setup.after(BUILDS.into_iter().chain(WAITS).chain([clSetProgramSpecializationConstant]));
+        setup.after([clSetKernelArgSVMPointer]);
         setup.after(Function::all().filter(|&function| is_query(function)));
         let (queries, waits, sources) = Default::default();
         Self { records, queries, waits, sources, habits: Habits::new(records) }
@@ -89,6 +90,7 @@ impl Profile {
             clBuildProgram | clCompileProgram => _ = self.count_build(call, state),
             clSetProgramSpecializationConstant => _ = note_constant(call, state),
             clFinish | clWaitForEvents => self.habits.wait(call, state),
+            clSetKernelArgSVMPointer => self.habits.pointer_argument(),
             clGetEventProfilingInfo => self.habits.measurement(),
             _ => match command {
                 Some(command) => self.habits.command(call, state, command),

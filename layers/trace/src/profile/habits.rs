@@ -69,12 +69,14 @@ pub(super) struct Habits {
     launches: AtomicU64,
     /// Whether there is memory in which the host can see a kernel's results without a call.
     shares_memory: AtomicBool,
+    /// Whether a kernel has got a pointer, which on some devices may lead into any memory.
+    has_pointers: AtomicBool,
 }
 
 impl Habits {
     pub(super) fn new(records: &'static Records) -> Self {
-        let (rows, uploads, launches, shares_memory) = Default::default();
-        Self { records, rows, uploads, launches, shares_memory }
+        let (rows, uploads, launches, shares_memory, has_pointers) = Default::default();
+        Self { records, rows, uploads, launches, shares_memory, has_pointers }
     }
 
     #[inline]
@@ -115,9 +117,17 @@ impl Habits {
 
     /// For a wait that follows a launch on `queue`.
     fn may_be_needless(&self, wait: &Call, state: &State, queue: Queue) -> bool {
-        !self.shares_memory.load(Relaxed)
+        let object = state.get(queue);
+        let Some(own) = object.as_ref().and_then(|it| it.data.queue()) else { return false };
+        let shares_memory = self.shares_memory.load(Relaxed)
+            || self.has_pointers.load(Relaxed) && own.device.shares_all_memory();
+        !shares_memory
+            && own.is_in_order()
             && wait.first::<Queue>().is_none_or(|awaited| awaited == queue)
-            && state.get(queue).is_some_and(|it| it.data.queue().is_some_and(|it| it.is_in_order()))
+    }
+
+    pub(super) fn pointer_argument(&self) {
+        self.has_pointers.store(true, Relaxed);
     }
 
     /// A program that reads a command's times has waited on purpose.

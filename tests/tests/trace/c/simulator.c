@@ -1,5 +1,6 @@
 /* A device of eight compute units, whose calls and commands take time on the program's
- * simulated_clock.h. A kernel's second argument is its work. */
+ * simulated_clock.h. A kernel's second argument is its work. Two launches of one group each, on
+ * different queues, run side by side. */
 #include "fake_driver.c"
 #include "fake_objects.c"
 
@@ -28,6 +29,9 @@ static cl_int enqueue(struct object *queue, uint64_t time, int is_blocking, stru
 static cl_int launch(void *queue, void *kernel, cl_uint n, void *offset, size_t *global, size_t *local, cl_uint waits, void *list, void *event) {
     if (waits && !list) return CL_INVALID_EVENT_WAIT_LIST;
     size_t groups = *global / (local ? *local : 1);
+    static struct { void *queue; uint64_t start; } lone;
+    if (groups == 1 && lone.queue && lone.queue != queue) idle_from = lone.start, lone.queue = NULL;
+    else lone.queue = groups == 1 ? queue : NULL, lone.start = idle_from;
     return enqueue(queue, work / (groups < UNITS ? groups : UNITS), 0, event);
 }
 
@@ -50,6 +54,7 @@ static cl_int set_argument(void *kernel, cl_uint index, size_t size, int *value)
 }
 
 static cl_int units(void *device, cl_uint query, size_t size, void *value, size_t *size_ret) {
+    if (query == CL_DEVICE_SVM_CAPABILITIES) return VALUE_ANSWER((cl_ulong){CL_DEVICE_SVM_FINE_GRAIN_SYSTEM});
     return query == CL_DEVICE_MAX_COMPUTE_UNITS ? VALUE_ANSWER((cl_uint){UNITS}) : device_info(device, query, size, value, size_ret);
 }
 
@@ -75,7 +80,7 @@ __attribute__((constructor(400))) static void add_time(void) {
     behaviour[SLOT_clGetDeviceInfo] = units;
     behaviour[SLOT_clGetProgramInfo] = program_info;
     behaviour[SLOT_clBuildProgram] = behaviour[SLOT_clCompileProgram] = build;
-    behaviour[SLOT_clSetProgramSpecializationConstant] = succeed;
+    behaviour[SLOT_clSetProgramSpecializationConstant] = behaviour[SLOT_clSetKernelArgSVMPointer] = succeed;
     behaviour[SLOT_clSVMAlloc] = allocate;
     behaviour[SLOT_clGetKernelSubGroupInfo] = refuse;
     behaviour[SLOT_clCreateKernel] = slow_kernel;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use clmux_kit::Journal;
 use clmux_kit::text::counted;
 
-use super::figures::{Builds, Commands, Place, Remark, Summary, scaled, total};
+use super::figures::{Builds, Commands, Launch, Place, Remark, Summary, scaled, total};
 use crate::records::layout::{Habit, HabitRow};
 use crate::text::{duration, grouped, size};
 
@@ -16,6 +16,8 @@ const LEAST_SAVING: u64 = 5;
 const OFTEN: u64 = 4;
 /// A launch of fewer nanoseconds is ruled by its latency, and a longer one by its work.
 const SMALL_LAUNCH: u64 = 100_000;
+/// The kernels' time, in percent of the run's without its builds, up to which they took turns.
+const MOST_OVERLAP: u64 = 150;
 
 /// The calls of one line that have one habit.
 struct Needless<'a> {
@@ -36,7 +38,7 @@ pub(super) fn remarks(journal: &Journal, summary: &Summary) -> Vec<Remark> {
     let habits = by_line(journal, summary).into_iter().filter(|it| it.count >= OFTEN);
     let mut remarks = Vec::from_iter(habits.map(|it| it.remark()));
     remarks.extend(summary.repeated_builds.iter().map(built_again));
-    remarks.extend(summary.kernels.iter().filter_map(too_small));
+    remarks.extend(summary.kernels.iter().filter_map(|kernel| too_small(kernel, summary)));
     remarks.retain(|it| it.saving_ns >= scaled(wall, LEAST_SAVING, 100).max(1));
     remarks.sort_by_key(|it| Reverse(it.saving_ns));
     remarks.truncate(MOST_REMARKS);
@@ -161,9 +163,16 @@ fn built_again(builds: &Builds) -> Remark {
     }
 }
 
-fn too_small(kernel: &Commands) -> Option<Remark> {
-    let (busy, units) = kernel.launch.as_ref().map(|it| (it.busy_units, it.units))?;
+fn too_small(kernel: &Commands, summary: &Summary) -> Option<Remark> {
+    let &Launch { busy_units: busy, units, ref device, .. } = kernel.launch.as_ref()?;
     if busy == 0 || busy > units / 2 || kernel.median_ns < SMALL_LAUNCH {
+        return None;
+    }
+    // Kernels that take longer than the run have overlapped, and used each other's idle units.
+    let is_beside = |it: &&Commands| it.launch.as_ref().is_some_and(|it| it.device == *device);
+    let all = total(summary.kernels.iter().filter(is_beside).map(|it| it.time_ns));
+    let span = summary.time.wall_ns.saturating_sub(summary.time.building_ns);
+    if all > scaled(span, MOST_OVERLAP, 100) {
         return None;
     }
     Some(Remark {
