@@ -151,11 +151,20 @@ fn a_wait_for_results_in_shared_memory_is_needed() {
 
 #[test]
 fn so_is_one_for_results_in_the_programs_own_memory() {
-    only_if_needless(
-        "wait-after-launch",
-        "if (!fixed) OK(clSetKernelArgSVMPointer(kernel, 0, numbers));
-        for (int i = 0; i < 300; i++) launch(), OK(clFinish(queue))",
-    );
+    let intel = r#"((__typeof__(&clSetKernelArgSVMPointer))clGetExtensionFunctionAddressForPlatform(
+        platform_at(0), "clSetKernelArgMemPointerINTEL"))(kernel, 0, numbers)"#;
+    for giving in [
+        "clSetKernelArgSVMPointer(kernel, 0, numbers)",
+        "clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, sizeof(cl_bool), &(cl_bool){CL_TRUE})",
+        intel,
+    ] {
+        only_if_needless(
+            "wait-after-launch",
+            &format!(
+                "if (!fixed) OK({giving}); for (int i = 0; i < 300; i++) launch(), OK(clFinish(queue))"
+            ),
+        );
+    }
 }
 
 #[test]
@@ -163,7 +172,7 @@ fn small_launches_that_run_side_by_side_are_not_too_small() {
     only_if_needless(
         "launch-too-small",
         "cl_command_queue two[] = {queue, fixed ? queue : clCreateCommandQueue(context, device, 0, NULL)};
-        work(20000);
+        work(20000), think(400000);
         for (int i = 0; i < 20; i++) OK(clEnqueueNDRangeKernel(two[i % 2], kernel, 1, NULL, &(size_t){64}, &(size_t){64}, 0, NULL, NULL));
         OK(clFinish(two[1]))",
     );

@@ -17,6 +17,14 @@ use crate::records::{Records, Rows, State, Tally, Tracked};
 /// The functions that block without being asked to.
 pub(crate) const WAITS: [Function; 3] = [clFinish, clWaitForEvents, clMemBlockingFreeINTEL];
 const BUILDS: [Function; 2] = [clBuildProgram, clCompileProgram];
+/// These can give a kernel a pointer.
+const POINTERS: [Function; 5] = [
+    clSetKernelArgSVMPointer,
+    clSetKernelArgSVMPointerARM,
+    clSetKernelArgMemPointerINTEL,
+    clSetKernelExecInfo,
+    clSetKernelExecInfoARM,
+];
 
 pub(crate) struct Profile {
     records: &'static Records,
@@ -31,7 +39,7 @@ impl Profile {
     pub(crate) fn new(setup: &mut Setup, records: &'static Records) -> Self {
         setup.count_calls();
         setup.after(BUILDS.into_iter().chain(WAITS).chain([clSetProgramSpecializationConstant]));
-        setup.after([clSetKernelArgSVMPointer]);
+        setup.after(POINTERS);
         setup.after(Function::all().filter(|&function| is_query(function)));
         let (queries, waits, sources) = Default::default();
         Self { records, queries, waits, sources, habits: Habits::new(records) }
@@ -90,7 +98,7 @@ impl Profile {
             clBuildProgram | clCompileProgram => _ = self.count_build(call, state),
             clSetProgramSpecializationConstant => _ = note_constant(call, state),
             clFinish | clWaitForEvents => self.habits.wait(call, state),
-            clSetKernelArgSVMPointer => self.habits.pointer_argument(),
+            function if POINTERS.contains(&function) => self.habits.pointer_argument(),
             clGetEventProfilingInfo => self.habits.measurement(),
             _ => match command {
                 Some(command) => self.habits.command(call, state, command),

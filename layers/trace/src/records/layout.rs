@@ -69,6 +69,9 @@ blocks! {
         timed,
         time,
         longest,
+        /// When the first was enqueued, and when the last that was not short was seen to have ended.
+        first_at,
+        last_at,
         bytes,
         /// The block that has the times of some of those, chosen at random.
         times,

@@ -100,6 +100,7 @@ impl Tallies {
         row.site.set(group.site.map_or(0, |site| self.journal.store_site(site)));
         row.source.set(group.source);
         row.times.set(times.id);
+        row.first_at.set(clmux_kit::now());
         let words =
             [row.global_x, row.global_y, row.global_z, row.local_x, row.local_y, row.local_z];
         for (word, size) in words.into_iter().zip([group.global_size, group.local_size].concat()) {
@@ -167,6 +168,9 @@ impl Tally {
         row.time.add(time);
         row.bytes.add(bytes);
         row.longest.raise_to(time);
+        if time >= SHORT {
+            row.last_at.raise_to(clmux_kit::now());
+        }
         if is_sample {
             row.sampled.add(1_u64);
             row.sampled_time.add(time);

@@ -1,6 +1,8 @@
 /* A device of eight compute units, whose calls and commands take time on the program's
  * simulated_clock.h. A kernel's second argument is its work. Two launches of one group each, on
  * different queues, run side by side. */
+static int succeed(void);
+#define ON_PLATFORM_EXTENSION if (IS("clSetKernelArgMemPointerINTEL")) return succeed
 #include "fake_driver.c"
 #include "fake_objects.c"
 
@@ -80,7 +82,8 @@ __attribute__((constructor(400))) static void add_time(void) {
     behaviour[SLOT_clGetDeviceInfo] = units;
     behaviour[SLOT_clGetProgramInfo] = program_info;
     behaviour[SLOT_clBuildProgram] = behaviour[SLOT_clCompileProgram] = build;
-    behaviour[SLOT_clSetProgramSpecializationConstant] = behaviour[SLOT_clSetKernelArgSVMPointer] = succeed;
+    behaviour[SLOT_clSetProgramSpecializationConstant] = succeed;
+    behaviour[SLOT_clSetKernelArgSVMPointer] = behaviour[SLOT_clSetKernelExecInfo] = succeed;
     behaviour[SLOT_clSVMAlloc] = allocate;
     behaviour[SLOT_clGetKernelSubGroupInfo] = refuse;
     behaviour[SLOT_clCreateKernel] = slow_kernel;

@@ -1,5 +1,6 @@
 //! The summary of one process, which is the shape of its JSON.
 
+use std::ops::Range;
 use std::path::Path;
 
 use clmux_kit::{JsonList, Site};
@@ -90,6 +91,9 @@ pub(super) struct Launch {
     pub(super) units: u64,
     #[serde(skip)]
     pub(super) busy_units: u64,
+    /// The time within which its runs lie. It is empty if all were short.
+    #[serde(skip)]
+    pub(super) period: Range<u64>,
 }
 
 #[derive(Serialize)]

@@ -122,6 +122,7 @@ fn launch(journal: &Journal, row: &CommandRow) -> Launch {
         local_size: sizes([row.local_x, row.local_y, row.local_z]),
         units: row.units.get(),
         busy_units: row.busy_units.get(),
+        period: row.first_at.get()..row.last_at.get(),
     }
 }
 

@@ -16,7 +16,7 @@ const LEAST_SAVING: u64 = 5;
 const OFTEN: u64 = 4;
 /// A launch of fewer nanoseconds is ruled by its latency, and a longer one by its work.
 const SMALL_LAUNCH: u64 = 100_000;
-/// The kernels' time, in percent of the run's without its builds, up to which they took turns.
+/// The kernels' time, in percent of the time within which they ran, up to which they took turns.
 const MOST_OVERLAP: u64 = 150;
 
 /// The calls of one line that have one habit.
@@ -164,15 +164,12 @@ fn built_again(builds: &Builds) -> Remark {
 }
 
 fn too_small(kernel: &Commands, summary: &Summary) -> Option<Remark> {
-    let &Launch { busy_units: busy, units, ref device, .. } = kernel.launch.as_ref()?;
-    if busy == 0 || busy > units / 2 || kernel.median_ns < SMALL_LAUNCH {
-        return None;
-    }
-    // Kernels that take longer than the run have overlapped, and used each other's idle units.
-    let is_beside = |it: &&Commands| it.launch.as_ref().is_some_and(|it| it.device == *device);
-    let all = total(summary.kernels.iter().filter(is_beside).map(|it| it.time_ns));
-    let span = summary.time.wall_ns.saturating_sub(summary.time.building_ns);
-    if all > scaled(span, MOST_OVERLAP, 100) {
+    let launch @ &Launch { busy_units: busy, units, .. } = kernel.launch.as_ref()?;
+    if busy == 0
+        || busy > units / 2
+        || kernel.median_ns < SMALL_LAUNCH
+        || has_overlapped(launch, summary)
+    {
         return None;
     }
     Some(Remark {
@@ -188,4 +185,22 @@ fn too_small(kernel: &Commands, summary: &Summary) -> Option<Remark> {
         ),
         remedy: "Split its work among more work-groups, at least one for each compute unit.",
     })
+}
+
+/// Whether the kernels of its device and period took longer than that, and so used each other's idle units.
+fn has_overlapped(launch: &Launch, summary: &Summary) -> bool {
+    let (mut period, mut busy_ns) = (launch.period.clone(), 0_u64);
+    for kernel in &summary.kernels {
+        if let Some(other) = &kernel.launch
+            && other.device == launch.device
+            && other.period.start < launch.period.end
+            && launch.period.start < other.period.end
+        {
+            period = period.start.min(other.period.start)..period.end.max(other.period.end);
+            busy_ns = busy_ns.saturating_add(kernel.time_ns);
+        }
+    }
+    let without_builds = summary.time.wall_ns.saturating_sub(summary.time.building_ns);
+    let span = period.end.saturating_sub(period.start).min(without_builds);
+    busy_ns > scaled(span, MOST_OVERLAP, 100)
 }
