@@ -105,6 +105,16 @@ fn a_large_buffer_is_not_the_last_part_of_its_whole_to_be_used() {
         ("fill(queue, own, 0, 4, NO_EVENTS), clFinish(queue)", 1),
         ("fill(queue, own, 0, 4, NO_EVENTS), clFinish(queue), fill(queue, a, 0, 4, NO_EVENTS)", 0),
         ("fill(queue, own, 0, 4, NO_EVENTS), clReleaseCommandQueue(queue)", 0),
+        ("fill(queue, own, 0, 4, NO_EVENTS), part_of(own, 0, 0, 4)", 0),
+        (
+            "clEnqueueMapBuffer(queue, own, CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS, NULL), fill(queue, own, 64, 4, NO_EVENTS)",
+            0,
+        ),
+        // That one is the program's own.
+        (
+            "fill(queue, own, 0, 4, NO_EVENTS), clEnqueueMigrateMemObjects(queue, 1, &own, CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS)",
+            1,
+        ),
         ("", 0),
     ] {
         assert_eq!(migrations(1 << 16, between), expected, "{between}");

@@ -20,7 +20,8 @@ use rustc_hash::FxHashMap;
 use super::backlog::{Backlog, Check};
 use super::filling::Filler;
 use super::launch::{Suspects, Writer};
-use super::memory::{Buffers, Guard, MOST_GUARDED, copies};
+use super::memory::copies::{self, Migration};
+use super::memory::{Buffers, Guard, MOST_GUARDED};
 use super::queue_state::{QueueState, Skipped, Watched};
 use super::reading::Reading;
 use super::slots::Need;
@@ -94,6 +95,7 @@ impl Inspector {
         buffers: &Buffers,
         planned: Option<(&Plan, &Arc<Command>)>,
     ) -> Submission {
+        copies::note_command(call, buffers);
         let guard_of = |buffer: &Tracked| buffers.guard(buffer.handle.cast());
         let mut watched = planned
             .and_then(|(plan, command)| Writer::of(plan, command, guard_of, || Caller::of(call)))
@@ -317,8 +319,10 @@ impl Inspector {
         self.read_unread(&guard);
         // `close` takes this lock before the driver gets the queue's last release.
         let retain = |stream| self.driver.retain(self.queues.lock().get(&stream)?.in_order?).ok();
-        if let Some(queue) = copies::queue_for(buffer, self.schedule).and_then(retain) {
-            copies::prevent(self.driver, *queue, &guard);
+        if let Some(migration) = Migration::of(buffer, buffers, self.schedule)
+            && let Some(queue) = retain(migration.stream)
+        {
+            migration.enqueue(self.driver, *queue, &guard);
         }
     }
 

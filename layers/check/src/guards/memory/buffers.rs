@@ -79,7 +79,9 @@ impl Buffers {
         }
         let has_empty_list = matches!(call.args(), Args::CreateBufferWithProperties(args) if !args.properties.is_null());
         let (zones, flags, unread) = (zones.into(), request.flags, None.into());
-        let guard = Guard { whole, zones, placement, flags, has_empty_list, unread }.into();
+        let is_migrated = false.into();
+        let guard =
+            Guard { whole, zones, placement, flags, has_empty_list, is_migrated, unread }.into();
         self.entries.insert(*buffer, Entry::Guarded { guard, has_dependents: false });
         Some(Outcome::created(buffer))
     }

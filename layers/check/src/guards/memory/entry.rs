@@ -1,6 +1,7 @@
 //! The program's memory objects that are not what it asked for.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clmux_kit::{Mem, Retained};
 use clmux_state::HOST_ACCESS;
@@ -20,6 +21,8 @@ pub(crate) struct Guard {
     pub(super) flags: u64,
     /// Whether the program gave an empty list of properties, and not NULL.
     pub(super) has_empty_list: bool,
+    /// Whether the program has migrated it, perhaps to the host.
+    pub(super) is_migrated: AtomicBool,
     /// The launches that got no reading of their own. The next reading stands for them.
     pub(in crate::guards) unread: Mutex<Option<Suspects>>,
 }
