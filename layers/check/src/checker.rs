@@ -273,11 +273,13 @@ impl Checker {
             }
             _ => {}
         }
-        if matches!(call.function(), Function::clBuildProgram | Function::clCompileProgram)
-            && let Some((inside, program)) = inside.zip(first)
-            && program.references() > 0
+        if let Some(inside) = inside
+            && matches!(
+                call.function(),
+                Function::clBuildProgram | Function::clCompileProgram | Function::clLinkProgram
+            )
         {
-            inside.begin_build(call, program);
+            inside.begin_build(call, &self.model);
         }
         schedule.before(cx, pending.command.as_deref(), pending.findings.has_error);
     }

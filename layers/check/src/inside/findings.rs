@@ -12,7 +12,7 @@ use clmux_check_rules::Rule;
 use clmux_kit::text::counted;
 use clmux_state::{KernelId, Value, hash_of};
 
-use super::programs::Recipe;
+use super::checked::Recipe;
 use crate::model::{Launch, Tracked};
 use crate::report::{Caller, Finding, Reporter};
 

@@ -159,11 +159,9 @@ impl Inside {
         }
     }
 
-    /// Comes before the driver builds or compiles `program`.
-    pub(crate) fn begin_build(&self, call: &Call, program: &Tracked) {
-        if program.function == Function::clCreateProgramWithSource {
-            self.programs.begin_build(call, program);
-        }
+    /// Comes before the driver builds, compiles or links.
+    pub(crate) fn begin_build(&self, call: &Call, model: &Model) {
+        self.programs.begin(call, model);
     }
 
     pub(crate) fn has_twin(&self, kernel: &Tracked) -> bool {

@@ -11,7 +11,8 @@ use clmux_kit::{Call, Driver, Param, Twin};
 use parking_lot::{Mutex, ReentrantMutex};
 use rustc_hash::FxHashMap;
 
-use super::programs::{Checked, Programs, Use};
+use super::checked::{Checked, Use};
+use super::programs::Programs;
 use crate::model::{Model, Tracked};
 
 /// So many of a kernel's first launches watch groups.

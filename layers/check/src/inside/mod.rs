@@ -4,6 +4,7 @@
 //! kernel a twin from that copy. A launch runs the twin. All else that the program does, it does with
 //! its own objects, so there is nothing to hide.
 
+mod checked;
 mod counts;
 mod exchange;
 mod findings;

@@ -1,21 +1,24 @@
-//! The checked copy of each of the program's programs.
+//! Which checked copy stands for each of the program's programs.
+//!
+//! A build's callback may use the program, build it again or change its headers before the call
+//! has returned. So a copy belongs to one build, and is ready before any callback can come.
 
 use std::collections::VecDeque;
 use std::env;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 
-use clmux_check_protocol::{Checks, Habits, Options, Reason, Request, Rewritten, UNLIKE};
+use clmux_check_protocol::{Checks, Habits, Options, Reason, Request};
 use clmux_kit::args::{Args, CreateProgramWithBinary, GetProgramInfo, LinkProgram};
 use clmux_kit::cl::*;
-use clmux_kit::{Call, Device, Driver, Function, Outcome, Program, Retained, WorkGroupOf};
-use clmux_state::{Build, Descriptions, Limits, Parameter, Quirks, binaries_taken, hash_of};
+use clmux_kit::{Call, Device, Driver, Function, Outcome, Param, Program};
+use clmux_state::{Build, Limits, Quirks, binaries_taken, hash_of};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::checked::{Checked, Recipe, context_of, devices_of};
 use super::exchange::Exchange;
 use super::findings;
-use super::rewriter::{Builder, Built, Rewriter};
+use super::rewriter::{Builder, Rewriter};
 use crate::model::{Model, Tracked};
 use crate::report::{Caller, Reporter};
 
@@ -26,8 +29,9 @@ pub(super) struct Programs {
     checks: Checks,
     rewriter: Rewriter,
     reporter: &'static Reporter,
-    /// By the numbers of the program's own. Dropping one calls the driver.
-    stages: Mutex<FxHashMap<u64, Stage>>,
+    /// By the numbers of the program's own. An earlier build counts again if the driver turns
+    /// down the next. Dropping one calls the driver.
+    stages: Mutex<FxHashMap<u64, Vec<Staged>>>,
     /// By their hashes. Libraries such as CLBlast make a program again from their own binary.
     binaries: Mutex<VecDeque<(u64, Arc<Recipe>)>>,
 }
@@ -40,39 +44,23 @@ enum Stage {
     Unchecked(Reason),
 }
 
-/// The note that a build leaves for its end.
+struct Staged {
+    /// It leads nowhere for a program without a source, whose code no build changes.
+    build: Weak<Build>,
+    stage: Stage,
+}
+
+/// The note that a build of a source leaves for its end.
+struct Building(Arc<Build>, Result<Rewriting, Reason>);
+
+/// The note that a link leaves for its end.
+struct Linking(Result<Arc<Recipe>, Reason>);
+
 struct Rewriting {
     request: Request,
     exchange: Exchange,
     devices: Vec<Device>,
     limits: Arc<Limits>,
-}
-
-pub(super) struct Recipe {
-    pub(super) rewritten: Rewritten,
-    options: Options,
-    /// The name of the device that it is for.
-    device: String,
-}
-
-pub(super) struct Checked {
-    pub(super) recipe: Arc<Recipe>,
-    pub(super) program: Retained<Program>,
-    /// One for each kernel of the table.
-    pub(super) uses: Vec<Use>,
-}
-
-pub(super) struct Use {
-    pub(super) launches: AtomicU64,
-    /// The kernel itself, and the form that watches groups.
-    pub(super) forms: [Form; 2],
-}
-
-#[derive(Default)]
-pub(super) struct Form {
-    pub(super) most_items: u64,
-    /// The driver has refused to launch it.
-    pub(super) is_refused: AtomicBool,
 }
 
 impl Programs {
@@ -85,7 +73,7 @@ impl Programs {
         match self.stage(program) {
             Some(Stage::Built(checked)) => Ok(checked),
             Some(Stage::Unchecked(reason)) => Err(reason),
-            _ if program.function == Function::clCreateProgramWithSource => Err(Reason::NotBuilt),
+            _ if has_source(program) => Err(Reason::NotBuilt),
             _ => Err(Reason::NoSource),
         }
     }
@@ -94,62 +82,86 @@ impl Programs {
         let _stage = self.stages.lock().remove(&program.number);
     }
 
-    /// Comes before a build. The command rewrites the source while the driver builds the program's own.
-    pub(super) fn begin_build(&self, call: &Call, program: &Tracked) {
-        let rewriting = match call.args() {
-            Args::CompileProgram(args) if args.num_input_headers > 0 => Err(Reason::Linked),
-            _ => self.send(call, program),
-        };
-        call.leave_note(rewriting);
+    /// Comes before a build, a compilation or a link.
+    pub(super) fn begin(&self, call: &Call, model: &Model) {
+        if let Args::LinkProgram(args) = call.args() {
+            call.leave_note(Linking(self.recipe_to_link(args, model)));
+        } else if let Some(program) = call.first::<Program>().and_then(|it| model.get(it))
+            && program.references() > 0
+            && has_source(&program)
+            && let Ok(own) = build_of(&program)
+        {
+            let rewriting = self.send(call, &program, &own);
+            if call.number(Param::pfn_notify) == Some(0) {
+                // The command rewrites the source while the driver builds the program's own.
+                call.leave_note(Building(own, rewriting));
+            } else {
+                self.finish(call, &program, Building(own, rewriting));
+            }
+        }
     }
 
     /// Comes after each call that has succeeded.
     pub(super) fn follow(&self, call: &Call, outcome: &Outcome, model: &Model) {
         let made = || model.get(outcome.object::<Program>().ok()?);
+        let given = || model.get(call.first::<Program>()?);
         match call.args() {
-            Args::BuildProgram(args) if let Some(program) = model.get(args.program) => {
-                let built = match self.stage(&program) {
-                    _ if program.function == Function::clCreateProgramWithSource => {
-                        self.rewrite(call, &program)
-                    }
-                    Some(Stage::Unbuilt(recipe)) => build(call.driver(), &program, recipe, &[]),
-                    _ => return,
-                };
-                self.set(&program, built);
+            Args::BuildProgram(_) | Args::CompileProgram(_)
+                if let Some((building, program)) = call.take_note().zip(given()) =>
+            {
+                self.finish(call, &program, building);
             }
-            Args::CompileProgram(args) if let Some(program) = model.get(args.program) => {
-                self.set(&program, self.rewrite(call, &program));
+            Args::BuildProgram(_)
+                if let Some(program) = given().filter(|it| !has_source(it))
+                    && let Some(Stage::Unbuilt(recipe)) = self.stage(&program) =>
+            {
+                self.set(&program, Weak::new(), build(call.driver(), &program, recipe, &[]));
             }
-            Args::LinkProgram(args) if let Some(program) = made() => {
-                self.set(&program, self.link(call.driver(), &program, args, model));
+            Args::LinkProgram(args)
+                if let Some((Linking(recipe), program)) = call.take_note().zip(made()) =>
+            {
+                let devices = args.device_list.to_vec().unwrap_or_default();
+                let built = recipe.and_then(|it| build(call.driver(), &program, it, &devices));
+                self.set(&program, Weak::new(), built);
             }
             Args::GetProgramInfo(args) if args.param_name == CL_PROGRAM_BINARIES => {
                 self.note_binaries(call.driver(), args, model)
             }
             Args::CreateProgramWithBinary(args) if let Some(program) = made() => {
-                self.set(
-                    &program,
-                    self.recipe_for(&program, args).map(Stage::Unbuilt).ok_or(Reason::NoSource),
-                );
+                let recipe = self.recipe_for(&program, args).ok_or(Reason::NoSource);
+                self.set(&program, Weak::new(), recipe.map(Stage::Unbuilt));
             }
             _ => {}
         }
     }
 
     fn stage(&self, program: &Tracked) -> Option<Stage> {
-        self.stages.lock().get(&program.number).cloned()
+        let build = match has_source(program) {
+            true => Arc::downgrade(&build_of(program).ok()?),
+            false => Weak::new(),
+        };
+        let stages = self.stages.lock();
+        let staged = stages.get(&program.number)?.iter().rfind(|it| it.build.ptr_eq(&build))?;
+        Some(staged.stage.clone())
     }
 
-    fn set(&self, program: &Tracked, stage: Result<Stage, Reason>) {
+    fn set(&self, program: &Tracked, build: Weak<Build>, stage: Result<Stage, Reason>) {
         // A build's callback may have released it.
-        if program.references() > 0 {
-            let _old =
-                self.stages.lock().insert(program.number, stage.unwrap_or_else(Stage::Unchecked));
+        if program.references() == 0 {
+            return;
         }
+        let mut stages = self.stages.lock();
+        let own = stages.entry(program.number).or_default();
+        let _replaced = Vec::from_iter(own.extract_if(.., |old| old.build.strong_count() == 0));
+        own.push(Staged { build, stage: stage.unwrap_or_else(Stage::Unchecked) });
+        drop(stages);
     }
 
-    fn send(&self, call: &Call, program: &Tracked) -> Result<Rewriting, Reason> {
-        let (driver, own) = (call.driver(), build_of(program)?);
+    fn send(&self, call: &Call, program: &Tracked, own: &Build) -> Result<Rewriting, Reason> {
+        if matches!(call.args(), Args::CompileProgram(args) if args.num_input_headers > 0) {
+            return Err(Reason::Linked);
+        }
+        let driver = call.driver();
         let (devices, limits) = devices_of(program, &own.devices)?;
         // A layer beneath may have put another source in the program's place.
         let source = driver.info_list::<u8>(program.handle.cast::<Program>(), CL_PROGRAM_SOURCE);
@@ -173,9 +185,19 @@ impl Programs {
         Ok(Rewriting { request, exchange, devices, limits })
     }
 
-    fn rewrite(&self, call: &Call, program: &Tracked) -> Result<Stage, Reason> {
-        let Rewriting { mut request, mut exchange, devices, limits } =
-            call.take_note().unwrap_or(Err(Reason::NoSource))?;
+    fn finish(&self, call: &Call, program: &Tracked, Building(own, rewriting): Building) {
+        let stage = rewriting.and_then(|it| self.rewrite(call, program, &own, it));
+        self.set(program, Arc::downgrade(&own), stage);
+    }
+
+    fn rewrite(
+        &self,
+        call: &Call,
+        program: &Tracked,
+        own: &Build,
+        rewriting: Rewriting,
+    ) -> Result<Stage, Reason> {
+        let Rewriting { mut request, mut exchange, devices, limits } = rewriting;
         let (driver, builds) = (call.driver(), call.function() == Function::clBuildProgram);
         let builder =
             Builder { driver, context: context_of(program)?.handle.cast(), devices: &devices };
@@ -185,7 +207,7 @@ impl Programs {
                 let (options, device) = (request.options.clone(), limits.name.clone());
                 let recipe = Arc::new(Recipe { rewritten, options, device });
                 if builds {
-                    build(driver, program, recipe, &[])
+                    Checked::build(driver, program, own, recipe, &devices).map(Stage::Built)
                 } else {
                     Ok(Stage::Unbuilt(recipe))
                 }
@@ -202,13 +224,7 @@ impl Programs {
         }
     }
 
-    fn link(
-        &self,
-        driver: Driver,
-        program: &Tracked,
-        args: LinkProgram<'_>,
-        model: &Model,
-    ) -> Result<Stage, Reason> {
+    fn recipe_to_link(&self, args: LinkProgram<'_>, model: &Model) -> Result<Arc<Recipe>, Reason> {
         let options = args.options.read().unwrap_or_default();
         let options = Options::parse(&options.to_string_lossy())?;
         let [part] = args.input_programs.to_vec().unwrap_or_default()[..] else {
@@ -216,9 +232,7 @@ impl Programs {
         };
         match model.get(part).and_then(|part| self.stage(&part)) {
             _ if !options.others.is_empty() => Err(Reason::Linked),
-            Some(Stage::Unbuilt(recipe)) => {
-                build(driver, program, recipe, &args.device_list.to_vec().unwrap_or_default())
-            }
+            Some(Stage::Unbuilt(recipe)) => Ok(recipe),
             Some(Stage::Unchecked(reason)) => Err(reason),
             _ => Err(Reason::Linked),
         }
@@ -255,26 +269,11 @@ fn build_of(program: &Tracked) -> Result<Arc<Build>, Reason> {
     Ok(program.data.program().ok_or(Reason::NoSource)?.build())
 }
 
-fn context_of(program: &Tracked) -> Result<&Tracked, Reason> {
-    program.parent.as_ref().ok_or(Reason::NoSource)
+fn has_source(program: &Tracked) -> bool {
+    program.function == Function::clCreateProgramWithSource
 }
 
-/// Those of `wanted`, or else all of the context's. One source serves them only if they are alike.
-fn devices_of(program: &Tracked, wanted: &[Device]) -> Result<(Vec<Device>, Arc<Limits>), Reason> {
-    let all = &context_of(program)?.data.context().ok_or(Reason::NoSource)?.devices;
-    let chosen =
-        Vec::from_iter(all.iter().filter(|it| wanted.is_empty() || wanted.contains(&it.device)));
-    match chosen[..] {
-        [first, ..] if first.version < [1, 2] => Err(Reason::NotBuilt),
-        [first, ref others @ ..] if others.iter().all(|other| other.name == first.name) => {
-            Ok((chosen.iter().map(|limits| limits.device).collect(), first.clone()))
-        }
-        _ => Err(Reason::UnlikeDevices),
-    }
-}
-
-/// With no `devices`, for those of the program's latest build. It also learns the names of the
-/// kernels' arguments, which saves a third build.
+/// For a program without a source. With no `devices`, for those of its latest build.
 fn build(
     driver: Driver,
     program: &Tracked,
@@ -284,28 +283,5 @@ fn build(
     let own = build_of(program)?;
     let (devices, _) =
         devices_of(program, if devices.is_empty() { &own.devices } else { devices })?;
-    let builder =
-        Builder { driver, context: context_of(program)?.handle.cast(), devices: &devices };
-    let Built { program, kernels } =
-        builder.build(&recipe.rewritten.source, &recipe.options).ok_or(Reason::NotBuilt)?;
-    if kernels.contains_key(UNLIKE) {
-        return Err(Reason::Macros);
-    }
-    let form = |name: Option<&String>| {
-        let subject = WorkGroupOf(**kernels.get(name?)?, devices[0]);
-        let most_items = driver.info::<usize>(subject, CL_KERNEL_WORK_GROUP_SIZE).ok()? as u64;
-        Some(Form { most_items, is_refused: false.into() })
-    };
-    let (mut descriptions, mut uses) = (Descriptions::default(), Vec::new());
-    for kernel in &recipe.rewritten.table.kernels {
-        let twin = kernels.get(&kernel.name).ok_or(Reason::NotBuilt)?;
-        let mut parameters = Parameter::all_of(driver, **twin).ok_or(Reason::NotBuilt)?;
-        parameters.truncate(kernel.parameters as usize);
-        descriptions.insert(kernel.name.clone(), parameters);
-        let forms = [Some(&kernel.name), kernel.watching.as_ref()]
-            .map(|name| form(name).unwrap_or_default());
-        uses.push(Use { launches: 0.into(), forms });
-    }
-    _ = own.descriptions.set(descriptions);
-    Ok(Stage::Built(Checked { recipe, program, uses }.into()))
+    Checked::build(driver, program, &own, recipe, &devices).map(Stage::Built)
 }

@@ -107,12 +107,15 @@ impl Program {
 
     pub(crate) fn end(&self, build: &Arc<Build>, outcome: &Outcome) {
         let mut builds = self.builds.lock();
-        let is_replaced = |old: &Build| old.devices.iter().all(|it| build.devices.contains(it));
+        // Its callback may have built the program again, and so replaced it.
+        let Some(place) = builds.iter().position(|it| Arc::ptr_eq(it, build)) else { return };
         if !outcome.failed() || Build::is_refusal(outcome) || Build::is_failure(outcome) {
-            builds.retain(|old| Arc::ptr_eq(old, build) || !is_replaced(old));
+            let mut own_and_later = builds.split_off(place);
+            builds.retain(|old| !old.devices.iter().all(|it| build.devices.contains(it)));
+            builds.append(&mut own_and_later);
         } else {
             // A call that was turned down leaves the last build as it was.
-            builds.retain(|old| !Arc::ptr_eq(old, build));
+            builds.remove(place);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The checks inside kernels.
 
+mod callbacks;
 mod generated;
 mod limits;
 mod mistakes;
