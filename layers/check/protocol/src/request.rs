@@ -47,6 +47,8 @@ pub struct Habits {
     pub needs_plain_loops: bool,
     /// Its compiler inlines every function, and is slow at that.
     pub inlines_slowly: bool,
+    /// A group ends with its last work-item, though others wait at a barrier.
+    pub ends_with_last_item: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -170,13 +170,19 @@ impl Programs {
         if source.contains(&0) {
             return Err(Reason::Unparsed);
         }
-        let Quirks { is_host, needs_plain_loops, inlines_slowly, .. } = limits.quirks;
+        let Quirks { is_host, needs_plain_loops, inlines_slowly, ends_with_last_item, .. } =
+            limits.quirks;
         let mut request = Request {
             source,
             options: Options::parse(own.options.to_str().map_err(|_| Reason::Options)?)?,
             folder: env::current_dir().unwrap_or("/".into()).into(),
             checks: self.checks,
-            habits: Habits { takes_misaligned: is_host, needs_plain_loops, inlines_slowly },
+            habits: Habits {
+                takes_misaligned: is_host,
+                needs_plain_loops,
+                inlines_slowly,
+                ends_with_last_item,
+            },
             macros: Default::default(),
             // No build will show that a macro was missed.
             is_thorough: call.function() == Function::clCompileProgram,

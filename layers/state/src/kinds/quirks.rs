@@ -27,6 +27,8 @@ pub struct Quirks {
     pub needs_plain_loops: bool,
     /// Its compiler inlines every function, and takes minutes for a long kernel.
     pub inlines_slowly: bool,
+    /// It runs a group's work-items in order, and drops any that wait at a barrier when the last ends.
+    pub ends_with_last_item: bool,
 }
 
 /// How far a sub-buffer can stand in for a buffer.
@@ -64,6 +66,7 @@ impl Quirks {
         // Older drivers for Intel's GPUs have that name too.
         if name == INTEL_CPU && is_host {
             quirks.sub_buffers = SubBuffers::Sound;
+            quirks.ends_with_last_item = true;
         }
         quirks
     }

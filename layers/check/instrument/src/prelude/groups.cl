@@ -169,11 +169,11 @@ CLMUX_INLINE void clmux_join_group(clmux_self self, __global uint *shadow, uint 
 }
 
 /* For the last work-item to end, the site of a barrier that not all have reached. */
-CLMUX_APART uint clmux_leave_group(__global uint *group, uint size) {
+CLMUX_APART uint clmux_leave_group(__global uint *group, uint size, uint item) {
     if (!group)
         return 0;
     mem_fence(CLK_GLOBAL_MEM_FENCE);
-    if (atomic_inc(group) != size - 1)
+    if ((CLMUX_ENDS_WITH_LAST ? item : atomic_inc(group)) != size - 1)
         return 0;
     for (uint barrier = 0; barrier < CLMUX_BARRIERS; barrier++) {
         if (atomic_add(&group[2 * barrier + 2], 0) % size)

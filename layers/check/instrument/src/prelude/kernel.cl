@@ -26,7 +26,7 @@ CLMUX_INLINE void clmux_leave(clmux_self self) {
         return;
     if (self->race)
         clmux_report(self, self->race, self->race_offset, 1, (ulong)self->item << 32 | self->rival);
-    ulong barrier = clmux_leave_group(self->group, clmux_group_size());
+    ulong barrier = clmux_leave_group(self->group, clmux_group_size(), self->item);
     if (barrier)
         clmux_report(self, barrier << 32, 0, 2, 0);
 }

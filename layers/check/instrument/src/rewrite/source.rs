@@ -82,6 +82,7 @@ fn settings(whole: &Whole, searches: bool) -> String {
         ("GENERIC", whole.has_generic.into()),
         ("RACES", checks.races.into()),
         ("TAKEN", if whole.habits.takes_misaligned { 8 } else { 1 }),
+        ("ENDS_WITH_LAST", whole.habits.ends_with_last_item.into()),
         ("BARRIERS", whole.barriers),
         ("BUFFERS", counts.last().copied().filter(|_| searches).unwrap_or(0)),
     ] {
