@@ -75,6 +75,7 @@ pub enum Reason {
     NoClang,
     NoSource,
     Linked,
+    Rebuilt,
     UnlikeDevices,
     Options,
     Reordered,
@@ -99,6 +100,9 @@ impl Reason {
             Self::NoClang => "clang is not installed",
             Self::NoSource => "the program came from a binary or from SPIR-V",
             Self::Linked => "the program was linked from several parts, or has embedded headers",
+            Self::Rebuilt => {
+                "the program was built again, and the driver may have kept its old code"
+            }
             Self::UnlikeDevices => "the program was built for unlike devices at once",
             Self::Options => "drivers differ in how they read the program's build options",
             Self::Reordered => "fast-math options would let the checks change the results",

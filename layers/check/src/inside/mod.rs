@@ -13,6 +13,7 @@ mod kernels;
 mod launch;
 mod logs;
 mod programs;
+mod rebuilds;
 mod rewriter;
 
 pub(crate) use hooks::Inside;

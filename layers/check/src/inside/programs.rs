@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::env;
 use std::sync::{Arc, Weak};
 
-use clmux_check_protocol::{Checks, Habits, Options, Reason, Request};
+use clmux_check_protocol::{Checks, Habits, Options, Reason, Request, Rewritten};
 use clmux_kit::args::{Args, CreateProgramWithBinary, GetProgramInfo, LinkProgram};
 use clmux_kit::cl::*;
 use clmux_kit::{Call, Device, Driver, Function, Outcome, Param, Program};
@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use super::checked::{Checked, Recipe, context_of, devices_of};
 use super::exchange::Exchange;
 use super::findings;
+use super::rebuilds::Rebuilds;
 use super::rewriter::{Builder, Rewriter};
 use crate::model::{Model, Tracked};
 use crate::report::{Caller, Reporter};
@@ -28,6 +29,7 @@ const MOST_BINARIES: usize = 256;
 pub(super) struct Programs {
     checks: Checks,
     rewriter: Rewriter,
+    rebuilds: Rebuilds,
     reporter: &'static Reporter,
     /// By the numbers of the program's own. An earlier build counts again if the driver turns
     /// down the next. Dropping one calls the driver.
@@ -42,6 +44,16 @@ enum Stage {
     Unbuilt(Arc<Recipe>),
     Built(Arc<Checked>),
     Unchecked(Reason),
+}
+
+impl Stage {
+    fn code(&self) -> Option<&Rewritten> {
+        match self {
+            Self::Unbuilt(recipe) => Some(&recipe.rewritten),
+            Self::Built(checked) => Some(&checked.recipe.rewritten),
+            Self::Unchecked(_) => None,
+        }
+    }
 }
 
 struct Staged {
@@ -65,8 +77,15 @@ struct Rewriting {
 
 impl Programs {
     pub(super) fn new(checks: Checks, reporter: &'static Reporter) -> Self {
-        let (stages, binaries) = Default::default();
-        Self { checks, rewriter: Rewriter::from_environment(), reporter, stages, binaries }
+        let (rebuilds, stages, binaries) = Default::default();
+        Self {
+            checks,
+            rewriter: Rewriter::from_environment(),
+            rebuilds,
+            reporter,
+            stages,
+            binaries,
+        }
     }
 
     pub(super) fn get(&self, program: &Tracked) -> Result<Arc<Checked>, Reason> {
@@ -79,6 +98,7 @@ impl Programs {
     }
 
     pub(super) fn forget(&self, program: &Tracked) {
+        self.rebuilds.forget(program);
         let _stage = self.stages.lock().remove(&program.number);
     }
 
@@ -193,6 +213,8 @@ impl Programs {
 
     fn finish(&self, call: &Call, program: &Tracked, Building(own, rewriting): Building) {
         let stage = rewriting.and_then(|it| self.rewrite(call, program, &own, it));
+        let is_build = call.function() == Function::clBuildProgram;
+        self.rebuilds.note(program, &own, is_build, stage.as_ref().ok().and_then(Stage::code));
         self.set(program, Arc::downgrade(&own), stage);
     }
 
@@ -204,15 +226,16 @@ impl Programs {
         rewriting: Rewriting,
     ) -> Result<Stage, Reason> {
         let Rewriting { mut request, mut exchange, devices, limits } = rewriting;
-        let (driver, builds) = (call.driver(), call.function() == Function::clBuildProgram);
+        let (driver, is_build) = (call.driver(), call.function() == Function::clBuildProgram);
         let builder =
             Builder { driver, context: context_of(program)?.handle.cast(), devices: &devices };
         loop {
             let (rewritten, warnings) = self.rewriter.finish(builder, &mut request, exchange)?;
             let stage = rewritten.and_then(|rewritten| {
+                self.rebuilds.check(program, own, is_build, &rewritten)?;
                 let (options, device) = (request.options.clone(), limits.name.clone());
                 let recipe = Arc::new(Recipe { rewritten, options, device });
-                if builds {
+                if is_build {
                     Checked::build(driver, program, own, recipe, &devices).map(Stage::Built)
                 } else {
                     Ok(Stage::Unbuilt(recipe))
@@ -222,6 +245,10 @@ impl Programs {
                 request.is_thorough = true;
                 exchange = self.rewriter.send(devices[0], &mut request)?;
                 continue;
+            }
+            // They would be about code that the program may not have.
+            if matches!(stage, Err(Reason::Rebuilt)) {
+                return stage;
             }
             for warning in &warnings {
                 self.reporter.report(Caller::of(call), &findings::of_source(warning, program));

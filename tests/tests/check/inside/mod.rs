@@ -1,6 +1,6 @@
 //! The checks inside kernels.
 
-mod callbacks;
+mod builds;
 mod generated;
 mod limits;
 mod mistakes;

@@ -1,8 +1,10 @@
-//! Whatever a build's callback does, a launch runs the code that the program's own kernel has.
+//! However a program is built, a launch runs the code that its own kernel has.
+
+use clmux_tests::Build;
 
 use crate::support::{Machine, scene_with};
 
-/// The kernel stores `V`, which is 2 in the build that each test ends by launching.
+/// The kernel stores `V`.
 const DEFINITIONS: &str = r#"
 #include <semaphore.h>
 #define KERNEL "kernel void k(global int *a) { a[0] = V; }"
@@ -23,9 +25,8 @@ static void write_header(const char *text) {
 }
 "#;
 
-#[track_caller]
-fn stores_two(drivers: &[&str], callback: &str, body: &str) {
-    let program = scene_with(
+fn launching(callback: &str, body: &str) -> Build {
+    scene_with(
         &format!("{DEFINITIONS} {callback}"),
         &format!(
             r#"sem_init(&done, 0, 0), program = program_from(KERNEL);
@@ -34,7 +35,12 @@ fn stores_two(drivers: &[&str], callback: &str, body: &str) {
             set(kernel, 0, a), launch(queue, kernel, 1, NO_EVENTS), read_all(queue, a, NO_EVENTS);
             SAY("%d", numbers[0])"#
         ),
-    );
+    )
+}
+
+#[track_caller]
+fn stores_two(drivers: &[&str], callback: &str, body: &str) {
+    let program = launching(callback, body);
     for driver in drivers {
         let machine = Machine::with(driver);
         machine.plain(program.path()).prints(&["2"]);
@@ -45,7 +51,7 @@ fn stores_two(drivers: &[&str], callback: &str, body: &str) {
 const BOTH: &[&str] = &["pocl", "rusticl"];
 
 #[test]
-fn it_makes_a_kernel_of_the_second_build() {
+fn a_callback_makes_a_kernel_of_the_second_build() {
     stores_two(
         BOTH,
         r#"CALLBACK(kernel = clCreateKernel(built, "k", NULL))"#,
@@ -54,12 +60,12 @@ fn it_makes_a_kernel_of_the_second_build() {
 }
 
 #[test]
-fn it_builds_again() {
+fn a_callback_builds_again() {
     stores_two(BOTH, r#"CALLBACK(build("-DV=2", NULL))"#, r#"build("-DV=1", then)"#);
 }
 
 #[test]
-fn it_changes_a_header() {
+fn a_callback_changes_a_header() {
     // The test of a driver's macro makes the rewriter read the header a second time.
     stores_two(
         BOTH,
@@ -71,7 +77,7 @@ fn it_changes_a_header() {
 }
 
 #[test]
-fn it_takes_the_binary_of_the_second_build() {
+fn a_callback_takes_the_binary_of_the_second_build() {
     stores_two(
         &["pocl"],
         "static size_t size;
@@ -86,7 +92,7 @@ fn it_takes_the_binary_of_the_second_build() {
 }
 
 #[test]
-fn it_links_what_the_second_compilation_made() {
+fn a_callback_links_what_the_second_compilation_made() {
     stores_two(
         &["pocl"],
         r#"CALLBACK(program = clLinkProgram(context, 1, &device, "", 1, &built, NULL, NULL, NULL))"#,
@@ -95,7 +101,7 @@ fn it_links_what_the_second_compilation_made() {
 }
 
 #[test]
-fn that_of_a_link_compiles_the_part_again() {
+fn a_links_callback_compiles_the_part_again() {
     stores_two(
         &["pocl"],
         r#"CALLBACK(compile("-DV=3", NULL))"#,
@@ -113,4 +119,34 @@ fn a_build_that_is_turned_down_leaves_the_last_one() {
         r#"build("-DV=2", NULL), clCreateKernel(program, "k", NULL);
         REQUIRE(clBuildProgram(program, 1, &device, "-DV=3", then, NULL) == CL_INVALID_OPERATION)"#,
     );
+}
+
+#[test]
+fn the_same_build_twice_is_checked() {
+    stores_two(BOTH, "", r#"build("-DV=2", NULL), build("-DV=2", NULL)"#);
+}
+
+/// Drivers differ in whether these store 1 or 2.
+fn a_driver_may_keep_old_code(machine: &Machine, stored: &str) {
+    for body in [
+        r#"compile("-DV=1", NULL), build("-DV=2", NULL)"#,
+        r##"program = program_from("#include \"v.h\"\n" KERNEL);
+        write_header("#define V 1\n"), build("-I .", NULL);
+        write_header("#define V 2\n"), build("-I .", NULL), build("-I .", NULL)"##,
+    ] {
+        let program = launching("", body);
+        machine.plain(program.path()).prints(&[stored]);
+        machine.checked(&[], &program).prints(&[stored]).logs(&["may have kept its old code"]);
+    }
+}
+
+#[test]
+fn pocl_compiles_again() {
+    a_driver_may_keep_old_code(&Machine::with("pocl"), "2");
+}
+
+#[test]
+#[ignore = "needs Intel's CPU runtime; run by `cargo xtask test --all`"]
+fn intels_cpu_runtime_keeps_the_old_code() {
+    a_driver_may_keep_old_code(&Machine::with_client("intel"), "1");
 }
