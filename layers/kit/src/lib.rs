@@ -121,5 +121,6 @@ pub use stack::site::Site;
 pub use values::arguments::{Arguments, SafeArguments};
 pub use values::handle::*;
 pub use values::plain::{Answer, BufferRegion, ImageDesc, ImageFormat, Item, Plain, Readable};
-pub use values::pointer::{Address, Callback, In, Out, Properties, Text};
+pub use values::pointer::{Address, Callback, In, Out};
+pub use values::terminated::{Properties, Text};
 pub use values::value::{Array, Value};

@@ -21,7 +21,8 @@ use crate::generated::functions::{ALL, Function};
 use crate::generated::signatures::visit_all;
 use crate::layer::HOOKS;
 use crate::values::handle::Platform;
-use crate::values::pointer::{Address, Text};
+use crate::values::pointer::Address;
+use crate::values::terminated::Text;
 
 /// For how many platforms one function can pass through the layer.
 const PLATFORMS: usize = 4;

@@ -10,7 +10,8 @@ use crate::generated::args::{
     Args, CreateImage, CreateImageWithProperties, CreateProgramWithSource,
 };
 use crate::values::plain::ImageDesc;
-use crate::values::pointer::{Address, In, Text};
+use crate::values::pointer::{Address, In};
+use crate::values::terminated::Text;
 
 impl Call {
     /// As [`Self::forward`] for `clCreateProgramWithSource`, with another source. It panics for

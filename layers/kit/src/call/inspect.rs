@@ -17,7 +17,8 @@ use crate::stack::capture::current_site;
 use crate::stack::site::Site;
 use crate::values::arguments::{Arguments, Unpacker};
 use crate::values::handle::{Event, Handle, Typed};
-use crate::values::pointer::{In, Text};
+use crate::values::pointer::In;
+use crate::values::terminated::Text;
 use crate::values::value::Value;
 
 impl Call {

@@ -7,7 +7,8 @@
 use super::functions::Function;
 use crate::values::arguments::{Arguments, Packed, SafeArguments, Unpacker};
 use crate::values::handle::*;
-use crate::values::pointer::{Address, Callback, In, Out, Properties, Text};
+use crate::values::pointer::{Address, Callback, In, Out};
+use crate::values::terminated::{Properties, Text};
 use crate::values::plain::{BufferRegion, ImageDesc, ImageFormat};
 /// The arguments of any call.
 #[derive(Clone, Copy)]

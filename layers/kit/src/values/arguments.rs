@@ -6,7 +6,8 @@ use clmux_dispatch::types::CL_PROGRAM_BINARIES;
 
 use super::handle::{Handle, Typed};
 use super::plain::{Item, Plain, Readable};
-use super::pointer::{Address, Callback, In, Out, Properties, Text};
+use super::pointer::{Address, Callback, In, Out};
+use super::terminated::{Properties, Text};
 use crate::api::description::{Element, Length, MOST_PARAMS, Meaning};
 use crate::api::signature::Words;
 use crate::generated::functions::Function;

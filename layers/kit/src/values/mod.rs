@@ -4,4 +4,5 @@ pub(crate) mod arguments;
 pub(crate) mod handle;
 pub(crate) mod plain;
 pub(crate) mod pointer;
+pub(crate) mod terminated;
 pub(crate) mod value;

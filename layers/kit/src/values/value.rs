@@ -5,7 +5,8 @@
 use super::arguments::Unpacker;
 use super::handle::Handle;
 use super::plain::{BufferRegion, ImageDesc, ImageFormat, Readable};
-use super::pointer::{Address, In, Properties, Text};
+use super::pointer::{Address, In};
+use super::terminated::{Properties, Text};
 use crate::api::description::{Element, Meaning, Names};
 use crate::api::kind::Kind;
 
