@@ -101,7 +101,8 @@ impl Inspector {
             .and_then(|(plan, command)| Writer::of(plan, command, guard_of, || Caller::of(call)))
             .filter(|_| self.has_one_device(queue))
             .map(|(launch, guards)| Watched { launch, guards });
-        let can_be_put_off = is_in_order(queue) && call.number(Param::event) == Some(0);
+        let in_order = is_in_order(queue);
+        let can_be_put_off = in_order && call.number(Param::event) == Some(0);
         let may_join = |old: &Watched| {
             let new = watched.as_ref().filter(|_| can_be_put_off);
             new.is_some_and(|new| new.launch.is_like(&old.launch))
@@ -110,8 +111,7 @@ impl Inspector {
         let mut queues = self.queues.lock();
         let state = queues.entry(stream_of(queue)).or_default();
         (state.entered, state.under_way) = (state.entered + 1, state.under_way + 1);
-        state.in_order =
-            (is_in_order(queue) && queue.references() > 0).then_some(queue.handle.cast());
+        state.in_order = (in_order && queue.references() > 0).then_some(queue.handle.cast());
         let (alone_at, put_off) = (state.alone_at(1), state.put_off.take_if(|old| !may_join(old)));
         let (joins, has_skipped) = (state.put_off.is_some(), state.skipped.is_some());
         drop(queues);
