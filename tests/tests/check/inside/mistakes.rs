@@ -157,3 +157,13 @@ fn a_rule_can_be_disabled_or_suppressed() {
         kernels.check(&["--error-exitcode=9", "--suppressions", file.to_str().unwrap()], 1);
     suppressed.ok().logs(&["suppressed by"]);
 }
+
+#[test]
+fn an_index_that_is_worked_out_from_numbers_is_still_found_outside() {
+    let machine = Machine::with("pocl");
+    for index in ["(1 + 128 - (2)) % 9 + 7", "3 * 3", "(3 - 4) % 8", "17 / 2 & 15"] {
+        let body = format!("int own[8] = {{0}}; own[id % 8] = 1; if (bad) a[id] = own[{index}];");
+        let kernels = Kernels::with_body(&machine, &body);
+        kernels.check(&[], 1).ok().logs(&["error[kernel-out-of-bounds]", "`own`"]);
+    }
+}

@@ -280,11 +280,32 @@ fn is_surely_inside(place: &Node) -> bool {
             !place.kind.is_arrow && is_surely_inside(base.without_parentheses())
         }
         (Kind::ArraySubscriptExpr, [base, index]) => decayed(base).is_some_and(|array| {
-            let sizes = index.integer().zip(array.of_type().length());
+            let sizes = fixed_index(index).zip(array.of_type().length());
             sizes.is_some_and(|(index, length)| index < length) && is_surely_inside(array)
         }),
         _ => false,
     }
+}
+
+/// The value of arithmetic on small numbers. Unrolled hashes have thousands of such indices, whose
+/// checks would take a driver minutes to build.
+fn fixed_index(index: &Node) -> Option<u64> {
+    let index = index.without_parentheses();
+    let (Kind::BinaryOperator, [left, right]) = (index.form(), &index.inner[..]) else {
+        return index.integer();
+    };
+    // Within these bounds, `int` and all wider types agree.
+    let small = |value: Option<u64>| value.filter(|&it| it <= i32::MAX as u64);
+    let (left, right) = (small(fixed_index(left))?, small(fixed_index(right))?);
+    small(match index.operator() {
+        "+" => Some(left + right),
+        "-" => left.checked_sub(right),
+        "*" => Some(left * right),
+        "/" => left.checked_div(right),
+        "%" => left.checked_rem(right),
+        "&" => Some(left & right),
+        _ => None,
+    })
 }
 
 fn is_in_member(place: &Node) -> bool {
